@@ -1,0 +1,40 @@
+# Each target first installs what it needs (scripts/install-packages), and then runs make again,
+# because the compiler flags come from the packages.
+
+MAKEFLAGS += --no-print-directory
+BUILD = $(MAKE) -f build.mk -j$(shell nproc)
+
+.PHONY: all run test bench lint format clean build-packages test-packages lint-packages
+
+all: build-packages
+	@$(BUILD) build/rowlock
+
+run: all
+	@exec build/rowlock dev $(ARGS)
+
+test: test-packages
+	@$(BUILD) build/rowlock test-programs
+	@scripts/run-tests
+
+bench: test-packages
+	@$(BUILD) build/rowlock build/rowlock-load
+	@node bench/run.js $(ARGS)
+
+lint: lint-packages
+	@$(BUILD) lint
+
+format: lint-packages
+	@$(BUILD) format
+
+clean:
+	rm -rf build
+
+build-packages:
+	@scripts/install-packages build
+
+test-packages: build-packages
+	@scripts/install-packages node
+	@$(BUILD) -s node_modules/.package-lock.json
+
+lint-packages: test-packages
+	@scripts/install-packages lint

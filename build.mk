@@ -1,0 +1,95 @@
+# The rules behind the Makefile. Objects go to build/release, and for tests to build/sanitized.
+
+# Debian 13 packages llhttp as a library. Debian 12 has only its sources, and an older name for
+# msgpack-c.
+ifeq ($(shell pkg-config --exists libllhttp && echo yes),yes)
+PACKAGES := libllhttp msgpack-c
+else
+PACKAGES := msgpack
+LLHTTP_FLAGS := -isystem /usr/share/include/llhttp
+LLHTTP_OBJECTS := $(addprefix build/llhttp/,api.o http.o llhttp.o)
+endif
+PACKAGES += libuv lmdb openssl libjwt libxxhash libcurl
+
+# Other versions lose writes, or own buffers differently; see docs/architecture.md.
+ifneq ($(shell pkg-config --modversion raft),0.22.1)
+$(error Rowlock needs libraft 0.22.1 exactly; `make` installs it)
+endif
+
+LANGUAGE := -std=c17 -D_GNU_SOURCE -Isrc $(LLHTTP_FLAGS) $(shell pkg-config --cflags $(PACKAGES))
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+LIBRARIES := -Wl,--as-needed -l:libraft.a $(shell pkg-config --libs $(PACKAGES)) -lwslay -lm -pthread
+
+RELEASE := -O3 -g -flto=auto -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
+             -fno-omit-frame-pointer -DROWLOCK_TEST_BUILD
+
+find_c = $(sort $(shell find $(1) -name '*.c'))
+CLI_SOURCES := $(call find_c,src/cli)
+CORE_SOURCES := $(filter-out $(CLI_SOURCES),$(call find_c,src))
+objects = $(patsubst %.c,build/$(1)/%.o,$(2))
+
+COMPILE = @mkdir -p $(@D); echo "  CC  $@"; $(CC) $(LANGUAGE) $(WARNINGS) -MMD -MP -c $< -o $@
+LINK = @mkdir -p $(@D); echo "  LD  $@"; $(CC) $^ $(LIBRARIES) -Wl,-z,relro,-z,now $(LDFLAGS) -o $@
+
+build/release/%.o: %.c build.mk
+	$(COMPILE) $(RELEASE) $(CFLAGS)
+
+build/sanitized/%.o: %.c build.mk
+	$(COMPILE) $(SANITIZED) -Itests
+
+build/llhttp/%.o: /usr/share/llhttp/%.c
+	@mkdir -p $(@D); $(CC) -O2 $(LLHTTP_FLAGS) -c $< -o $@
+
+build/%/librowlock-core.a:
+	@rm -f $@; gcc-ar rcs $@ $^
+
+build/release/librowlock-core.a: $(call objects,release,$(CORE_SOURCES)) $(LLHTTP_OBJECTS)
+build/sanitized/librowlock-core.a: $(call objects,sanitized,$(CORE_SOURCES)) $(LLHTTP_OBJECTS)
+
+build/rowlock: $(call objects,release,$(CLI_SOURCES)) build/release/librowlock-core.a
+	$(LINK) $(RELEASE)
+
+build/rowlock-load: $(call objects,release,$(call find_c,bench)) build/release/librowlock-core.a
+	$(LINK) $(RELEASE)
+
+# Tests
+
+TEST_SUPPORT := $(call objects,sanitized,$(wildcard tests/sim/*.c))
+C_TESTS := $(patsubst tests/%.c,build/tests/%,$(wildcard tests/*/*_test.c))
+
+build/tests/rowlock: $(call objects,sanitized,$(CLI_SOURCES)) build/sanitized/librowlock-core.a
+	$(LINK) $(SANITIZED)
+
+build/tests/%: build/sanitized/tests/%.o $(TEST_SUPPORT) build/sanitized/librowlock-core.a
+	$(LINK) $(SANITIZED) -lcmocka
+
+test-programs: $(C_TESTS) build/tests/rowlock build/tests/differential/oracle build/rowlock-load
+
+node_modules/.package-lock.json: package.json package-lock.json
+	@echo "Installing npm packages: the stock ShareDB client and server, and ESLint"
+	@npm ci --no-audit --no-fund --loglevel=error
+
+# Linters
+
+C_FILES := $(sort $(shell find src tests bench -name '*.[ch]'))
+TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
+	@mkdir -p $(@D); echo "  TIDY  $<"
+	@clang-tidy --quiet $< -- $(LANGUAGE) -Itests -DROWLOCK_TEST_BUILD > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+lint: $(TIDY_STAMPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+	npx eslint --max-warnings 0 .
+	shellcheck scripts/* .ci/run
+	scripts/check-layers
+
+format:
+	@clang-format -i $(C_FILES)
+
+.PHONY: test-programs lint format
+.SECONDARY:
+.DELETE_ON_ERROR:
+-include $(shell find build -name '*.d' 2>/dev/null)

@@ -1,0 +1,49 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define KEPT_CAPACITY_BYTES (256 * KIB)
+
+void buffer_grow(struct buffer *buffer, size_t extra)
+{
+    size_t capacity = MAX(buffer->capacity * 2, 256);
+    buffer->capacity = MAX(capacity, buffer->size + extra);
+    buffer->data = must_have(realloc(buffer->data, buffer->capacity));
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        fatal("out of memory");
+    buffer_add(buffer, (struct bytes){text, (size_t)size});
+    free(text);
+}
+
+void buffer_drop_front(struct buffer *buffer, size_t size)
+{
+    if (size == buffer->size) {
+        buffer_reset(buffer);
+    } else if (size) {
+        buffer->size -= size;
+        memmove(buffer->data, buffer->data + size, buffer->size);
+    }
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}
+
+void buffer_reset(struct buffer *buffer)
+{
+    if (buffer->capacity > KEPT_CAPACITY_BYTES)
+        buffer_free(buffer);
+    buffer->size = 0;
+}
