@@ -1,0 +1,35 @@
+/* connection: the client's side of a WebSocket. Any failure ends the process.
+ *
+ * Reads never wait. Writes do, up to a timeout: with one request in flight a socket fills only
+ * while a big document is being created, so an output queue would never be used in a measurement.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "dice.h"
+
+struct connection {
+    int socket;
+    bool upgraded;
+    bool in_fragments;
+    struct buffer input;
+    size_t consumed; /* of `input` */
+    struct buffer fragments;
+    struct buffer output;
+    struct dice masks;
+    const char *address;
+    struct buffer expected_accept;
+};
+
+/* Connects and asks for the upgrade. `address` is HOST:PORT, and must outlive the connection. */
+void connection_open(struct connection *connection, const char *address, const char *token,
+                     double timeout_s);
+void connection_close(struct connection *connection);
+
+/* Reads what the socket holds. Follow it with connection_next until that returns false. */
+void connection_read(struct connection *connection);
+
+/* Yields a whole text message, valid until the next call. Answers pings on the way. */
+bool connection_next(struct connection *connection, struct bytes *message);
+
+void connection_send(struct connection *connection, struct bytes message);

@@ -1,0 +1,217 @@
+/* rowlock-load: types into documents on any ShareDB server, measures it, and verifies the result.
+ *
+ * One thread on plain epoll, because it shares the machine with what it measures. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "client.h"
+#include "prose.h"
+#include "verify.h"
+
+/* Few enough that one turn of the loop is short beside the measurement. */
+#define EVENTS_PER_TURN 256
+#define POLL_MS 10
+
+struct run {
+    struct options options;
+    struct workspace workspace;
+    VECTOR(struct document) documents;
+    VECTOR(struct client) clients; /* by document, writers first */
+    int epoll;
+};
+
+static size_t clients_per_document(const struct run *run)
+{
+    return run->options.writers + run->options.watchers;
+}
+
+/* The client's place among those of its document. */
+static size_t seat_of(const struct run *run, const struct client *client)
+{
+    return (size_t)(client - run->clients.items) % clients_per_document(run);
+}
+
+static uint64_t deadline_ns(double seconds)
+{
+    return meter_now_ns() + (uint64_t)(seconds * 1e9);
+}
+
+static void turn_loop(struct run *run)
+{
+    struct epoll_event events[EVENTS_PER_TURN];
+    int count = epoll_wait(run->epoll, events, EVENTS_PER_TURN, POLL_MS);
+    if (count < 0 && errno != EINTR)
+        fatal("epoll_wait: %s", strerror(errno));
+    for (int i = 0; i < count; i++)
+        client_on_readable(events[i].data.ptr);
+}
+
+static const struct client *find_waiting_client(struct run *run)
+{
+    VECTOR_EACH (client, run->clients)
+        if (client_waits_for(client))
+            return client;
+    return NULL;
+}
+
+/* Runs until every client has its answer and the latest version of its document. */
+static void settle(struct run *run)
+{
+    uint64_t deadline = deadline_ns(run->options.timeout_s);
+    for (const struct client *client; (client = find_waiting_client(run)); turn_loop(run))
+        if (meter_now_ns() > deadline)
+            fatal("stalled: a client of %s at version %" PRIu64 " on %s waited %g s for %s",
+                  client->document->name, client->version, client->connection.address,
+                  run->options.timeout_s, client_waits_for(client));
+}
+
+static void keep_typing(struct run *run, double seconds)
+{
+    uint64_t end = deadline_ns(seconds);
+    uint64_t stall = deadline_ns(run->options.timeout_s);
+    while (meter_now_ns() < end) {
+        uint64_t acks = run->workspace.meter.acks;
+        turn_loop(run);
+        if (run->workspace.meter.acks != acks)
+            stall = deadline_ns(run->options.timeout_s);
+        else if (meter_now_ns() > stall)
+            fatal("stalled: no op was acknowledged for %g s", run->options.timeout_s);
+    }
+}
+
+static void plan_documents(struct run *run, struct dice *dice)
+{
+    /* Names do not follow the seed, so that a run can be repeated against the same server. */
+    uint32_t prefix;
+    random_fill(&prefix, sizeof prefix);
+    for (unsigned i = 0; i < run->options.documents; i++) {
+        struct document document = {.keeps_messages = clients_per_document(run) > 2};
+        snprintf(document.name, sizeof document.name, "%08x-%u", prefix, i);
+        prose_add(&document.initial_text, run->options.size_bytes, dice);
+        VECTOR_PUSH(run->documents, document);
+    }
+}
+
+static void plan_clients(struct run *run, struct dice *dice)
+{
+    VECTOR_EACH (document, run->documents)
+        for (size_t seat = 0; seat < clients_per_document(run); seat++)
+            VECTOR_PUSH(run->clients, (struct client){.workspace = &run->workspace,
+                                                      .document = document,
+                                                      .dice = {dice_roll(dice)}});
+}
+
+/* If this fails, a run that needs more descriptors says so when it connects. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void connect_clients(struct run *run)
+{
+    raise_descriptor_limit();
+    run->epoll = epoll_create1(0);
+    if (run->epoll < 0)
+        fatal("epoll_create1: %s", strerror(errno));
+
+    VECTOR_EACH (client, run->clients) {
+        /* A document's clients go to successive nodes, and each document starts one further on. */
+        size_t turn = (size_t)(client->document - run->documents.items) + seat_of(run, client);
+        const char *address = run->options.addresses.items[turn % run->options.addresses.count];
+        client_connect(client, address, &run->options);
+        struct epoll_event event = {.events = EPOLLIN, .data.ptr = client};
+        if (epoll_ctl(run->epoll, EPOLL_CTL_ADD, client->connection.socket, &event) != 0)
+            fatal("epoll_ctl: %s", strerror(errno));
+    }
+    settle(run);
+}
+
+/* Has the first `seats` clients of each document act. */
+static void tell_clients(struct run *run, size_t seats, void (*act)(struct client *client))
+{
+    VECTOR_EACH (client, run->clients)
+        if (seat_of(run, client) < seats)
+            act(client);
+}
+
+static void open_documents(struct run *run)
+{
+    tell_clients(run, 1, client_create);
+    settle(run);
+    tell_clients(run, clients_per_document(run), client_subscribe);
+    settle(run);
+}
+
+static void measure(struct run *run)
+{
+    tell_clients(run, run->options.writers, client_start_typing);
+    keep_typing(run, run->options.warm_up_s);
+    meter_start(&run->workspace.meter, &run->options);
+    keep_typing(run, run->options.measure_s);
+    meter_stop(&run->workspace.meter, &run->options);
+}
+
+/* Returns how long it took: a server that acks quickly but lets watchers lag shows here. */
+static uint64_t drain(struct run *run)
+{
+    uint64_t start_ns = meter_now_ns();
+    VECTOR_EACH (client, run->clients)
+        client->typing = false;
+    settle(run);
+    return meter_now_ns() - start_ns;
+}
+
+static void verify_documents(struct run *run)
+{
+    VECTOR_EACH (document, run->documents)
+        verify_history(document);
+
+    /* One fetch through each node that the document has a client on. */
+    tell_clients(run, run->options.addresses.count, client_fetch);
+    settle(run);
+}
+
+static void run_free(struct run *run)
+{
+    VECTOR_EACH (client, run->clients)
+        connection_close(&client->connection);
+    VECTOR_EACH (document, run->documents)
+        document_free(document);
+    VECTOR_FREE(run->clients);
+    VECTOR_FREE(run->documents);
+    close(run->epoll);
+    meter_free(&run->workspace.meter);
+    buffer_free(&run->workspace.scratch);
+    arena_free(&run->workspace.arena);
+    options_free(&run->options);
+}
+
+int main(int argc, char **argv)
+{
+    struct run run = {0};
+    logging_configure("rowlock-load", LOG_INFO);
+    options_parse(&run.options, argc, argv);
+    arena_init(&run.workspace.arena);
+
+    struct dice dice = {run.options.seed};
+    plan_documents(&run, &dice);
+    plan_clients(&run, &dice);
+    connect_clients(&run);
+    open_documents(&run);
+    measure(&run);
+    uint64_t drain_ns = drain(&run);
+    verify_documents(&run);
+
+    meter_print(&run.workspace.meter, &run.options, drain_ns);
+    run_free(&run);
+    return 0;
+}

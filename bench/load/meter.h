@@ -1,0 +1,32 @@
+/* meter: counts acks, their latency and CPU time between a start and a stop. */
+#pragma once
+
+#include "options.h"
+
+/* Totals since some earlier time; only differences mean anything. */
+struct reading {
+    uint64_t time_ns;
+    uint64_t server_cpu_ns;
+    uint64_t load_cpu_ns;
+    uint64_t broadcasts;
+    uint64_t repeats;
+};
+
+struct meter {
+    bool running;
+    uint64_t acks;       /* these three count whether running or not */
+    uint64_t broadcasts; /* that took a client to its next version */
+    uint64_t repeats;    /* of a version that the client had */
+    VECTOR(uint64_t) latencies_ns;
+    struct reading start;
+    struct reading stop;
+};
+
+uint64_t meter_now_ns(void);
+void meter_start(struct meter *meter, const struct options *options);
+void meter_count_ack(struct meter *meter, uint64_t sent_ns);
+void meter_stop(struct meter *meter, const struct options *options);
+
+/* Prints the result as one line of JSON. */
+void meter_print(struct meter *meter, const struct options *options, uint64_t drain_ns);
+void meter_free(struct meter *meter);

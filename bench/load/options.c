@@ -1,0 +1,167 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+static const char USAGE[] =
+    "Usage: rowlock-load [options] HOST:PORT...\n"
+    "Types into rich-text documents over the ShareDB protocol, checks the result, and prints\n"
+    "one line of JSON. Clients are spread over the addresses.\n"
+    "\n"
+    "  --workload NAME   many (default), hot, big or small; sets the next four\n"
+    "  --documents N\n"
+    "  --writers N       per document, each with one op in flight\n"
+    "  --watchers N      per document\n"
+    "  --size BYTES      of each document at the start\n"
+    "  --warm-up SECONDS default 1\n"
+    "  --seconds SECONDS to measure; default 4\n"
+    "  --timeout SECONDS without an ack, or for one step of setting up or draining; default 30\n"
+    "  --seed N          default 1\n"
+    "  --token TOKEN     default $ROWLOCK_TOKEN\n"
+    "  --server-pid PID  a process whose CPU time to count; may be repeated\n";
+
+static const struct workload {
+    const char *name;
+    uint64_t documents, writers, watchers, size_bytes;
+} WORKLOADS[] = {
+    {"many", 500, 1, 1, KIB},
+    {"hot", 1, 50, 0, KIB},
+    {"big", 8, 1, 1, MIB},
+    {"small", 8, 1, 1, KIB},
+};
+
+static const struct option FLAGS[] = {
+    {"workload", required_argument, NULL, 'l'},
+    {"documents", required_argument, NULL, 'd'},
+    {"writers", required_argument, NULL, 'w'},
+    {"watchers", required_argument, NULL, 'a'},
+    {"size", required_argument, NULL, 'z'},
+    {"warm-up", required_argument, NULL, 'u'},
+    {"seconds", required_argument, NULL, 's'},
+    {"timeout", required_argument, NULL, 'o'},
+    {"seed", required_argument, NULL, 'e'},
+    {"token", required_argument, NULL, 't'},
+    {"server-pid", required_argument, NULL, 'p'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+#define UNSET UINT64_MAX
+#define MAX_COUNT 100000
+#define MAX_SECONDS 3600
+
+static _Noreturn void refuse(const char *what, const char *text)
+{
+    fprintf(stderr, "rowlock-load: bad %s: %s (see --help)\n", what, text);
+    exit(2);
+}
+
+static uint64_t read_number(const char *flag, uint64_t lowest, uint64_t highest)
+{
+    uint64_t number;
+    if (!bytes_to_number(bytes_of(optarg), &number) || number < lowest || number > highest)
+        refuse(flag, optarg);
+    return number;
+}
+
+static double read_seconds(const char *flag, double lowest)
+{
+    char *end;
+    double seconds = strtod(optarg, &end);
+    if (end == optarg || *end || !(seconds >= lowest && seconds <= MAX_SECONDS))
+        refuse(flag, optarg);
+    return seconds;
+}
+
+static void read_flag(struct options *options, int flag)
+{
+    switch (flag) {
+    case 'l':
+        options->workload = optarg;
+        break;
+    case 'd':
+        options->documents = read_number("--documents", 1, MAX_COUNT);
+        break;
+    case 'w':
+        options->writers = read_number("--writers", 1, MAX_COUNT);
+        break;
+    case 'a':
+        options->watchers = read_number("--watchers", 0, MAX_COUNT);
+        break;
+    case 'z':
+        options->size_bytes = read_number("--size", 1, 64 * MIB);
+        break;
+    case 'u':
+        options->warm_up_s = read_seconds("--warm-up", 0);
+        break;
+    case 's':
+        options->measure_s = read_seconds("--seconds", 0.01);
+        break;
+    case 'o':
+        options->timeout_s = read_seconds("--timeout", 0.01);
+        break;
+    case 'e':
+        options->seed = read_number("--seed", 0, UINT32_MAX);
+        break;
+    case 't':
+        options->token = optarg;
+        break;
+    case 'p':
+        VECTOR_PUSH(options->server_pids, read_number("--server-pid", 1, INT32_MAX));
+        break;
+    default:
+        fputs(USAGE, flag == 'h' ? stdout : stderr);
+        exit(flag == 'h' ? 0 : 2);
+    }
+}
+
+static const struct workload *find_workload(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(WORKLOADS); i++)
+        if (strcmp(WORKLOADS[i].name, name) == 0)
+            return &WORKLOADS[i];
+    refuse("--workload", name);
+}
+
+static void default_to(uint64_t *setting, uint64_t preset)
+{
+    if (*setting == UNSET)
+        *setting = preset;
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+    const char *token = getenv("ROWLOCK_TOKEN");
+    *options = (struct options){
+        .token = token ? token : "",
+        .workload = "many",
+        .documents = UNSET,
+        .writers = UNSET,
+        .watchers = UNSET,
+        .size_bytes = UNSET,
+        .seed = 1,
+        .warm_up_s = 1,
+        .measure_s = 4,
+        .timeout_s = 30,
+    };
+    for (int flag; (flag = getopt_long(argc, argv, "h", FLAGS, NULL)) != -1;)
+        read_flag(options, flag);
+    for (int i = optind; i < argc; i++)
+        VECTOR_PUSH(options->addresses, argv[i]);
+    if (options->addresses.count == 0)
+        refuse("arguments", "no HOST:PORT");
+
+    const struct workload *workload = find_workload(options->workload);
+    default_to(&options->documents, workload->documents);
+    default_to(&options->writers, workload->writers);
+    default_to(&options->watchers, workload->watchers);
+    default_to(&options->size_bytes, workload->size_bytes);
+    if (options->documents * (options->writers + options->watchers) > MAX_COUNT)
+        refuse("arguments", "too many clients");
+}
+
+void options_free(struct options *options)
+{
+    VECTOR_FREE(options->addresses);
+    VECTOR_FREE(options->server_pids);
+}

@@ -1,0 +1,23 @@
+/* options: the command line. */
+#pragma once
+
+#include "base/memory.h"
+
+struct options {
+    VECTOR(const char *) addresses;
+    VECTOR(uint64_t) server_pids;
+    const char *token;
+    const char *workload;
+    uint64_t documents;
+    uint64_t writers;  /* per document */
+    uint64_t watchers; /* per document */
+    uint64_t size_bytes;
+    uint64_t seed;
+    double warm_up_s;
+    double measure_s;
+    double timeout_s;
+};
+
+/* Borrows from `argv`. Exits with status 2 on a mistake. */
+void options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);
