@@ -16,7 +16,9 @@ ifneq ($(shell pkg-config --modversion raft),0.22.1)
 $(error Rowlock needs libraft 0.22.1 exactly; `make` installs it)
 endif
 
-LANGUAGE := -std=c17 -D_GNU_SOURCE -Isrc $(LLHTTP_FLAGS) $(shell pkg-config --cflags $(PACKAGES))
+# Hidden, or libjwt would call our json_string in place of jansson's.
+LANGUAGE := -std=c17 -D_GNU_SOURCE -fvisibility=hidden -Isrc $(LLHTTP_FLAGS) \
+            $(shell pkg-config --cflags $(PACKAGES))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LIBRARIES := -Wl,--as-needed -l:libraft.a $(shell pkg-config --libs $(PACKAGES)) -lwslay -lm -pthread
 

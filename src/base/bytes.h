@@ -1,10 +1,12 @@
 /* bytes: a borrowed run of bytes. It is not terminated and may hold zeros. */
 #pragma once
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h> /* MIN and MAX */
 
 struct bytes {
     const char *data;
@@ -18,8 +20,6 @@ struct bytes {
 #define BYTES_ARGS(b) (int)(b).size, (b).data
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define KIB ((size_t)1024)
@@ -60,6 +60,15 @@ static inline struct bytes bytes_split(struct bytes *rest, char separator)
         head.size = (size_t)(found - head.data);
     *rest = found ? bytes_from(*rest, head.size + 1) : NO_BYTES;
     return head;
+}
+
+static inline struct bytes bytes_trim(struct bytes b)
+{
+    while (b.size && isspace((uint8_t)b.data[0]))
+        b = bytes_from(b, 1);
+    while (b.size && isspace((uint8_t)b.data[b.size - 1]))
+        b.size--;
+    return b;
 }
 
 /* Copies `b` to `*place` and moves that on, to lay several fields in one allocation. */

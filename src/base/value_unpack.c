@@ -42,8 +42,8 @@ static value on_root(struct budget *budget)
 
 /* clang-format off */
 CONSTANT(nil, MSGPACK_OBJECT_NIL, .via.u64 = 0)
-CONSTANT(true, MSGPACK_OBJECT_BOOLEAN, .via.boolean = true)
-CONSTANT(false, MSGPACK_OBJECT_BOOLEAN, .via.boolean = false)
+CONSTANT(yes, MSGPACK_OBJECT_BOOLEAN, .via.boolean = true)
+CONSTANT(no, MSGPACK_OBJECT_BOOLEAN, .via.boolean = false)
 UNSIGNED(uint8) UNSIGNED(uint16) UNSIGNED(uint32) UNSIGNED(uint64)
 SIGNED(int8) SIGNED(int16) SIGNED(int32) SIGNED(int64)
 NUMBER(float, double, MSGPACK_OBJECT_FLOAT64, .via.f64 = n)
@@ -87,6 +87,8 @@ static inline int on_map_item(struct budget *budget, value *map, value key, valu
     return 0;
 }
 
+#define on_true on_yes
+#define on_false on_no
 #define msgpack_unpack_struct(name) struct parser##name
 #define msgpack_unpack_func(type, name) static inline type parser##name
 #define msgpack_unpack_callback(name) on##name

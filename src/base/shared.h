@@ -1,0 +1,30 @@
+/* shared: a buffer with a count of references, for a message that goes to many. One thread only. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct shared {
+    size_t references;
+    struct buffer buffer;
+};
+
+static inline struct shared *shared_new(void)
+{
+    struct shared *shared = NEW(struct shared);
+    shared->references = 1;
+    return shared;
+}
+
+static inline struct shared *shared_hold(struct shared *shared)
+{
+    shared->references++;
+    return shared;
+}
+
+static inline void shared_release(struct shared *shared)
+{
+    if (--shared->references)
+        return;
+    buffer_free(&shared->buffer);
+    free(shared);
+}

@@ -1,0 +1,111 @@
+#include "ot/chunk.h"
+
+#include "base/pack.h"
+#include "base/text.h"
+#include "ot/delta_codec.h"
+
+/* Keeps a chunk of tiny runs from having many. */
+#define RUN_WEIGHT 8
+
+struct measure component_measure(const struct component *insert)
+{
+    if (insert->kind == INSERT_EMBED)
+        return (struct measure){insert->content.size, 1, 1, 0};
+    struct text_counts counts = text_count(insert->content);
+    return (struct measure){insert->content.size - 2 * counts.low_surrogates, counts.units,
+                            counts.units - counts.low_surrogates, counts.newlines};
+}
+
+static bool continues_run(const struct component *before, const struct component *insert)
+{
+    return before && before->kind == INSERT_TEXT && insert->kind == INSERT_TEXT &&
+           bytes_equal(before->attributes, insert->attributes);
+}
+
+size_t chunk_run_weight(const struct component *before, const struct component *insert)
+{
+    bool starts_later_run = before && !continues_run(before, insert);
+    return insert->content.size + (starts_later_run ? RUN_WEIGHT + insert->attributes.size : 0);
+}
+
+struct chunk *chunk_new(struct delta inserts)
+{
+    struct measure measure = {0};
+    size_t run_count = 0, data_size = 0;
+    for (size_t i = 0; i < inserts.count; i++) {
+        const struct component *insert = &inserts.items[i];
+        struct measure added = component_measure(insert);
+        data_size += insert->content.size;
+        if (!continues_run(i ? insert - 1 : NULL, insert)) {
+            run_count++;
+            data_size += insert->attributes.size;
+            added.size_bytes += insert->attributes.size;
+        }
+        measure_add(&measure, &added);
+    }
+
+    struct chunk *chunk = allocate(sizeof *chunk + run_count * sizeof(struct component) +
+                                   measure.newlines * sizeof(uint64_t) + data_size);
+    *chunk = (struct chunk){1, measure, (uint64_t *)(chunk->runs + run_count), 0};
+    char *place = (char *)(chunk->row_ids + measure.newlines);
+    struct component *run = NULL;
+    for (size_t i = 0; i < inserts.count; i++) {
+        const struct component *insert = &inserts.items[i];
+        if (!run || !continues_run(run, insert)) {
+            run = &chunk->runs[chunk->run_count++];
+            *run = (struct component){.kind = insert->kind};
+            run->attributes = bytes_place(&place, insert->attributes);
+            run->content.data = place;
+        }
+        run->content.size += bytes_place(&place, insert->content).size;
+        run->length += insert->length;
+    }
+    return chunk;
+}
+
+struct chunk *chunk_hold(struct chunk *chunk)
+{
+    chunk->references++;
+    return chunk;
+}
+
+void chunk_release(struct chunk *chunk)
+{
+    if (--chunk->references == 0)
+        free(chunk);
+}
+
+struct chunk *chunk_unshare(struct chunk *chunk)
+{
+    if (chunk->references == 1)
+        return chunk;
+    struct chunk *copy = chunk_new((struct delta){chunk->runs, chunk->run_count});
+    memcpy(copy->row_ids, chunk->row_ids, chunk->measure.newlines * sizeof(uint64_t));
+    chunk->references--;
+    return copy;
+}
+
+void chunk_pack(struct buffer *out, const struct chunk *chunk)
+{
+    pack_array(out, 2);
+    delta_pack(out, (struct delta){chunk->runs, chunk->run_count});
+    pack_array(out, chunk->measure.newlines);
+    for (size_t i = 0; i < chunk->measure.newlines; i++)
+        pack_int(out, (int64_t)(chunk->row_ids[i] - (i ? chunk->row_ids[i - 1] : 0)));
+}
+
+struct chunk *chunk_unpack(struct arena *arena, const value *packed)
+{
+    struct fields parts = fields_of(packed);
+    struct delta runs;
+    if (!delta_from_packed_value(arena, fields_value(&parts), &runs))
+        return NULL;
+    struct fields differences = fields_array(&parts);
+    struct chunk *chunk = chunk_new(runs);
+    for (size_t i = 0; i < chunk->measure.newlines; i++)
+        chunk->row_ids[i] = (i ? chunk->row_ids[i - 1] : 0) + (uint64_t)fields_int(&differences);
+    if (!differences.failed && !differences.left)
+        return chunk;
+    chunk_release(chunk);
+    return NULL;
+}

@@ -1,0 +1,206 @@
+#include "ot/chunk_tree.h"
+
+#include <utlist.h>
+
+enum side {
+    LEFT,
+    RIGHT
+};
+
+static struct chunk_node *outermost(struct chunk_node *node, enum side side)
+{
+    while (node && node->children[side])
+        node = node->children[side];
+    return node;
+}
+
+static struct chunk_node *neighbour(const struct chunk_node *node, enum side side)
+{
+    if (node->children[side])
+        return outermost(node->children[side], !side);
+    while (node->parent && node->parent->children[side] == node)
+        node = node->parent;
+    return node->parent;
+}
+
+struct chunk_node *chunk_tree_first(const struct chunk_tree *tree)
+{
+    return outermost(tree->root, LEFT);
+}
+
+struct chunk_node *chunk_tree_next(const struct chunk_node *node)
+{
+    return neighbour(node, RIGHT);
+}
+
+struct chunk_node *chunk_tree_previous(const struct chunk_node *node)
+{
+    return neighbour(node, LEFT);
+}
+
+static size_t count(const struct measure *measure, enum counted_in counted)
+{
+    return counted == IN_UNITS ? measure->units : measure->newlines;
+}
+
+struct chunk_node *chunk_tree_find(const struct chunk_tree *tree, enum counted_in counted,
+                                   size_t index, struct measure *before)
+{
+    *before = (struct measure){0};
+    struct chunk_node *node = tree->root;
+    while (node) {
+        struct chunk_node *left = node->children[LEFT];
+        if (left && index < count(before, counted) + count(&left->total, counted)) {
+            node = left;
+            continue;
+        }
+        if (left)
+            measure_add(before, &left->total);
+        if (index < count(before, counted) + count(&node->chunk->measure, counted))
+            break;
+        measure_add(before, &node->chunk->measure);
+        node = node->children[RIGHT];
+    }
+    return node;
+}
+
+static int height(const struct chunk_node *node)
+{
+    return node ? node->height : 0;
+}
+
+static void recount(struct chunk_node *node)
+{
+    node->total = node->chunk->measure;
+    node->height = 1 + MAX(height(node->children[LEFT]), height(node->children[RIGHT]));
+    for (int side = LEFT; side <= RIGHT; side++)
+        if (node->children[side])
+            measure_add(&node->total, &node->children[side]->total);
+}
+
+static void adopt(struct chunk_node *parent, enum side side, struct chunk_node *child)
+{
+    parent->children[side] = child;
+    if (child)
+        child->parent = parent;
+}
+
+static void take_place(struct chunk_tree *tree, struct chunk_node *old, struct chunk_node *new)
+{
+    if (old->parent) {
+        adopt(old->parent, old->parent->children[RIGHT] == old, new);
+        return;
+    }
+    tree->root = new;
+    if (new)
+        new->parent = NULL;
+}
+
+/* Lifts the child on `side` above `node`, and returns it. */
+static struct chunk_node *lift(struct chunk_tree *tree, struct chunk_node *node, enum side side)
+{
+    struct chunk_node *child = node->children[side];
+    take_place(tree, node, child);
+    adopt(node, side, child->children[!side]);
+    adopt(child, !side, node);
+    recount(node);
+    recount(child);
+    return child;
+}
+
+static void rebalance_upwards(struct chunk_tree *tree, struct chunk_node *node)
+{
+    for (; node; node = node->parent) {
+        recount(node);
+        enum side tall = height(node->children[RIGHT]) > height(node->children[LEFT]);
+        struct chunk_node *child = node->children[tall];
+        if (!child || height(child) - height(node->children[!tall]) < 2)
+            continue;
+        if (height(child->children[!tall]) > height(child->children[tall]))
+            lift(tree, child, !tall);
+        node = lift(tree, node, tall);
+    }
+}
+
+void chunk_tree_mark_changed(struct chunk_tree *tree, struct chunk_node *node)
+{
+    if (!node || node->changed)
+        return;
+    node->changed = true;
+    DL_APPEND2(tree->changed, node, changed_prev, changed_next);
+}
+
+struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node *previous,
+                                     struct chunk *chunk, uint64_t id)
+{
+    struct chunk_node *node = NEW(struct chunk_node);
+    node->chunk = chunk;
+    node->id = id;
+    if (!tree->root)
+        tree->root = node;
+    else if (previous && !previous->children[RIGHT])
+        adopt(previous, RIGHT, node);
+    else
+        adopt(previous ? chunk_tree_next(previous) : chunk_tree_first(tree), LEFT, node);
+    rebalance_upwards(tree, node);
+    chunk_tree_mark_changed(tree, previous);
+    chunk_tree_mark_changed(tree, node);
+    return node;
+}
+
+void chunk_tree_replace(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk)
+{
+    chunk_release(node->chunk);
+    node->chunk = chunk;
+    chunk_tree_mark_changed(tree, node);
+    for (; node; node = node->parent)
+        recount(node);
+}
+
+void chunk_tree_remove(struct chunk_tree *tree, struct chunk_node *node)
+{
+    chunk_tree_mark_changed(tree, chunk_tree_previous(node));
+    if (node->changed)
+        DL_DELETE2(tree->changed, node, changed_prev, changed_next);
+    VECTOR_PUSH(tree->removed_ids, node->id);
+
+    struct chunk_node *lowest_changed = node->parent;
+    if (node->children[LEFT] && node->children[RIGHT]) {
+        struct chunk_node *heir = chunk_tree_next(node);
+        lowest_changed = heir->parent == node ? heir : heir->parent;
+        take_place(tree, heir, heir->children[RIGHT]);
+        adopt(heir, LEFT, node->children[LEFT]);
+        adopt(heir, RIGHT, node->children[RIGHT]);
+        take_place(tree, node, heir);
+    } else {
+        take_place(tree, node, node->children[node->children[LEFT] ? LEFT : RIGHT]);
+    }
+    rebalance_upwards(tree, lowest_changed);
+    chunk_release(node->chunk);
+    free(node);
+}
+
+void chunk_tree_forget_changes(struct chunk_tree *tree)
+{
+    for (struct chunk_node *node = tree->changed; node; node = node->changed_next)
+        node->changed = false;
+    tree->changed = NULL;
+    VECTOR_FREE(tree->removed_ids);
+}
+
+static void free_subtree(struct chunk_node *node)
+{
+    if (!node)
+        return;
+    free_subtree(node->children[LEFT]);
+    free_subtree(node->children[RIGHT]);
+    chunk_release(node->chunk);
+    free(node);
+}
+
+void chunk_tree_free(struct chunk_tree *tree)
+{
+    free_subtree(tree->root);
+    VECTOR_FREE(tree->removed_ids);
+    *tree = (struct chunk_tree){0};
+}

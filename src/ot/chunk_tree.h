@@ -1,0 +1,48 @@
+/* chunk_tree: chunks in document order, in an AVL tree that sums their measures.
+ *
+ * A node keeps its address and id while its chunk is replaced. The tree notes which nodes changed
+ * and which went, so that storing an edit costs no more than making it. */
+#pragma once
+
+#include "ot/chunk.h"
+
+struct chunk_node {
+    struct chunk_node *parent, *children[2];
+    struct chunk *chunk;
+    struct measure total; /* of this subtree */
+    uint64_t id;
+    int height;
+    bool changed; /* its chunk, or which node follows it */
+    struct chunk_node *changed_prev, *changed_next;
+};
+
+struct chunk_tree {
+    struct chunk_node *root;
+    uint64_t last_id;
+    struct chunk_node *changed;
+    VECTOR(uint64_t) removed_ids;
+};
+
+struct chunk_node *chunk_tree_first(const struct chunk_tree *tree);
+struct chunk_node *chunk_tree_next(const struct chunk_node *node);
+struct chunk_node *chunk_tree_previous(const struct chunk_node *node);
+
+enum counted_in {
+    IN_UNITS,
+    IN_NEWLINES
+};
+
+/* Finds the node with unit or newline number `index`, and sums what precedes it. Past the end it
+ * returns NULL, with the whole sum. */
+struct chunk_node *chunk_tree_find(const struct chunk_tree *tree, enum counted_in counted,
+                                   size_t index, struct measure *before);
+
+/* These take over the caller's reference to `chunk`. A NULL `previous` means the front. */
+struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node *previous,
+                                     struct chunk *chunk, uint64_t id);
+void chunk_tree_replace(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk);
+
+void chunk_tree_remove(struct chunk_tree *tree, struct chunk_node *node);
+void chunk_tree_mark_changed(struct chunk_tree *tree, struct chunk_node *node);
+void chunk_tree_forget_changes(struct chunk_tree *tree);
+void chunk_tree_free(struct chunk_tree *tree);

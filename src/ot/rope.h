@@ -1,0 +1,50 @@
+/* rope: the text of a document in memory, and its rows.
+ *
+ * Positions count UTF-16 units. A row is a line with its newline, and is numbered from 0. The
+ * last row has no newline and may be empty. A row's id is kept with its newline. */
+#pragma once
+
+#include "ot/chunk_tree.h"
+
+struct rope {
+    struct chunk_tree tree;
+    uint64_t last_row_id;
+};
+
+struct measure rope_measure(const struct rope *rope);
+
+static inline size_t rope_length(const struct rope *rope)
+{
+    return rope_measure(rope).units;
+}
+
+/* Valid until the rope changes. */
+struct rope_cursor {
+    struct chunk_node *node;
+    size_t next_run;
+    struct component rest_of_run;
+};
+
+struct rope_cursor rope_seek(const struct rope *rope, size_t position);
+
+/* Reads the next piece of one run, of at most `length` units. False at the end. */
+bool rope_take(struct rope_cursor *cursor, size_t length, struct component *piece);
+
+/* The row that holds `position`, which may be the rope's length. */
+size_t rope_row_at(const struct rope *rope, size_t position);
+
+/* The row after the last starts at length + 1, as if the last had a newline too. */
+size_t rope_row_start(const struct rope *rope, size_t row);
+
+uint64_t rope_row_id(const struct rope *rope, size_t row);
+void rope_set_row_id(struct rope *rope, size_t row, uint64_t id);
+
+/* Whether `op` changes nothing past the end. */
+bool rope_fits(const struct rope *rope, struct delta op);
+
+/* Whether `op`, which fits, surely keeps the size at most `limit_bytes` or does not raise it. */
+bool rope_has_room(const struct rope *rope, struct delta op, size_t limit_bytes);
+
+/* Applies an op that fits. New rows take ids from `*next_row_id`. An id follows its row's first
+ * surviving character, and where rows merge the earlier id stays. */
+void rope_apply(struct rope *rope, struct delta op, uint64_t *next_row_id, struct arena *scratch);
