@@ -1,0 +1,53 @@
+#include "state/decide.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "state/locks.h"
+
+#define MESSAGE_MAX_BYTES 400
+
+void decide(struct decision *decision)
+{
+    static void (*const deciders[REQUEST_KINDS])(struct decision *) = {
+        [REQUEST_CREATE] = decide_edit,    [REQUEST_OP] = decide_edit,
+        [REQUEST_DELETE] = decide_edit,    [REQUEST_PUT_TEXT] = decide_put_text,
+        [REQUEST_LOCK] = decide_lock,      [REQUEST_UNLOCK] = decide_unlock,
+        [REQUEST_RESUME] = decide_session, [REQUEST_RENEW] = decide_session,
+        [REQUEST_END] = decide_session,
+    };
+    deciders[decision->request.kind](decision);
+}
+
+void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)
+{
+    char *message = arena_allocate(&decision->state->scratch, MESSAGE_MAX_BYTES);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, MESSAGE_MAX_BYTES, format, arguments);
+    va_end(arguments);
+    decision->result.code = code;
+    decision->result.message = bytes_of(message);
+}
+
+void decision_refuse_locked(struct decision *decision)
+{
+    decision_refuse(decision, ERR_ROW_LOCKED, "locked by %.*s",
+                    BYTES_ARGS(decision->result.conflict.holder));
+}
+
+struct session *decision_session(struct decision *decision)
+{
+    return session_prove(decision->state, decision->request.session_key,
+                         decision->request.author.user);
+}
+
+struct lock *decision_fenced_lock(struct decision *decision)
+{
+    struct lock *lock = lock_find(decision->state, decision->request.fence);
+    if (!lock)
+        decision_refuse(decision, ERR_STALE_FENCE, "no lock is held under fence %" PRIu64,
+                        decision->request.fence);
+    return lock;
+}

@@ -1,0 +1,53 @@
+/* decide: turns a request into a result and effects. Only the leader does this.
+ *
+ * Deciding changes nothing. Its effects must be applied before the next decision. */
+#pragma once
+
+#include "state/effects.h"
+#include "state/request.h"
+
+struct decide_limits {
+    size_t document_bytes;
+    size_t message_bytes;
+};
+
+struct decision {
+    /* Given. The request and the result live in the state's scratch arena. */
+    struct state *state;
+    const struct decide_limits *limits;
+    struct request request;
+    uint64_t clock_ms; /* cluster time; no session's deadline lies before it */
+
+    struct effects *effects;
+    struct result result;
+    bool unfinished;
+};
+
+/* A request far behind the document takes several calls: if `unfinished` is set, there is no
+ * result yet, and `request` says how to go on. */
+void decide(struct decision *decision);
+
+/* For the files that decide each kind of request. */
+
+void decide_edit(struct decision *decision);
+void decide_put_text(struct decision *decision);
+void decide_lock(struct decision *decision);
+void decide_unlock(struct decision *decision);
+void decide_session(struct decision *decision);
+
+void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)
+    PRINTF_LIKE(3);
+#define REFUSE(...) (decision_refuse(__VA_ARGS__), false)
+
+/* Refuses with the conflict that is already in the result. */
+void decision_refuse_locked(struct decision *decision);
+
+/* Brings the request's op or range up to the document's version. False if that settled the
+ * request, as a refusal or as a resend of what has committed, or if it is unfinished. */
+bool decision_rebase(struct decision *decision, struct document *document);
+
+/* The request's own session, or NULL. */
+struct session *decision_session(struct decision *decision);
+
+/* Refuses unless the request's fence names a lock that is still held. */
+struct lock *decision_fenced_lock(struct decision *decision);

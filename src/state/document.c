@@ -1,0 +1,265 @@
+#include "state/document.h"
+
+#include "base/crypto.h"
+#include "base/pack.h"
+#include "state/keys.h"
+#include "state/stored_text.h"
+
+#define REFUSAL_HASH_BYTES 16
+
+/* Looking past more pinned documents than this waits for the next turn. */
+#define EVICTION_MAX_SKIPS 64
+
+static void recount(struct state *state, struct document *document)
+{
+    struct measure text = rope_measure(&document->rope);
+    state->cached_bytes -= document->cached_bytes;
+    document->cached_bytes = sizeof *document + document->key.size + text.size_bytes * 5 / 4 +
+                             text.newlines * sizeof(uint64_t) +
+                             history_size_bytes(&document->history);
+    state->cached_bytes += document->cached_bytes;
+}
+
+static void load_header(struct state *state, struct document *document)
+{
+    struct record_key storage;
+    struct bytes key = record_key_named(&storage, RECORD_DOCUMENT, document->key);
+    struct record record;
+    struct arena arena;
+    arena_init(&arena);
+    if (store_get(state->store, key, &arena, &record)) {
+        struct fields fields = fields_unpack(&arena, record.value);
+        document->number = fields_uint(&fields);
+        document->type = fields_small(&fields, TYPE_RICH_TEXT);
+        document->version = fields_uint(&fields);
+        document->created_version = fields_uint(&fields);
+        document->has_refusals = fields_bool(&fields);
+        document->first_chunk_id = fields_uint(&fields);
+        document->rope.tree.last_id = fields_uint(&fields);
+        document->rope.last_row_id = fields_uint(&fields);
+        if (fields.failed)
+            store_report_damage(key, "is malformed");
+    }
+    arena_free(&arena);
+}
+
+static void store_header(const struct document *document, struct batch *batch)
+{
+    struct record_key storage;
+    struct bytes key = record_key_named(&storage, RECORD_DOCUMENT, document->key);
+    struct buffer *out = batch_begin_put(batch, key);
+    pack_array(out, 8);
+    pack_uint(out, document->number);
+    pack_uint(out, document->type);
+    pack_uint(out, document->version);
+    pack_uint(out, document->created_version);
+    pack_bool(out, document->has_refusals);
+    pack_uint(out, document->first_chunk_id);
+    pack_uint(out, document->rope.tree.last_id);
+    pack_uint(out, document->rope.last_row_id);
+    batch_end_put(batch, key);
+}
+
+static void note_used(struct state *state, struct document *document)
+{
+    DL_DELETE(state->by_last_use, document);
+    DL_APPEND(state->by_last_use, document);
+}
+
+struct document *document_find(struct state *state, struct bytes key)
+{
+    struct document *document;
+    TABLE_FIND(state->documents, key, document);
+    if (document) {
+        note_used(state, document);
+        return document;
+    }
+    document = NEW(struct document);
+    document->key = bytes_clone(key);
+    load_header(state, document);
+    TABLE_ADD(state->documents, document);
+    DL_APPEND(state->by_last_use, document);
+    recount(state, document);
+    return document;
+}
+
+struct rope *document_text(struct state *state, struct document *document)
+{
+    if (!document->text_loaded) {
+        stored_text_load(&document->rope.tree, state->store, document->number,
+                         document->first_chunk_id);
+        document->text_loaded = true;
+        recount(state, document);
+    }
+    return &document->rope;
+}
+
+static void unload_text(struct document *document)
+{
+    uint64_t last_id = document->rope.tree.last_id;
+    chunk_tree_free(&document->rope.tree);
+    document->rope.tree.last_id = last_id;
+    document->text_loaded = false;
+}
+
+struct edit *document_edit(struct state *state, struct document *document, uint64_t version)
+{
+    ASSERT(version < document->version);
+    struct edit *edit = history_get(&document->history, state->store, document->number, version);
+    recount(state, document);
+    return edit;
+}
+
+void document_mark_changed(struct state *state, struct document *document)
+{
+    if (!document->number)
+        document->number = state->meta.next_document_number++;
+    if (document->changed_index <= state->frozen_index)
+        VECTOR_PUSH(state->changed_documents, document);
+    document->changed_index = state->meta.index;
+}
+
+void document_apply(struct state *state, struct document *document, struct edit *edit)
+{
+    ASSERT(edit->version == document->version);
+    document_mark_changed(state, document);
+    if (edit->kind == EDIT_DELETE) {
+        unload_text(document);
+        document->type = TYPE_NONE;
+        document->first_chunk_id = 0;
+        document->stored_text_obsolete = true;
+    } else {
+        ASSERT((edit->kind == EDIT_CREATE) == (document->type == TYPE_NONE));
+        struct rope *rope = document_text(state, document);
+        if (edit->kind == EDIT_CREATE) {
+            document->type = TYPE_RICH_TEXT;
+            document->created_version = edit->version;
+            rope->last_row_id = state->meta.next_row_id++;
+        }
+        rope_apply(rope, edit->delta, &state->meta.next_row_id, &state->scratch);
+    }
+    document->version++;
+    history_add(&document->history, edit);
+    recount(state, document);
+}
+
+/* Lasts as long as the scratch arena. */
+static struct bytes refusal_name(struct state *state, const struct document *document,
+                                 const struct authorship *author)
+{
+    struct buffer identity = {0};
+    pack_string(&identity, author->user);
+    pack_string(&identity, author->source);
+    pack_uint(&identity, author->sequence);
+    char *name = arena_allocate(&state->scratch, 8 + SHA256_BYTES);
+    bytes_put_number(name, 8, document->number);
+    sha256(buffer_bytes(&identity), name + 8);
+    buffer_free(&identity);
+    return (struct bytes){name, 8 + REFUSAL_HASH_BYTES};
+}
+
+void document_add_refusal(struct state *state, struct document *document,
+                          const struct authorship *author, struct bytes reason)
+{
+    document_mark_changed(state, document);
+    document->has_refusals = true;
+    struct refusal *refusal = NEW(struct refusal);
+    refusal->key = bytes_clone(refusal_name(state, document, author));
+    refusal->reason = bytes_clone(reason);
+    TABLE_ADD(document->unmerged_refusals, refusal);
+}
+
+struct bytes document_find_refusal(struct state *state, struct document *document,
+                                   const struct authorship *author)
+{
+    if (!document->has_refusals || !author->source.size)
+        return NO_BYTES;
+    struct bytes name = refusal_name(state, document, author);
+    struct refusal *refusal;
+    TABLE_FIND(document->unmerged_refusals, name, refusal);
+    if (refusal)
+        return refusal->reason;
+    struct record_key key;
+    struct record record;
+    store_get(state->store, record_key_named(&key, RECORD_REFUSAL, name), &state->scratch, &record);
+    return record.value;
+}
+
+static void drop_refusals(struct document *document, bool only_frozen)
+{
+    struct refusal *refusal;
+    while ((refusal = document->unmerged_refusals) && (refusal->frozen || !only_frozen)) {
+        HASH_DEL(document->unmerged_refusals, refusal);
+        bytes_free(refusal->key);
+        bytes_free(refusal->reason);
+        free(refusal);
+    }
+}
+
+void document_freeze(struct state *state, struct document *document, struct batch *batch)
+{
+    struct record_key storage;
+    if (document->stored_text_obsolete)
+        batch_delete_prefix(batch, record_key_numbered(&storage, RECORD_CHUNK, document->number));
+    document->stored_text_obsolete = false;
+    if (document->text_loaded)
+        document->first_chunk_id =
+            stored_text_freeze(&document->rope.tree, document->number, batch);
+    store_header(document, batch);
+    history_freeze(&document->history, state->store, document->number, batch);
+
+    for (struct refusal *refusal = document->unmerged_refusals; refusal;
+         refusal = refusal->hh.next) {
+        struct bytes key = record_key_named(&storage, RECORD_REFUSAL, refusal->key);
+        buffer_add(batch_begin_put(batch, key), refusal->reason);
+        batch_end_put(batch, key);
+        refusal->frozen = true;
+    }
+}
+
+void document_note_merged(struct state *state, struct document *document)
+{
+    history_note_merged(&document->history);
+    drop_refusals(document, true);
+    recount(state, document);
+}
+
+static void document_free(struct state *state, struct document *document)
+{
+    HASH_DEL(state->documents, document);
+    DL_DELETE(state->by_last_use, document);
+    state->cached_bytes -= document->cached_bytes;
+    chunk_tree_free(&document->rope.tree);
+    history_free(&document->history);
+    drop_refusals(document, false);
+    VECTOR_FREE(document->locks);
+    bytes_free(document->key);
+    free(document);
+}
+
+void documents_evict(struct state *state, size_t limit_bytes)
+{
+    for (int skips = 0; state->cached_bytes > limit_bytes && skips < EVICTION_MAX_SKIPS;) {
+        struct document *document = state->by_last_use;
+        bool merged = document->changed_index <= state->merged_index;
+        if (merged && !document->locks.count) {
+            document_free(state, document);
+            continue;
+        }
+        if (merged) {
+            unload_text(document);
+            history_free(&document->history);
+            recount(state, document);
+        }
+        note_used(state, document);
+        skips++;
+    }
+}
+
+void documents_free(struct state *state)
+{
+    while (state->documents)
+        document_free(state, state->documents);
+    VECTOR_FREE(state->changed_documents);
+    VECTOR_FREE(state->frozen_documents);
+}

@@ -1,0 +1,67 @@
+/* document: one document in memory, and the cache of them.
+ *
+ * A document stays until its changes are merged and its locks are gone, so whatever is not in
+ * memory is current in the store. Pointers to documents last until documents_evict. */
+#pragma once
+
+#include "base/error.h"
+#include "state/state.h"
+
+/* A resend that was refused, so that its delayed original is refused too. */
+struct refusal {
+    UT_hash_handle hh;
+    struct bytes key;    /* the end of its record's key */
+    struct bytes reason; /* a packed result */
+    bool frozen;
+};
+
+struct document {
+    UT_hash_handle hh;
+    struct bytes key;
+    uint64_t number; /* stands for the key in other records; 0 until something is stored */
+    enum document_type type;
+    uint64_t version;
+    uint64_t created_version; /* of the latest create */
+
+    struct rope rope; /* has its chunks only if text_loaded */
+    uint64_t first_chunk_id;
+    bool text_loaded;
+    bool stored_text_obsolete;
+
+    struct history history;
+    bool has_refusals;
+    struct refusal *unmerged_refusals;
+
+    VECTOR(struct lock *) locks; /* by start */
+    bool locks_changed;
+
+    uint64_t changed_index;
+    size_t cached_bytes;
+    struct document *prev, *next; /* by last use */
+};
+
+/* Never NULL: a document that was never written has version 0. */
+struct document *document_find(struct state *state, struct bytes key);
+
+struct rope *document_text(struct state *state, struct document *document);
+
+/* The edit that applied to `version`, borrowed until the next call for this document. */
+struct edit *document_edit(struct state *state, struct document *document, uint64_t version);
+
+/* Applies the edit, and takes over the caller's reference. */
+void document_apply(struct state *state, struct document *document, struct edit *edit);
+
+/* Whoever changes a document calls this, so that it is merged. */
+void document_mark_changed(struct state *state, struct document *document);
+
+void document_add_refusal(struct state *state, struct document *document,
+                          const struct authorship *author, struct bytes reason);
+
+/* Returns the reason, which lasts for this decision, or nothing. */
+struct bytes document_find_refusal(struct state *state, struct document *document,
+                                   const struct authorship *author);
+
+void document_freeze(struct state *state, struct document *document, struct batch *batch);
+void document_note_merged(struct state *state, struct document *document);
+void documents_evict(struct state *state, size_t limit_bytes);
+void documents_free(struct state *state);

@@ -1,0 +1,98 @@
+#include "state/edit.h"
+
+#include "base/pack.h"
+#include "ot/delta_codec.h"
+
+/* One small number holds the kind, and the type that says how to read the rest. */
+#define KIND_BITS 2
+
+struct edit *edit_clone(const struct edit *edit)
+{
+    size_t count = edit->delta.count;
+    size_t size = sizeof *edit + count * sizeof(struct component) + edit->author.user.size +
+                  edit->author.source.size + edit->amendment.size;
+    for (size_t i = 0; i < count; i++)
+        size += edit->delta.items[i].content.size + edit->delta.items[i].attributes.size;
+
+    struct edit *copy = allocate(size);
+    struct component *items = (struct component *)(copy + 1);
+    char *place = (char *)(items + count);
+    *copy = *edit;
+    copy->references = 1;
+    copy->size_bytes = size;
+    copy->author.user = bytes_place(&place, edit->author.user);
+    copy->author.source = bytes_place(&place, edit->author.source);
+    copy->amendment = bytes_place(&place, edit->amendment);
+    copy->delta.items = items;
+    for (size_t i = 0; i < count; i++) {
+        items[i] = edit->delta.items[i];
+        items[i].content = bytes_place(&place, items[i].content);
+        items[i].attributes = bytes_place(&place, items[i].attributes);
+    }
+    return copy;
+}
+
+struct edit *edit_hold(struct edit *edit)
+{
+    edit->references++;
+    return edit;
+}
+
+void edit_release(struct edit *edit)
+{
+    if (--edit->references == 0)
+        free(edit);
+}
+
+void edit_pack_body(struct buffer *out, const struct edit *edit)
+{
+    pack_uint(out, TYPE_RICH_TEXT << KIND_BITS | edit->kind);
+    delta_pack(out, edit->delta);
+    if (edit->amendment.size)
+        pack_binary(out, edit->amendment);
+    else
+        pack_bool(out, false);
+}
+
+void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit)
+{
+    uint64_t kind = fields_uint(fields) ^ TYPE_RICH_TEXT << KIND_BITS;
+    edit->kind = (enum edit_kind)kind;
+    if (kind > EDIT_DELETE || !delta_from_packed_value(arena, fields_value(fields), &edit->delta))
+        fields->failed = true;
+    edit->amendment = value_bytes(fields_value(fields));
+}
+
+void conflict_pack(struct buffer *out, const struct lock_conflict *conflict)
+{
+    pack_array(out, 1 + conflict->row_count);
+    pack_string(out, conflict->holder);
+    for (size_t i = 0; i < conflict->row_count; i++)
+        pack_uint(out, conflict->row_ids[i]);
+}
+
+void conflict_read(struct fields *fields, struct lock_conflict *conflict)
+{
+    struct fields parts = fields_array(fields);
+    conflict->holder = fields_bytes(&parts);
+    for (conflict->row_count = 0; parts.left && conflict->row_count < CONFLICT_MAX_ROWS;)
+        conflict->row_ids[conflict->row_count++] = fields_uint(&parts);
+    fields->failed |= parts.failed;
+}
+
+void amendment_pack(struct buffer *out, const struct amendment *amendment)
+{
+    pack_array(out, 3);
+    delta_pack(out, amendment->fixup);
+    delta_pack(out, amendment->attempted);
+    conflict_pack(out, &amendment->conflict);
+}
+
+void amendment_unpack(struct arena *arena, struct bytes packed, struct amendment *out)
+{
+    struct fields fields = fields_unpack(arena, packed);
+    bool valid = delta_from_packed_value(arena, fields_value(&fields), &out->fixup) &&
+                 delta_from_packed_value(arena, fields_value(&fields), &out->attempted);
+    conflict_read(&fields, &out->conflict);
+    ASSERT(valid && !fields.failed);
+}

@@ -1,0 +1,74 @@
+/* edit: one version's worth of change to a document, as history keeps it. */
+#pragma once
+
+#include "base/value.h"
+#include "ot/delta.h"
+
+/* These numbers are stored. */
+enum document_type {
+    TYPE_NONE = 0,
+    TYPE_RICH_TEXT = 1
+};
+
+enum edit_kind {
+    EDIT_CREATE = 0,
+    EDIT_OP = 1,
+    EDIT_DELETE = 2
+};
+
+/* A resend is known by all three. An edit that came through REST has no source. */
+struct authorship {
+    struct bytes user;
+    struct bytes source; /* ShareDB's `src` */
+    uint64_t sequence;
+};
+
+static inline bool authorship_equal(const struct authorship *a, const struct authorship *b)
+{
+    return a->sequence == b->sequence && a->source.size && bytes_equal(a->source, b->source) &&
+           bytes_equal(a->user, b->user);
+}
+
+struct edit {
+    size_t references; /* 0 while it only borrows its parts */
+    size_t size_bytes;
+    enum edit_kind kind;
+    uint64_t version; /* the one that it applies to */
+    uint64_t log_index;
+    uint64_t time_ms;
+    struct authorship author;
+    struct delta delta;
+    struct bytes amendment; /* packed; empty unless a lock refused part of the op */
+};
+
+/* Returns a counted copy that owns its parts. */
+struct edit *edit_clone(const struct edit *edit);
+struct edit *edit_hold(struct edit *edit);
+void edit_release(struct edit *edit);
+
+/* What an edit does, without its place or author: the same three fields in the log and in history.
+ */
+#define EDIT_BODY_FIELDS 3
+void edit_pack_body(struct buffer *out, const struct edit *edit);
+void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit);
+
+#define CONFLICT_MAX_ROWS 32
+
+/* Whose lock stood in the way, and the first rows at which it did. */
+struct lock_conflict {
+    struct bytes holder;
+    size_t row_count;
+    uint64_t row_ids[CONFLICT_MAX_ROWS];
+};
+
+void conflict_pack(struct buffer *out, const struct lock_conflict *conflict);
+void conflict_read(struct fields *fields, struct lock_conflict *conflict);
+
+struct amendment {
+    struct delta fixup;     /* from the attempted op's result to the committed op's */
+    struct delta attempted; /* so that the refused text is not lost */
+    struct lock_conflict conflict;
+};
+
+void amendment_pack(struct buffer *out, const struct amendment *amendment);
+void amendment_unpack(struct arena *arena, struct bytes packed, struct amendment *out);

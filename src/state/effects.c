@@ -1,0 +1,268 @@
+#include "state/effects.h"
+
+#include <inttypes.h>
+
+#include "base/pack.h"
+#include "state/locks.h"
+
+/* These numbers are stored. A new kind needs a new CLUSTER_VERSION. */
+enum effect_kind {
+    EFFECT_EDIT,
+    EFFECT_REFUSE_RESEND,
+    EFFECT_CLOCK,
+    EFFECT_NEW_LEADER,
+    EFFECT_OPEN_SESSION,
+    EFFECT_RENEW_SESSION,
+    EFFECT_END_SESSION,
+    EFFECT_LOCK,
+    EFFECT_UNLOCK,
+    EFFECT_KINDS
+};
+
+struct applying {
+    struct state *state;
+    struct fields fields;
+    uint64_t time_ms;
+};
+
+static struct buffer *begin(struct effects *effects, enum effect_kind kind, size_t field_count)
+{
+    effects->count++;
+    pack_array(&effects->packed, 1 + field_count);
+    pack_uint(&effects->packed, kind);
+    return &effects->packed;
+}
+
+/* Skipping an entry would make this replica differ from the others. */
+static void require(const struct state *state, bool condition)
+{
+    if (!condition)
+        fatal("log entry %" PRIu64 " cannot be applied", state->meta.index);
+}
+
+#define AUTHOR_FIELDS 3
+
+static void pack_author(struct buffer *out, const struct authorship *author)
+{
+    pack_string(out, author->user);
+    pack_string(out, author->source);
+    pack_uint(out, author->sequence);
+}
+
+static struct authorship read_author(struct fields *fields)
+{
+    struct bytes user = fields_bytes(fields), source = fields_bytes(fields);
+    return (struct authorship){user, source, fields_uint(fields)};
+}
+
+static struct session *read_session(struct applying *applying)
+{
+    struct session *session = session_find(applying->state, fields_uint(&applying->fields));
+    require(applying->state, session);
+    return session;
+}
+
+static struct document *read_document(struct applying *applying)
+{
+    return document_find(applying->state, fields_bytes(&applying->fields));
+}
+
+static uint64_t read_new_serial(struct applying *applying)
+{
+    uint64_t serial = fields_uint(&applying->fields);
+    require(applying->state, serial >= applying->state->meta.next_serial);
+    applying->state->meta.next_serial = serial + 1;
+    return serial;
+}
+
+void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
+                 uint64_t session_id)
+{
+    struct buffer *out = begin(effects, EFFECT_EDIT, 3 + AUTHOR_FIELDS + EDIT_BODY_FIELDS);
+    pack_binary(out, document_key);
+    pack_uint(out, edit->version);
+    pack_uint(out, session_id);
+    pack_author(out, &edit->author);
+    edit_pack_body(out, edit);
+}
+
+static void apply_edit(struct applying *applying)
+{
+    struct state *state = applying->state;
+    struct fields *fields = &applying->fields;
+    struct document *document = read_document(applying);
+    struct edit borrowed = {.log_index = state->meta.index, .time_ms = applying->time_ms};
+    borrowed.version = fields_uint(fields);
+    uint64_t session_id = fields_uint(fields);
+    borrowed.author = read_author(fields);
+    edit_read_body(&state->scratch, fields, &borrowed);
+    require(state, !fields->failed && borrowed.version == document->version);
+
+    struct edit *edit = edit_clone(&borrowed);
+    document_apply(state, document, edit);
+    state->listener->edited(state->listener, document, edit);
+    locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
+}
+
+void effect_refuse_resend(struct effects *effects, struct bytes document_key,
+                          const struct authorship *author, struct bytes packed_result)
+{
+    struct buffer *out = begin(effects, EFFECT_REFUSE_RESEND, 2 + AUTHOR_FIELDS);
+    pack_binary(out, document_key);
+    pack_author(out, author);
+    pack_binary(out, packed_result);
+}
+
+static void apply_refuse_resend(struct applying *applying)
+{
+    struct document *document = read_document(applying);
+    struct authorship author = read_author(&applying->fields);
+    document_add_refusal(applying->state, document, &author, fields_bytes(&applying->fields));
+}
+
+void effect_clock(struct effects *effects, uint64_t clock_ms)
+{
+    pack_uint(begin(effects, EFFECT_CLOCK, 1), clock_ms);
+}
+
+static void apply_clock(struct applying *applying)
+{
+    sessions_advance_clock(applying->state, fields_uint(&applying->fields));
+}
+
+void effect_new_leader(struct effects *effects)
+{
+    begin(effects, EFFECT_NEW_LEADER, 0);
+}
+
+static void apply_new_leader(struct applying *applying)
+{
+    sessions_grant_grace(applying->state);
+}
+
+void effect_open_session(struct effects *effects, uint64_t id, struct bytes key, struct bytes user,
+                         uint64_t ttl_ms)
+{
+    struct buffer *out = begin(effects, EFFECT_OPEN_SESSION, 4);
+    pack_uint(out, id);
+    pack_binary(out, key);
+    pack_string(out, user);
+    pack_uint(out, ttl_ms);
+}
+
+static void apply_open_session(struct applying *applying)
+{
+    uint64_t id = read_new_serial(applying);
+    struct bytes key = fields_bytes(&applying->fields), user = fields_bytes(&applying->fields);
+    session_open(applying->state, id, key, user, fields_uint(&applying->fields));
+}
+
+void effect_renew_session(struct effects *effects, uint64_t id)
+{
+    pack_uint(begin(effects, EFFECT_RENEW_SESSION, 1), id);
+}
+
+static void apply_renew_session(struct applying *applying)
+{
+    session_renew(applying->state, read_session(applying));
+}
+
+void effect_end_session(struct effects *effects, uint64_t id)
+{
+    pack_uint(begin(effects, EFFECT_END_SESSION, 1), id);
+}
+
+static void apply_end_session(struct applying *applying)
+{
+    session_end(applying->state, read_session(applying), false);
+}
+
+void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
+                 uint64_t session_id, struct range range)
+{
+    struct buffer *out = begin(effects, EFFECT_LOCK, 5);
+    pack_uint(out, fence);
+    pack_binary(out, document_key);
+    pack_uint(out, session_id);
+    pack_uint(out, range.start);
+    pack_uint(out, range.end);
+}
+
+static void apply_lock(struct applying *applying)
+{
+    uint64_t fence = read_new_serial(applying);
+    struct document *document = read_document(applying);
+    struct session *session = read_session(applying);
+    size_t start = fields_uint(&applying->fields), end = fields_uint(&applying->fields);
+    lock_grant(applying->state, fence, document, session, (struct range){start, end});
+}
+
+void effect_unlock(struct effects *effects, uint64_t fence)
+{
+    pack_uint(begin(effects, EFFECT_UNLOCK, 1), fence);
+}
+
+static void apply_unlock(struct applying *applying)
+{
+    struct lock *lock = lock_find(applying->state, fields_uint(&applying->fields));
+    require(applying->state, lock);
+    lock_release(applying->state, lock, LOCK_UNLOCKED);
+}
+
+static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
+    [EFFECT_EDIT] = apply_edit,
+    [EFFECT_REFUSE_RESEND] = apply_refuse_resend,
+    [EFFECT_CLOCK] = apply_clock,
+    [EFFECT_NEW_LEADER] = apply_new_leader,
+    [EFFECT_OPEN_SESSION] = apply_open_session,
+    [EFFECT_RENEW_SESSION] = apply_renew_session,
+    [EFFECT_END_SESSION] = apply_end_session,
+    [EFFECT_LOCK] = apply_lock,
+    [EFFECT_UNLOCK] = apply_unlock,
+};
+
+void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,
+                struct bytes packed_result, const struct effects *effects)
+{
+    pack_array(out, 5 + effects->count);
+    pack_uint(out, origin.node);
+    pack_uint(out, origin.boot);
+    pack_uint(out, origin.counter);
+    pack_uint(out, time_ms);
+    pack_binary(out, packed_result);
+    buffer_add(out, buffer_bytes(&effects->packed));
+}
+
+struct applied state_apply(struct state *state, uint64_t term, struct bytes entry)
+{
+    struct applied applied = {0};
+    state->meta.index++;
+    state->meta.term = term;
+    if (!entry.size)
+        return applied;
+
+    arena_clear(&state->scratch);
+    struct fields fields = fields_unpack(&state->scratch, entry);
+    applied.origin.node = fields_uint(&fields);
+    applied.origin.boot = fields_uint(&fields);
+    applied.origin.counter = fields_uint(&fields);
+    uint64_t time_ms = fields_uint(&fields);
+    applied.packed_result = fields_bytes(&fields);
+    require(state, !fields.failed);
+    while (fields.left) {
+        struct applying applying = {state, fields_array(&fields), time_ms};
+        enum effect_kind kind = fields_small(&applying.fields, EFFECT_KINDS - 1);
+        require(state, !applying.fields.failed);
+        appliers[kind](&applying);
+        require(state, !applying.fields.failed);
+    }
+    return applied;
+}
+
+void state_apply_members(struct state *state, uint64_t term, struct bytes members)
+{
+    state_apply(state, term, NO_BYTES);
+    bytes_free(state->meta.members);
+    state->meta.members = bytes_clone(members);
+    state->meta.members_index = state->meta.index;
+}

@@ -1,0 +1,47 @@
+/* effects: what the leader decided, in the form that the log carries and every node applies.
+ *
+ * An entry is [origin node, boot id, counter, wall time, result, effect...]. An effect is an array
+ * that starts with its kind. Applying has no clock, no randomness and no way to refuse. */
+#pragma once
+
+#include "state/state.h"
+
+/* Says which request an entry answers. All zeros for the leader's own entries. */
+struct origin {
+    uint64_t node;
+    uint64_t boot;
+    uint64_t counter;
+};
+
+struct effects {
+    struct buffer packed;
+    size_t count;
+};
+
+void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
+                 uint64_t session_id);
+void effect_refuse_resend(struct effects *effects, struct bytes document_key,
+                          const struct authorship *author, struct bytes packed_result);
+void effect_clock(struct effects *effects, uint64_t clock_ms);
+void effect_new_leader(struct effects *effects);
+void effect_open_session(struct effects *effects, uint64_t id, struct bytes key, struct bytes user,
+                         uint64_t ttl_ms);
+void effect_renew_session(struct effects *effects, uint64_t id);
+void effect_end_session(struct effects *effects, uint64_t id);
+void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
+                 uint64_t session_id, struct range range);
+void effect_unlock(struct effects *effects, uint64_t fence);
+
+void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,
+                struct bytes packed_result, const struct effects *effects);
+
+struct applied {
+    struct origin origin;
+    struct bytes packed_result; /* borrows from the entry */
+};
+
+/* Applies the next entry of the log. An empty one only moves the index. */
+struct applied state_apply(struct state *state, uint64_t term, struct bytes entry);
+
+/* The same for an entry that changes the members. */
+void state_apply_members(struct state *state, uint64_t term, struct bytes members);

@@ -1,0 +1,220 @@
+/* A pack is [count, last time, last log index, [user, src, user, src ...], edits]. `edits` is a
+ * binary of arrays [author's number, seq, time, log index, body...], with time and index as
+ * differences from the edit before. A pack grows without its edits being read. */
+#include "state/history.h"
+
+#include "base/pack.h"
+#include "state/keys.h"
+
+/* With its seal and header, a full pack fills one LMDB page. */
+#define PACK_MAX_BYTES 3960
+
+struct pack {
+    uint64_t first_version, count, last_time_ms, last_log_index;
+    VECTOR(struct authorship) authors;
+    size_t authors_size;
+    struct buffer edits;
+};
+
+static void run_add(struct edit_run *run, struct edit *edit)
+{
+    VECTOR_PUSH(run->edits, edit);
+    run->size_bytes += edit->size_bytes;
+}
+
+static void run_drop_front(struct edit_run *run, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        run->size_bytes -= run->edits.items[i]->size_bytes;
+        edit_release(run->edits.items[i]);
+    }
+    VECTOR_REMOVE(run->edits, 0, count);
+    if (!run->edits.count)
+        VECTOR_FREE(run->edits);
+}
+
+static void run_clear(struct edit_run *run)
+{
+    run_drop_front(run, run->edits.count);
+}
+
+static struct edit *run_find(const struct edit_run *run, uint64_t version)
+{
+    uint64_t place = run->edits.count ? version - run->edits.items[0]->version : 0;
+    return place < run->edits.count ? run->edits.items[place] : NULL;
+}
+
+static void pack_add_author(struct pack *pack, struct authorship author)
+{
+    VECTOR_PUSH(pack->authors, author);
+    pack->authors_size += author.user.size + author.source.size + 3;
+}
+
+/* Reads the pack that holds `version`, and returns its edits, still packed. */
+static struct bytes pack_read(struct pack *pack, struct store *store, struct arena *arena,
+                              uint64_t document_number, uint64_t version)
+{
+    struct record_key storage;
+    struct bytes key = record_key_pair(&storage, RECORD_HISTORY, document_number, version);
+    struct record record;
+    if (!store_floor(store, key, NUMBERED_PREFIX_BYTES, arena, &record))
+        store_report_damage(key, "is missing");
+
+    struct fields fields = fields_unpack(arena, record.value);
+    pack->first_version = record_key_last_number(record.key);
+    pack->count = fields_uint(&fields);
+    pack->last_time_ms = fields_uint(&fields);
+    pack->last_log_index = fields_uint(&fields);
+    for (struct fields names = fields_array(&fields); names.left;) {
+        struct bytes user = fields_bytes(&names);
+        pack_add_author(pack, (struct authorship){.user = user, .source = fields_bytes(&names)});
+    }
+    struct bytes edits = fields_bytes(&fields);
+    if (fields.failed || version >= pack->first_version + pack->count)
+        store_report_damage(key, "is missing");
+    return edits;
+}
+
+static void pack_free(struct pack *pack)
+{
+    VECTOR_FREE(pack->authors);
+    buffer_free(&pack->edits);
+    *pack = (struct pack){0};
+}
+
+static void load_pack(struct edit_run *run, struct store *store, uint64_t document_number,
+                      uint64_t version)
+{
+    struct arena arena;
+    struct pack pack = {0};
+    arena_init(&arena);
+    struct bytes edits = pack_read(&pack, store, &arena, document_number, version);
+
+    struct edit edit = {.version = pack.first_version};
+    for (value item; value_unpack_next(&arena, &edits, &item); edit.version++) {
+        struct fields fields = fields_of(&item);
+        uint64_t author = fields_uint(&fields);
+        ASSERT(author < pack.authors.count);
+        edit.author = pack.authors.items[author];
+        edit.author.sequence = fields_uint(&fields);
+        edit.time_ms += (uint64_t)fields_int(&fields);
+        edit.log_index += (uint64_t)fields_int(&fields);
+        edit_read_body(&arena, &fields, &edit);
+        ASSERT(!fields.failed);
+        run_add(run, edit_clone(&edit));
+    }
+    pack_free(&pack);
+    arena_free(&arena);
+}
+
+void history_add(struct history *history, struct edit *edit)
+{
+    run_add(&history->unmerged, edit);
+}
+
+struct edit *history_get(struct history *history, struct store *store, uint64_t document_number,
+                         uint64_t version)
+{
+    struct edit *edit = run_find(&history->unmerged, version);
+    if (!edit && !(edit = run_find(&history->last_read_pack, version))) {
+        run_clear(&history->last_read_pack);
+        load_pack(&history->last_read_pack, store, document_number, version);
+        edit = run_find(&history->last_read_pack, version);
+    }
+    ASSERT(edit);
+    return edit;
+}
+
+/* False if the pack is too full, and then it is as before. */
+static bool pack_append(struct pack *pack, const struct edit *edit)
+{
+    size_t author = 0, size_before = pack->edits.size;
+    while (author < pack->authors.count &&
+           !(bytes_equal(pack->authors.items[author].source, edit->author.source) &&
+             bytes_equal(pack->authors.items[author].user, edit->author.user)))
+        author++;
+    bool is_new = author == pack->authors.count;
+
+    pack_array(&pack->edits, 4 + EDIT_BODY_FIELDS);
+    pack_uint(&pack->edits, author);
+    pack_uint(&pack->edits, edit->author.sequence);
+    pack_int(&pack->edits, (int64_t)(edit->time_ms - pack->last_time_ms));
+    pack_int(&pack->edits, (int64_t)(edit->log_index - pack->last_log_index));
+    edit_pack_body(&pack->edits, edit);
+    size_t names_size = is_new ? edit->author.user.size + edit->author.source.size : 0;
+    if (pack->count && pack->edits.size + pack->authors_size + names_size > PACK_MAX_BYTES) {
+        pack->edits.size = size_before;
+        return false;
+    }
+    if (is_new)
+        pack_add_author(pack, edit->author);
+    if (!pack->count++)
+        pack->first_version = edit->version;
+    pack->last_time_ms = edit->time_ms;
+    pack->last_log_index = edit->log_index;
+    return true;
+}
+
+static void pack_store(const struct pack *pack, uint64_t document_number, struct batch *batch)
+{
+    struct record_key storage;
+    struct bytes key =
+        record_key_pair(&storage, RECORD_HISTORY, document_number, pack->first_version);
+    struct buffer *out = batch_begin_put(batch, key);
+    pack_array(out, 5);
+    pack_uint(out, pack->count);
+    pack_uint(out, pack->last_time_ms);
+    pack_uint(out, pack->last_log_index);
+    pack_array(out, 2 * pack->authors.count);
+    VECTOR_EACH (author, pack->authors) {
+        pack_string(out, author->user);
+        pack_string(out, author->source);
+    }
+    pack_binary(out, buffer_bytes(&pack->edits));
+    batch_end_put(batch, key);
+}
+
+void history_freeze(struct history *history, struct store *store, uint64_t document_number,
+                    struct batch *batch)
+{
+    ASSERT(!history->frozen_count);
+    history->frozen_count = history->unmerged.edits.count;
+    if (!history->frozen_count)
+        return;
+
+    struct arena arena;
+    struct pack pack = {0};
+    arena_init(&arena);
+    uint64_t first_version = history->unmerged.edits.items[0]->version;
+    if (first_version) {
+        struct bytes edits = pack_read(&pack, store, &arena, document_number, first_version - 1);
+        if (edits.size < PACK_MAX_BYTES)
+            buffer_add(&pack.edits, edits);
+        else
+            pack_free(&pack);
+    }
+    VECTOR_EACH (edit, history->unmerged.edits) {
+        if (pack_append(&pack, *edit))
+            continue;
+        if ((*edit)->version > first_version)
+            pack_store(&pack, document_number, batch);
+        pack_free(&pack);
+        pack_append(&pack, *edit);
+    }
+    pack_store(&pack, document_number, batch);
+    pack_free(&pack);
+    arena_free(&arena);
+}
+
+void history_note_merged(struct history *history)
+{
+    run_drop_front(&history->unmerged, history->frozen_count);
+    run_clear(&history->last_read_pack);
+    history->frozen_count = 0;
+}
+
+void history_free(struct history *history)
+{
+    run_clear(&history->unmerged);
+    run_clear(&history->last_read_pack);
+}

@@ -1,0 +1,35 @@
+/* history: a document's edits. The unmerged ones are in memory; the rest are in the store, in
+ * packs of consecutive versions. */
+#pragma once
+
+#include "state/edit.h"
+#include "store/store.h"
+
+struct edit_run {
+    VECTOR(struct edit *) edits; /* of consecutive versions */
+    size_t size_bytes;
+};
+
+struct history {
+    struct edit_run unmerged;
+    size_t frozen_count; /* how many of those the batch under way holds */
+    struct edit_run last_read_pack;
+};
+
+/* Takes over the caller's reference. */
+void history_add(struct history *history, struct edit *edit);
+
+/* The edit must exist. It is borrowed until the next call on this history. */
+struct edit *history_get(struct history *history, struct store *store, uint64_t document_number,
+                         uint64_t version);
+
+/* Adds the unmerged edits to `batch`. The previous batch must have been merged. */
+void history_freeze(struct history *history, struct store *store, uint64_t document_number,
+                    struct batch *batch);
+void history_note_merged(struct history *history);
+void history_free(struct history *history);
+
+static inline size_t history_size_bytes(const struct history *history)
+{
+    return history->unmerged.size_bytes + history->last_read_pack.size_bytes;
+}

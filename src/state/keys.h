@@ -1,0 +1,60 @@
+/* keys: the names of documents, and where each kind of record lives in the store. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+/* Together they must fit an LMDB key, of 511 bytes. */
+#define COLLECTION_MAX_BYTES 128
+#define DOCUMENT_ID_MAX_BYTES 360
+#define USER_MAX_BYTES 256
+#define SOURCE_MAX_BYTES 128
+
+/* Checks a name that a client chose. `what` names it in the error. */
+bool name_check(struct bytes name, const char *what, size_t max_bytes, struct error *error);
+
+/* A document's key is its collection, a zero byte and its id. */
+bool document_key_make(struct arena *arena, struct bytes collection, struct bytes id,
+                       struct bytes *key, struct error *error);
+
+static inline struct bytes document_key_collection(struct bytes key)
+{
+    return bytes_split(&key, '\0');
+}
+
+static inline struct bytes document_key_id(struct bytes key)
+{
+    bytes_split(&key, '\0');
+    return key;
+}
+
+/* The first byte of a record's key. Numbers after it are 8 bytes, big-endian. */
+enum record_kind {
+    RECORD_CHUNK = 'c',    /* document number, chunk id */
+    RECORD_DOCUMENT = 'd', /* document key */
+    RECORD_HISTORY = 'h',  /* document number, first version */
+    RECORD_LOCKS = 'l',    /* document key */
+    RECORD_META = 'm',
+    RECORD_REFUSAL = 'r', /* document number, hash of user, src and seq */
+    RECORD_SESSION = 's', /* session id */
+};
+
+struct record_key {
+    size_t size;
+    char data[2 + COLLECTION_MAX_BYTES + DOCUMENT_ID_MAX_BYTES];
+};
+
+/* The kind and one number. */
+#define NUMBERED_PREFIX_BYTES 9
+
+/* These return the key's bytes, which live in `key`. */
+struct bytes record_key_named(struct record_key *key, enum record_kind kind, struct bytes name);
+struct bytes record_key_numbered(struct record_key *key, enum record_kind kind, uint64_t number);
+struct bytes record_key_pair(struct record_key *key, enum record_kind kind, uint64_t first,
+                             uint64_t second);
+
+/* The number that ends a key. */
+static inline uint64_t record_key_last_number(struct bytes key)
+{
+    return bytes_get_number(key.data + key.size - 8, 8);
+}

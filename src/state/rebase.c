@@ -1,0 +1,81 @@
+/* Walks a request over the edits that it has not seen, which is also where a resend finds itself.
+ * Work is counted as rich_text_transform counts it: 64 stands for some 25 ns. */
+#include "state/decide.h"
+
+#include <inttypes.h>
+
+#include "ot/rich_text.h"
+#include "state/document.h"
+
+#define WORK_PER_VERSION 256
+#define WORK_PER_TURN (8 * MIB)
+#define WORK_PER_TRANSFORM (256 * MIB)
+#define WORK_PER_REQUEST (4096 * MIB)
+
+static bool is_resend_of(struct decision *decision, const struct edit *edit)
+{
+    if (!authorship_equal(&decision->request.author, &edit->author))
+        return false;
+    decision->result.version = edit->version;
+    decision->result.amended = edit->amendment.size > 0;
+    return true;
+}
+
+static bool refuse_too_far_behind(struct decision *decision)
+{
+    return REFUSE(decision, ERR_LIMIT_EXCEEDED,
+                  "the request is too large to merge with all that has changed since its version");
+}
+
+static bool step_over(struct decision *decision, const struct edit *edit)
+{
+    struct request *request = &decision->request;
+    if (edit->kind == EDIT_DELETE && request->kind != REQUEST_DELETE)
+        return REFUSE(decision, ERR_DOC_WAS_DELETED, "the document was deleted");
+    if (edit->kind == EDIT_CREATE || request->kind == REQUEST_CREATE)
+        return REFUSE(decision, ERR_DOC_ALREADY_CREATED, "the document was created meanwhile");
+
+    if (request->kind == REQUEST_LOCK)
+        request->range = rich_text_follow(edit->delta, request->range);
+    size_t work_left = WORK_PER_TRANSFORM;
+    if (request->kind == REQUEST_OP &&
+        !rich_text_transform(&decision->state->scratch, &request->delta, edit->delta, OTHER_WINS,
+                             &work_left))
+        return refuse_too_far_behind(decision);
+    request->work_done += WORK_PER_TRANSFORM - work_left;
+    request->version++;
+    return true;
+}
+
+bool decision_rebase(struct decision *decision, struct document *document)
+{
+    struct request *request = &decision->request;
+    bool has_version = request->version != CURRENT_VERSION;
+    if (has_version && request->version > document->version)
+        return REFUSE(decision, ERR_OP_VERSION_NEWER_THAN_CURRENT_SNAPSHOT,
+                      "version %" PRIu64 " is past the document's, which is %" PRIu64,
+                      request->version, document->version);
+
+    /* Without a version, a resend could be anywhere in history. A create may also be a delayed
+     * original that its resend has overtaken. */
+    if (!has_version && request->kind == REQUEST_CREATE && document->version &&
+        is_resend_of(decision, document_edit(decision->state, document, document->created_version)))
+        return false;
+    if (!has_version && !request->is_resend)
+        return true;
+
+    uint64_t *version = has_version ? &request->version : &request->searched_versions;
+    for (uint64_t work_before = request->work_done; *version < document->version;) {
+        if (request->work_done > WORK_PER_REQUEST)
+            return refuse_too_far_behind(decision);
+        decision->unfinished = request->work_done - work_before > WORK_PER_TURN;
+        if (decision->unfinished)
+            return false;
+        const struct edit *edit = document_edit(decision->state, document, *version);
+        request->work_done += WORK_PER_VERSION + edit->size_bytes;
+        if (is_resend_of(decision, edit) || (has_version && !step_over(decision, edit)))
+            return false;
+        request->searched_versions += !has_version;
+    }
+    return true;
+}

@@ -1,0 +1,98 @@
+#include "state/request.h"
+
+#include "base/pack.h"
+#include "ot/delta_codec.h"
+#include "state/keys.h"
+#include "state/sessions.h"
+
+void request_pack(struct buffer *out, const struct request *request)
+{
+    pack_array(out, 16);
+    pack_uint(out, request->kind);
+    pack_string(out, request->author.user);
+    pack_string(out, request->author.source);
+    pack_uint(out, request->author.sequence);
+    pack_binary(out, request->session_key);
+    pack_binary(out, request->document_key);
+    pack_int(out, (int64_t)request->version);
+    pack_bool(out, request->is_resend);
+    delta_pack(out, request->delta);
+    pack_uint(out, request->range.start);
+    pack_uint(out, request->range.end);
+    pack_uint(out, request->fence);
+    pack_uint(out, request->session_id);
+    pack_uint(out, request->ttl_ms);
+    pack_uint(out, request->searched_versions);
+    pack_uint(out, request->work_done);
+}
+
+bool request_unpack(struct arena *arena, struct bytes packed, struct request *out)
+{
+    struct fields fields = fields_unpack(arena, packed);
+    out->kind = fields_small(&fields, REQUEST_KINDS - 1);
+    out->author.user = fields_bytes(&fields);
+    out->author.source = fields_bytes(&fields);
+    out->author.sequence = fields_uint(&fields);
+    out->session_key = fields_bytes(&fields);
+    out->document_key = fields_bytes(&fields);
+    out->version = (uint64_t)fields_int(&fields);
+    out->is_resend = fields_bool(&fields);
+    fields.failed |= !delta_from_packed_value(arena, fields_value(&fields), &out->delta);
+    out->range.start = fields_uint(&fields);
+    out->range.end = fields_uint(&fields);
+    out->fence = fields_uint(&fields);
+    out->session_id = fields_uint(&fields);
+    out->ttl_ms = fields_uint(&fields);
+    out->searched_versions = fields_uint(&fields);
+    out->work_done = fields_uint(&fields);
+    return !fields.failed && out->range.start <= out->range.end &&
+           out->document_key.size <= COLLECTION_MAX_BYTES + 1 + DOCUMENT_ID_MAX_BYTES &&
+           (out->kind != REQUEST_LOCK || out->session_key.size == SESSION_KEY_BYTES);
+}
+
+/* A refusal is [code, message, conflict]. A success starts with a number, and the short form
+ * that keystrokes have ends after three. */
+void result_pack(struct buffer *out, const struct result *result)
+{
+    if (result->code) {
+        pack_array(out, 3);
+        pack_string(out, bytes_of(error_name(result->code)));
+        pack_string(out, result->message);
+        conflict_pack(out, &result->conflict);
+        return;
+    }
+    pack_array(out, result->session_id ? 8 : 3);
+    pack_uint(out, result->version);
+    pack_bool(out, result->amended);
+    pack_bool(out, result->created);
+    if (!result->session_id)
+        return;
+    pack_uint(out, result->session_id);
+    pack_uint(out, result->ttl_ms);
+    pack_uint(out, result->fence);
+    pack_uint(out, result->range.start);
+    pack_uint(out, result->range.end);
+}
+
+void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
+{
+    struct fields fields = fields_unpack(arena, packed);
+    *out = (struct result){0};
+    if (fields.left && value_is(fields.next, MSGPACK_OBJECT_STR)) {
+        out->code = error_from_name(fields_bytes(&fields));
+        out->message = fields_bytes(&fields);
+        conflict_read(&fields, &out->conflict);
+    } else {
+        out->version = fields_uint(&fields);
+        out->amended = fields_bool(&fields);
+        out->created = fields_bool(&fields);
+    }
+    if (!out->code && fields.left) {
+        out->session_id = fields_uint(&fields);
+        out->ttl_ms = fields_uint(&fields);
+        out->fence = fields_uint(&fields);
+        out->range.start = fields_uint(&fields);
+        out->range.end = fields_uint(&fields);
+    }
+    ASSERT(!fields.failed);
+}

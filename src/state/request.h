@@ -1,0 +1,65 @@
+/* request: what a front end asks of the leader, and the result that the log brings back. */
+#pragma once
+
+#include "base/error.h"
+#include "state/edit.h"
+
+/* These numbers travel between nodes. */
+enum request_kind {
+    REQUEST_CREATE = EDIT_CREATE,
+    REQUEST_OP = EDIT_OP,
+    REQUEST_DELETE = EDIT_DELETE,
+    REQUEST_PUT_TEXT,
+    REQUEST_LOCK,
+    REQUEST_UNLOCK,
+    REQUEST_RESUME,
+    REQUEST_RENEW,
+    REQUEST_END,
+    REQUEST_KINDS
+};
+
+#define CURRENT_VERSION UINT64_MAX
+
+/* All parts are borrowed. The front end has checked their form and the user's rights. */
+struct request {
+    enum request_kind kind;
+    struct authorship author;
+    struct bytes session_key;
+    struct bytes document_key;
+    uint64_t version; /* that `delta` or `range` refers to */
+    bool is_resend;
+    struct delta delta; /* for PUT_TEXT, the text as one insert or none */
+    struct range range;
+    uint64_t fence; /* or 0 */
+    uint64_t session_id;
+    uint64_t ttl_ms;
+
+    /* Where a long decision has got to. */
+    uint64_t searched_versions;
+    uint64_t work_done;
+};
+
+void request_pack(struct buffer *out, const struct request *request);
+bool request_unpack(struct arena *arena, struct bytes packed, struct request *out);
+
+struct result {
+    enum error_code code;
+    struct bytes message;
+    struct lock_conflict conflict; /* with ERR_ROW_LOCKED */
+
+    uint64_t version; /* that an op applied to; for other requests, the document's */
+    bool amended;     /* the edit at `version` has an amendment */
+    bool created;     /* the document of PUT_TEXT, or the session of LOCK */
+    uint64_t fence;
+    struct range range;
+    uint64_t session_id;
+    uint64_t ttl_ms;
+};
+
+void result_pack(struct buffer *out, const struct result *result);
+void result_unpack(struct arena *arena, struct bytes packed, struct result *out);
+
+static inline struct result result_of_error(const struct error *error)
+{
+    return (struct result){.code = error->code, .message = bytes_of(error->message)};
+}

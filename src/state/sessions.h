@@ -1,0 +1,47 @@
+/* sessions: who may hold locks, and until when in cluster time.
+ *
+ * A request proves its session by the key, a hash of the secret. The secret itself never leaves
+ * the node that its client talks to. */
+#pragma once
+
+#include "state/state.h"
+
+#define SESSION_KEY_BYTES 16
+#define SESSION_MIN_TTL_MS 500
+#define SESSION_MAX_TTL_MS 3600000
+
+/* How long a holder surely has to come back after an election. */
+#define SESSION_GRACE_MS 3000
+
+struct session {
+    UT_hash_handle hh, by_key;
+    uint64_t id;
+    char key[SESSION_KEY_BYTES];
+    struct bytes user;
+    uint64_t ttl_ms;
+    uint64_t deadline_ms;
+    bool had_grace; /* since its last renewal */
+    bool changed;
+    struct lock *locks;
+};
+
+/* Returns the key, which lives in `key`. */
+struct bytes session_key_of(struct bytes secret, char key[SESSION_KEY_BYTES]);
+
+struct session *session_find(struct state *state, uint64_t id);
+
+/* NULL unless the key is that of a live session of `user`. */
+struct session *session_prove(struct state *state, struct bytes key, struct bytes user);
+
+void session_open(struct state *state, uint64_t id, struct bytes key, struct bytes user,
+                  uint64_t ttl_ms);
+void session_renew(struct state *state, struct session *session);
+void session_end(struct state *state, struct session *session, bool expired);
+
+/* Moves cluster time on, and ends the sessions that it passes. */
+void sessions_advance_clock(struct state *state, uint64_t clock_ms);
+void sessions_grant_grace(struct state *state);
+
+void sessions_load(struct state *state);
+void sessions_freeze(struct state *state, struct batch *batch);
+void sessions_free(struct state *state);

@@ -1,0 +1,56 @@
+/* state: what the log's entries add up to. Loop thread only; no clock and no randomness.
+ *
+ * It is the store, plus what has changed since the last merge, plus a cache. Sessions and locks
+ * are always in memory. On a leader it runs ahead of the commit index. */
+#pragma once
+
+#include "base/table.h"
+#include "ot/rope.h"
+#include "state/history.h"
+#include "state/meta.h"
+
+struct document;
+struct lock;
+struct session;
+
+enum lock_event {
+    LOCK_HELD, /* granted, or its rows changed */
+    LOCK_UNLOCKED,
+    LOCK_ROWS_DELETED,
+    LOCK_SESSION_ENDED,
+    LOCK_SESSION_EXPIRED
+};
+
+/* Hears what apply does. The arguments last only for the call. */
+struct state_listener {
+    void (*edited)(struct state_listener *self, const struct document *document, struct edit *edit);
+    void (*lock_changed)(struct state_listener *self, const struct lock *lock,
+                         enum lock_event event);
+    void (*session_ended)(struct state_listener *self, const struct session *session, bool expired);
+};
+
+struct state {
+    struct store *store;
+    struct state_listener *listener;
+    struct meta meta;
+    uint64_t merged_index; /* the store holds everything up to here */
+    uint64_t frozen_index; /* and the batch under way up to here */
+    struct arena scratch;  /* cleared by whoever starts a decision or an apply */
+
+    struct document *documents;
+    struct document *by_last_use; /* oldest first */
+    size_t cached_bytes;
+    VECTOR(struct document *) changed_documents, frozen_documents;
+
+    struct session *sessions_by_id, *sessions_by_key;
+    VECTOR(uint64_t) changed_session_ids;
+    uint64_t earliest_deadline_ms; /* or earlier */
+    struct lock *locks;            /* by fence */
+};
+
+struct state *state_open(struct store *store, struct state_listener *listener);
+void state_close(struct state *state);
+
+/* Puts all that changed into `batch`. Only one batch may be under way. */
+void state_freeze(struct state *state, struct batch *batch);
+void state_note_merged(struct state *state);

@@ -1,0 +1,118 @@
+#include "store/store.h"
+
+#include "base/seal.h"
+
+/* A step in a batch: action, key size, value size, key, value. */
+#define KEY_SIZE_BYTES 2
+#define VALUE_SIZE_BYTES 4
+#define STEP_HEADER_BYTES (1 + KEY_SIZE_BYTES + VALUE_SIZE_BYTES)
+
+void store_report_damage(struct bytes key, const char *problem)
+{
+    struct buffer hex = {0};
+    for (size_t i = 0; i < key.size; i++)
+        buffer_printf(&hex, "%02x", (uint8_t)key.data[i]);
+    fatal("the stored record %s %s", buffer_string(&hex), problem);
+}
+
+struct search {
+    struct bytes prefix;
+    record_visitor *visit;
+    void *context;
+};
+
+struct record record_unseal(struct record record)
+{
+    enum seal_status status = seal_open(&record.value, checksum(record.key, 0));
+    if (status != SEAL_INTACT)
+        store_report_damage(record.key, seal_problem(status));
+    return record;
+}
+
+static bool visit_unsealed(void *context, struct record record)
+{
+    struct search *search = context;
+    /* Before the prefix is compared, or a damaged key would read as a missing record. */
+    record = record_unseal(record);
+    return bytes_start_with(record.key, search->prefix) && search->visit(search->context, record);
+}
+
+void store_scan(struct store *store, struct bytes prefix, record_visitor *visit, void *context)
+{
+    store->scan(store, prefix, visit_unsealed, &(struct search){prefix, visit, context});
+}
+
+struct copy {
+    struct arena *arena;
+    struct record *out;
+};
+
+static bool copy_record(void *context, struct record record)
+{
+    struct copy *copy = context;
+    copy->out->key = arena_clone(copy->arena, record.key);
+    copy->out->value = arena_clone(copy->arena, record.value);
+    return false;
+}
+
+bool store_floor(struct store *store, struct bytes key, size_t prefix_size, struct arena *arena,
+                 struct record *out)
+{
+    *out = (struct record){0};
+    struct search search = {{key.data, prefix_size}, copy_record, &(struct copy){arena, out}};
+    store->floor(store, key, visit_unsealed, &search);
+    return out->key.size > 0;
+}
+
+void batch_add_step(struct batch *batch, struct batch_step step)
+{
+    char *header = buffer_extend(&batch->steps, STEP_HEADER_BYTES);
+    header[0] = (char)step.action;
+    bytes_put_number(header + 1, KEY_SIZE_BYTES, step.record.key.size);
+    bytes_put_number(header + 1 + KEY_SIZE_BYTES, VALUE_SIZE_BYTES, step.record.value.size);
+    buffer_add(&batch->steps, step.record.key);
+    buffer_add(&batch->steps, step.record.value);
+}
+
+struct buffer *batch_begin_put(struct batch *batch, struct bytes key)
+{
+    batch_add_step(batch, (struct batch_step){BATCH_PUT, {key, NO_BYTES}});
+    batch->open_value = batch->steps.size;
+    buffer_extend(&batch->steps, SEAL_BYTES);
+    return &batch->steps;
+}
+
+void batch_end_put(struct batch *batch, struct bytes key)
+{
+    char *sealed = batch->steps.data + batch->open_value;
+    size_t size = batch->steps.size - batch->open_value;
+    ASSERT(size <= UINT32_MAX);
+    bytes_put_number(sealed - key.size - VALUE_SIZE_BYTES, VALUE_SIZE_BYTES, size);
+    seal_close(sealed, size, checksum(key, 0));
+}
+
+void batch_delete(struct batch *batch, struct bytes key)
+{
+    batch_add_step(batch, (struct batch_step){BATCH_DELETE, {key, NO_BYTES}});
+}
+
+void batch_delete_prefix(struct batch *batch, struct bytes prefix)
+{
+    batch_add_step(batch, (struct batch_step){BATCH_DELETE_PREFIX, {prefix, NO_BYTES}});
+}
+
+bool batch_next_step(struct bytes *steps, struct batch_step *out)
+{
+    if (steps->size < STEP_HEADER_BYTES)
+        return false;
+    const char *header = steps->data;
+    size_t key_size = bytes_get_number(header + 1, KEY_SIZE_BYTES);
+    size_t value_size = bytes_get_number(header + 1 + KEY_SIZE_BYTES, VALUE_SIZE_BYTES);
+    if (STEP_HEADER_BYTES + key_size + value_size > steps->size)
+        return false;
+    const char *key = header + STEP_HEADER_BYTES;
+    *out = (struct batch_step){(enum batch_action)header[0],
+                               {{key, key_size}, {key + key_size, value_size}}};
+    *steps = bytes_from(*steps, STEP_HEADER_BYTES + key_size + value_size);
+    return true;
+}

@@ -1,0 +1,85 @@
+/* store: sorted, checksummed records, written in atomic batches.
+ *
+ * The loop reads while a worker writes one batch at a time. A read sees a batch whole or not at
+ * all. A damaged record stops the node, so that it is never served. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct record {
+    struct bytes key, value;
+};
+
+/* Return false to stop. The record lasts only for the call. */
+typedef bool record_visitor(void *context, struct record record);
+
+struct batch {
+    struct buffer steps;
+    size_t open_value; /* where the value being written starts */
+};
+
+/* The store as it was at one moment. One thread at a time may use it. */
+struct store_view;
+
+/* What a backend provides. It sees values with their seals. */
+struct store {
+    void (*scan)(struct store *store, struct bytes from, record_visitor *visit, void *context);
+    /* Visits the last record whose key is at most `key`, if there is one. */
+    void (*floor)(struct store *store, struct bytes key, record_visitor *visit, void *context);
+    /* Returns once the batch is synced. */
+    void (*write)(struct store *store, const struct batch *batch);
+
+    struct store_view *(*open_view)(struct store *store);
+    /* False if the store had to give the view up, in order to grow. */
+    bool (*scan_view)(struct store_view *view, struct bytes from, record_visitor *visit,
+                      void *context);
+    void (*close_view)(struct store_view *view);
+
+    /* An empty store, which is then either dropped or takes this one's place, atomically.
+     * For the latter, no batch may be under way and no view open. */
+    struct store *(*open_successor)(struct store *store);
+    void (*close_successor)(struct store *store, struct store *successor, bool takes_over);
+};
+
+/* Visits the records whose keys start with `prefix`, in order. */
+void store_scan(struct store *store, struct bytes prefix, record_visitor *visit, void *context);
+
+/* Copies to `arena` the last record at or before `key` that shares its first `prefix_size` bytes.
+ */
+bool store_floor(struct store *store, struct bytes key, size_t prefix_size, struct arena *arena,
+                 struct record *out);
+
+static inline bool store_get(struct store *store, struct bytes key, struct arena *arena,
+                             struct record *out)
+{
+    return store_floor(store, key, key.size, arena, out);
+}
+
+/* Returns the record with its seal taken off, or stops the node. */
+struct record record_unseal(struct record record);
+
+_Noreturn void store_report_damage(struct bytes key, const char *problem);
+
+/* Returns the buffer to pack the value into. batch_end_put closes it. */
+struct buffer *batch_begin_put(struct batch *batch, struct bytes key);
+void batch_end_put(struct batch *batch, struct bytes key);
+void batch_delete(struct batch *batch, struct bytes key);
+void batch_delete_prefix(struct batch *batch, struct bytes prefix);
+
+enum batch_action {
+    BATCH_PUT,
+    BATCH_APPEND, /* a put above all keys so far, which fills pages fully */
+    BATCH_DELETE,
+    BATCH_DELETE_PREFIX
+};
+
+struct batch_step {
+    enum batch_action action;
+    struct record record;
+};
+
+/* Adds a step whose value, if it has one, is sealed already. */
+void batch_add_step(struct batch *batch, struct batch_step step);
+
+/* Reads the first step of `*steps` and moves past it. False if no whole step is left. */
+bool batch_next_step(struct bytes *steps, struct batch_step *out);
