@@ -1,0 +1,121 @@
+#include "consensus/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+struct file_disk {
+    struct disk disk;
+    struct bytes directory;
+    char open_name[NAME_MAX + 1]; /* the file last written stays open */
+    int descriptor;
+};
+
+static struct file_disk *self_of(struct disk *disk)
+{
+    return CONTAINER_OF(disk, struct file_disk, disk);
+}
+
+static void check(struct disk *disk, int problem, const char *doing, const char *name)
+{
+    if (problem)
+        fatal("cannot %s %s/%s: %s", doing, self_of(disk)->directory.data, name, strerror(problem));
+}
+
+static int open_file(struct disk *disk, const char *name, int flags)
+{
+    int descriptor = open(PATH(self_of(disk)->directory.data, name), flags | O_CLOEXEC, 0600);
+    if (descriptor < 0 && (flags != O_RDONLY || errno != ENOENT))
+        check(disk, errno, "open", name);
+    return descriptor;
+}
+
+static void sync_names(struct disk *disk, const char *name)
+{
+    check(disk, directory_sync(self_of(disk)->directory.data), "sync the directory of", name);
+}
+
+static void list_files(struct disk *disk, void (*visit)(void *, const char *), void *context)
+{
+    DIR *listing = opendir(self_of(disk)->directory.data);
+    if (!listing)
+        fatal("cannot list %s: %s", self_of(disk)->directory.data, strerror(errno));
+    for (struct dirent *item; (item = readdir(listing));)
+        visit(context, item->d_name);
+    closedir(listing);
+}
+
+static bool read_file(struct disk *disk, const char *name, uint64_t offset, size_t size,
+                      struct buffer *out)
+{
+    int descriptor = open_file(disk, name, O_RDONLY);
+    if (descriptor < 0)
+        return false;
+    for (ssize_t got = 1; size && got; size -= (size_t)got, offset += (uint64_t)got) {
+        size_t step = MIN(size, MIB);
+        got = pread(descriptor, buffer_reserve(out, step), step, (off_t)offset);
+        check(disk, got < 0 ? errno : 0, "read", name);
+        out->size += (size_t)got;
+    }
+    close(descriptor);
+    return true;
+}
+
+static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)
+{
+    struct file_disk *self = self_of(disk);
+    /* A write at the start may be to a new file under an old name. */
+    if (!offset || strcmp(self->open_name, name) != 0) {
+        if (self->descriptor >= 0)
+            close(self->descriptor);
+        self->descriptor = open_file(disk, name, O_WRONLY | O_CREAT);
+        snprintf(self->open_name, sizeof self->open_name, "%s", name);
+        sync_names(disk, name);
+    }
+    check(disk, file_write_at(self->descriptor, data, offset), "write", name);
+    check(disk, fdatasync(self->descriptor) ? errno : 0, "sync", name);
+}
+
+static void truncate_file(struct disk *disk, const char *name, uint64_t size)
+{
+    int descriptor = open_file(disk, name, O_WRONLY);
+    check(disk, ftruncate(descriptor, (off_t)size) ? errno : 0, "truncate", name);
+    check(disk, fsync(descriptor) ? errno : 0, "sync", name);
+    close(descriptor);
+    sync_names(disk, name);
+}
+
+static void replace_file(struct disk *disk, const char *name, struct bytes contents)
+{
+    check(disk, file_replace(self_of(disk)->directory.data, name, contents), "write", name);
+}
+
+static void remove_file(struct disk *disk, const char *name)
+{
+    check(disk, unlink(PATH(self_of(disk)->directory.data, name)) ? errno : 0, "remove", name);
+    sync_names(disk, name);
+}
+
+struct disk *file_disk_open(const char *directory)
+{
+    struct file_disk *self = NEW(struct file_disk);
+    self->disk =
+        (struct disk){list_files, read_file, write_file, truncate_file, replace_file, remove_file};
+    self->directory = bytes_clone(bytes_of(directory));
+    self->descriptor = -1;
+    check(&self->disk, directory_create(directory), "create", "");
+    return &self->disk;
+}
+
+void file_disk_close(struct disk *disk)
+{
+    struct file_disk *self = self_of(disk);
+    if (self->descriptor >= 0)
+        close(self->descriptor);
+    bytes_free(self->directory);
+    free(self);
+}

@@ -1,0 +1,40 @@
+#include "consensus/vote.h"
+
+#include "base/pack.h"
+#include "base/seal.h"
+
+#define VOTE_FILE "vote"
+
+bool vote_load(struct disk *disk, struct vote *out)
+{
+    struct buffer file = {0};
+    *out = (struct vote){0};
+    if (!disk->read(disk, VOTE_FILE, 0, KIB, &file))
+        return false;
+    struct bytes contents = buffer_bytes(&file);
+    enum seal_status status = seal_open(&contents, 0);
+    if (status != SEAL_INTACT)
+        fatal("the log's file '" VOTE_FILE "' %s", seal_problem(status));
+
+    struct arena arena;
+    arena_init(&arena);
+    struct fields fields = fields_unpack(&arena, contents);
+    out->term = fields_uint(&fields);
+    out->candidate = fields_uint(&fields);
+    ASSERT(!fields.failed);
+    arena_free(&arena);
+    buffer_free(&file);
+    return true;
+}
+
+void vote_store(struct disk *disk, struct vote vote)
+{
+    struct buffer file = {0};
+    buffer_extend(&file, SEAL_BYTES);
+    pack_array(&file, 2);
+    pack_uint(&file, vote.term);
+    pack_uint(&file, vote.candidate);
+    seal_close(file.data, file.size, 0);
+    disk->replace(disk, VOTE_FILE, buffer_bytes(&file));
+    buffer_free(&file);
+}

@@ -1,0 +1,42 @@
+/* outbox: what waits to be written to one client, in order.
+ *
+ * Snapshots and catch-up are sources, which produce their bytes only as the socket drains. Live
+ * messages that come meanwhile queue behind them. */
+#pragma once
+
+#include "base/shared.h"
+#include "net/stream.h"
+
+/* About how much a source should produce at a time. */
+#define SOURCE_PIECE_BYTES (128 * KIB)
+
+struct source {
+    /* Appends the next piece. Returns true if there are more. */
+    bool (*produce)(struct source *source, struct buffer *out);
+    void (*free)(struct source *source);
+    struct source *prev, *next;
+};
+
+/* All zeros but for `stream` at first. */
+struct outbox {
+    struct stream *stream;
+    struct source *queue;
+    size_t source_count; /* not counting live messages */
+    size_t queued_bytes; /* of live messages, but for the last buffer of them */
+};
+
+/* The buffer to append the next message to. */
+struct buffer *outbox_tail(struct outbox *outbox);
+
+/* Holds a reference to a large message, and copies a small one. */
+void outbox_add_shared(struct outbox *outbox, struct shared *message);
+
+/* The outbox frees the source. */
+void outbox_add_source(struct outbox *outbox, struct source *source);
+
+/* The bytes that exist and wait. */
+size_t outbox_backlog(const struct outbox *outbox);
+
+/* For the stream's refill. */
+bool outbox_refill(struct outbox *outbox);
+void outbox_clear(struct outbox *outbox);

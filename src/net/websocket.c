@@ -1,0 +1,135 @@
+#include "net/websocket.h"
+
+#include <openssl/sha.h>
+
+#include "base/crypto.h"
+
+#define KEY_CHARACTERS 24
+#define KEY_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+
+#define SHORT_HEADER_BYTES 2
+#define SHORT_PAYLOAD_BYTES 125
+#define FINAL_BIT 0x80
+
+const char *websocket_accept(const struct http_request *request, struct buffer *out)
+{
+    struct bytes key = http_header(request, "Sec-WebSocket-Key");
+    if (!request->parser.upgrade || !http_word_is(http_header(request, "Upgrade"), "websocket") ||
+        key.size != KEY_CHARACTERS)
+        return "this is a WebSocket endpoint, and the request is no WebSocket handshake";
+    if (!http_word_is(http_header(request, "Sec-WebSocket-Version"), "13"))
+        return "only version 13 of WebSocket is spoken here";
+
+    char challenge[KEY_CHARACTERS + sizeof KEY_SUFFIX], *place = challenge;
+    char digest[SHA_DIGEST_LENGTH];
+    bytes_place(&place, key);
+    bytes_place(&place, BYTES(KEY_SUFFIX));
+    SHA1((uint8_t *)challenge, (size_t)(place - challenge), (uint8_t *)digest);
+    buffer_add(out, BYTES("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n"
+                          "Connection: Upgrade\r\nSec-WebSocket-Accept: "));
+    base64_add(out, (struct bytes){digest, sizeof digest});
+    buffer_add(out, BYTES("\r\n\r\n"));
+    return NULL;
+}
+
+size_t websocket_begin_frame(struct buffer *out)
+{
+    buffer_extend(out, SHORT_HEADER_BYTES);
+    return out->size - SHORT_HEADER_BYTES;
+}
+
+void websocket_end_frame(struct buffer *out, size_t start, enum wslay_opcode opcode, bool is_final)
+{
+    size_t size = out->size - start - SHORT_HEADER_BYTES;
+    size_t size_width = size <= SHORT_PAYLOAD_BYTES ? 0 : size <= UINT16_MAX ? 2 : 8;
+    buffer_extend(out, size_width);
+    char *header = out->data + start, *after = header + SHORT_HEADER_BYTES;
+    header[0] = (char)((is_final ? FINAL_BIT : 0) | opcode);
+    header[1] = (char)(size_width == 0 ? size : size_width == 2 ? 126 : 127);
+    if (size_width) {
+        memmove(after + size_width, after, size);
+        bytes_put_number(after, size_width, size);
+    }
+}
+
+void websocket_add_ping(struct buffer *out)
+{
+    websocket_end_frame(out, websocket_begin_frame(out), WSLAY_PING, true);
+}
+
+void websocket_add_close(struct buffer *out, uint16_t code, const char *reason)
+{
+    size_t start = websocket_begin_frame(out);
+    bytes_put_number(buffer_extend(out, sizeof code), sizeof code, code);
+    buffer_add(out, (struct bytes){reason, strnlen(reason, SHORT_PAYLOAD_BYTES - sizeof code)});
+    websocket_end_frame(out, start, WSLAY_CONNECTION_CLOSE, true);
+}
+
+static ssize_t give_input(wslay_event_context_ptr context, uint8_t *out, size_t room, int flags,
+                          void *data)
+{
+    struct websocket_reader *reader = data;
+    size_t size = MIN(room, reader->input.size);
+    (void)flags;
+    if (!size) {
+        wslay_event_set_error(context, WSLAY_ERR_WOULDBLOCK);
+        return -1;
+    }
+    memcpy(out, reader->input.data, size);
+    reader->input = bytes_from(reader->input, size);
+    return (ssize_t)size;
+}
+
+static ssize_t take_output(wslay_event_context_ptr context, const uint8_t *frames, size_t size,
+                           int flags, void *data)
+{
+    (void)context;
+    (void)flags;
+    buffer_add(((struct websocket_reader *)data)->pongs,
+               (struct bytes){(const char *)frames, size});
+    return (ssize_t)size;
+}
+
+static void on_message(wslay_event_context_ptr context,
+                       const struct wslay_event_on_msg_recv_arg *message, void *data)
+{
+    struct websocket_reader *reader = data;
+    (void)context;
+    if (!wslay_is_ctrl_frame(message->opcode))
+        reader->on_message(reader, (struct bytes){(const char *)message->msg, message->msg_length},
+                           message->opcode == WSLAY_TEXT_FRAME);
+}
+
+uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, struct buffer *pongs)
+{
+    static const struct wslay_event_callbacks callbacks = {.recv_callback = give_input,
+                                                           .send_callback = take_output,
+                                                           .on_msg_recv_callback = on_message};
+    if (!reader->context) {
+        if (wslay_event_context_server_init(&reader->context, &callbacks, reader))
+            fatal("out of memory");
+        wslay_event_config_set_max_recv_msg_length(reader->context, reader->max_message_bytes);
+    }
+    reader->input = input;
+    reader->pongs = pongs;
+    size_t size_before = pongs->size;
+    int status = wslay_event_recv(reader->context);
+    if (wslay_event_want_write(reader->context))
+        status |= wslay_event_send(reader->context);
+    if (!status && !wslay_event_get_close_sent(reader->context))
+        return 0;
+
+    /* The caller writes the close frame, so that it can give a reason. */
+    pongs->size = size_before;
+    uint16_t code = wslay_event_get_status_code_sent(reader->context);
+    if (wslay_event_get_close_received(reader->context))
+        return WSLAY_CODE_NORMAL_CLOSURE;
+    return code == WSLAY_CODE_MESSAGE_TOO_BIG || code == WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA
+               ? code
+               : WSLAY_CODE_PROTOCOL_ERROR;
+}
+
+void websocket_reader_free(struct websocket_reader *reader)
+{
+    wslay_event_context_free(reader->context);
+}

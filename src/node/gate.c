@@ -1,0 +1,179 @@
+/* The commit gate. Results, news and reads wait here until all that they depend on has committed,
+ * and then leave in log order. */
+#include "node/parts.h"
+
+static struct node *node_of(struct state_listener *listener)
+{
+    return CONTAINER_OF(listener, struct node, gate.listener);
+}
+
+/* A rebuilt state applies again what has been through the gate. */
+static bool is_replay(const struct node *node)
+{
+    return node->state->meta.index <= node->gate.index;
+}
+
+/* Returns news to fill in, or NULL if nobody would hear it. */
+static struct news *hold_news(struct node *node, struct bytes key, enum news_kind kind)
+{
+    struct topic *topic = is_replay(node) ? NULL : topic_hold_if_wanted(&node->topics, key);
+    if (!topic)
+        return NULL;
+    VECTOR_PUSH(node->gate.queue,
+                (struct held){.index = node->state->meta.index, .topic = topic, .news.kind = kind});
+    return &VECTOR_LAST(node->gate.queue).news;
+}
+
+static void on_edited(struct state_listener *listener, const struct document *document,
+                      struct edit *edit)
+{
+    struct news *news = hold_news(node_of(listener), document->key, NEWS_EDIT);
+    if (news)
+        news->edit = edit_hold(edit);
+}
+
+static void on_lock_changed(struct state_listener *listener, const struct lock *lock,
+                            enum lock_event event)
+{
+    struct news *news = hold_news(node_of(listener), lock->document->key, NEWS_LOCK);
+    if (!news)
+        return;
+    news->version = lock->document->version;
+    news->lock = lock_view_make(lock);
+    news->event = event;
+}
+
+static void on_session_ended(struct state_listener *listener, const struct session *session,
+                             bool expired)
+{
+    char storage[SESSION_TOPIC_BYTES];
+    struct news *news = hold_news(node_of(listener), topic_key_of_session(session->id, storage),
+                                  NEWS_SESSION_ENDED);
+    if (news)
+        news->event = expired ? LOCK_SESSION_EXPIRED : LOCK_SESSION_ENDED;
+}
+
+void gate_init(struct node *node)
+{
+    node->gate.listener = (struct state_listener){on_edited, on_lock_changed, on_session_ended};
+}
+
+void gate_hold_result(struct node *node, struct applied applied)
+{
+    if (applied.origin.node != node->options.consensus.id ||
+        applied.origin.boot != node->outbound.boot || is_replay(node))
+        return;
+    VECTOR_PUSH(node->gate.queue,
+                (struct held){.index = node->state->meta.index,
+                              .counter = applied.origin.counter,
+                              .packed_result = bytes_clone(applied.packed_result)});
+}
+
+static void free_held(struct held *held)
+{
+    if (held->topic)
+        topic_release(held->topic);
+    news_free(&held->news);
+    bytes_free(held->packed_result);
+}
+
+void node_read_start(struct node *node, struct node_read *read)
+{
+    read->ticket = consensus_read_ticket(node->consensus);
+    read->index = 0;
+    read->looked = false;
+    read->deadline_ms = node_now_ms(node) + NODE_PATIENCE_MS;
+    DL_APPEND(node->gate.unlooked, read);
+}
+
+void node_read_cancel(struct node *node, struct node_read *read)
+{
+    struct node_read **list = read->looked ? &node->gate.looked : &node->gate.unlooked;
+    DL_DELETE(*list, read);
+}
+
+static void finish_read(struct node *node, struct node_read *read, const struct error *error)
+{
+    node_read_cancel(node, read);
+    read->on_done(read, error);
+}
+
+/* From its look on, a read's index is that of the state it saw. */
+static void let_reads_look(struct node *node)
+{
+    struct gate *gate = &node->gate;
+    for (struct node_read *read; (read = gate->unlooked);) {
+        if (!read->index)
+            read->index = consensus_read_index(node->consensus, read->ticket);
+        if (!read->index || read->index > node->state->meta.index)
+            break;
+        read->look(read, node->state);
+        DL_DELETE(gate->unlooked, read);
+        DL_APPEND(gate->looked, read);
+        read->looked = true;
+        read->index = node->state->meta.index;
+        if (!node_has_time(node))
+            break;
+    }
+}
+
+void gate_release(struct node *node)
+{
+    struct gate *gate = &node->gate;
+    let_reads_look(node);
+    uint64_t index = MIN(node->state->meta.index, consensus_commit_index(node->consensus));
+    for (;;) {
+        uint64_t next =
+            gate->head < gate->queue.count ? gate->queue.items[gate->head].index : UINT64_MAX;
+        if (gate->looked && gate->looked->index < next && gate->looked->index <= index) {
+            finish_read(node, gate->looked, NULL);
+            continue;
+        }
+        if (next > index)
+            break;
+        struct held *held = &gate->queue.items[gate->head++];
+        if (held->topic)
+            topic_publish(held->topic, &held->news);
+        else
+            outbound_complete(node, held->counter, held->packed_result);
+        free_held(held);
+    }
+    if (gate->head >= gate->queue.count / 2) {
+        VECTOR_REMOVE(gate->queue, 0, gate->head);
+        gate->head = 0;
+    }
+    if (index == gate->index)
+        return;
+    gate->index = index;
+    uint64_t term = log_term(consensus_log(node->consensus), index);
+    if (term > gate->term) {
+        gate->term = term;
+        outbound_resend(node, true);
+    }
+}
+
+/* What did commit is held again as the log is applied anew. Reads start over. */
+void gate_discard(struct node *node)
+{
+    struct gate *gate = &node->gate;
+    for (; gate->head < gate->queue.count; gate->head++)
+        free_held(&gate->queue.items[gate->head]);
+    gate->head = gate->queue.count = 0;
+
+    DL_CONCAT(gate->looked, gate->unlooked);
+    gate->unlooked = gate->looked;
+    gate->looked = NULL;
+    for (struct node_read *read = gate->unlooked; read; read = read->next) {
+        read->looked = false;
+        read->index = 0;
+        read->ticket = consensus_read_ticket(node->consensus);
+    }
+}
+
+void gate_tick(struct node *node)
+{
+    for (struct node_read *read;
+         (read = node->gate.looked ? node->gate.looked : node->gate.unlooked) &&
+         read->deadline_ms <= node_now_ms(node);)
+        finish_read(node, read, &node_no_quorum);
+}

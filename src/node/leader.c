@@ -1,0 +1,203 @@
+/* The leader's work: takes requests, decides them, and keeps cluster time.
+ *
+ * Each request becomes one entry, a refusal too, which is applied at once so that the next
+ * decision sees it. */
+#include "node/parts.h"
+
+#include "state/sessions.h"
+
+/* A new leader carries on from the last logged time, so a session can outlive its deadline by
+ * this much for each election. */
+#define CLOCK_INTERVAL_MS 200
+
+struct stream_name {
+    uint64_t node, boot, stream;
+};
+
+/* A request that waits to be decided. */
+struct inquiry {
+    struct stream_name from;
+    uint64_t counter;
+    struct bytes packed_request;
+    struct inquiry *prev, *next;
+};
+
+/* A stream with requests in the slow queue, where its later ones have to follow. */
+struct slow_stream {
+    UT_hash_handle hh;
+    struct stream_name name;
+    size_t waiting;
+};
+
+static bool is_repeat(struct leader *leader, struct origin origin)
+{
+    VECTOR_EACH (last, leader->last_taken) {
+        if (last->node != origin.node)
+            continue;
+        if (last->boot == origin.boot && origin.counter <= last->counter)
+            return true;
+        *last = origin;
+        return false;
+    }
+    VECTOR_PUSH(leader->last_taken, origin);
+    return false;
+}
+
+void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_t stream,
+                 struct bytes packed_request)
+{
+    struct leader *leader = &node->leader;
+    if (!leader->term || term != leader->term || is_repeat(leader, origin))
+        return;
+    struct inquiry *inquiry = NEW(struct inquiry);
+    inquiry->from = (struct stream_name){origin.node, origin.boot, stream};
+    inquiry->counter = origin.counter;
+    inquiry->packed_request = bytes_clone(packed_request);
+    DL_APPEND(leader->inbox, inquiry);
+}
+
+static void free_inquiry(struct inquiry *inquiry)
+{
+    bytes_free(inquiry->packed_request);
+    free(inquiry);
+}
+
+/* Logs and applies the effects and the result that have been packed. */
+static void append_entry(struct node *node, struct origin origin)
+{
+    struct leader *leader = &node->leader;
+    struct host *host = node->options.consensus.host;
+    entry_pack(&leader->entry, origin, host->wall_clock_ms(host), buffer_bytes(&leader->result),
+               &leader->effects);
+    consensus_append(node->consensus, buffer_bytes(&leader->entry));
+    buffer_reset(&leader->entry);
+    buffer_reset(&leader->result);
+    buffer_reset(&leader->effects.packed);
+    leader->effects.count = 0;
+    node_apply_next(node);
+}
+
+/* False if it needs another turn; the inquiry then says how to go on. */
+static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms)
+{
+    struct decision decision = {.state = node->state,
+                                .limits = &node->options.limits,
+                                .clock_ms = clock_ms,
+                                .effects = &node->leader.effects};
+    arena_clear(&node->state->scratch);
+    if (request_unpack(&node->state->scratch, inquiry->packed_request, &decision.request))
+        decide(&decision);
+    else
+        decision_refuse(&decision, ERR_NOT_SUPPORTED, "the leader does not know this request");
+
+    if (decision.unfinished) {
+        struct buffer rest = {0};
+        request_pack(&rest, &decision.request);
+        bytes_free(inquiry->packed_request);
+        inquiry->packed_request = buffer_bytes(&rest);
+        return false;
+    }
+    result_pack(&node->leader.result, &decision.result);
+    append_entry(node, (struct origin){inquiry->from.node, inquiry->from.boot, inquiry->counter});
+    return true;
+}
+
+static struct slow_stream *find_slow_stream(struct leader *leader, const struct inquiry *inquiry)
+{
+    struct slow_stream *stream;
+    HASH_FIND(hh, leader->slow_streams, &inquiry->from, sizeof inquiry->from, stream);
+    return stream;
+}
+
+static void add_slow(struct leader *leader, struct inquiry *inquiry)
+{
+    struct slow_stream *stream = find_slow_stream(leader, inquiry);
+    if (!stream) {
+        stream = NEW(struct slow_stream);
+        stream->name = inquiry->from;
+        HASH_ADD(hh, leader->slow_streams, name, sizeof stream->name, stream);
+    }
+    stream->waiting++;
+    DL_APPEND(leader->slow, inquiry);
+}
+
+static void drop_first_slow(struct leader *leader)
+{
+    struct inquiry *inquiry = leader->slow;
+    struct slow_stream *stream = find_slow_stream(leader, inquiry);
+    if (--stream->waiting == 0) {
+        HASH_DEL(leader->slow_streams, stream);
+        free(stream);
+    }
+    DL_DELETE(leader->slow, inquiry);
+    free_inquiry(inquiry);
+}
+
+static bool has_room(const struct node *node)
+{
+    return consensus_has_room(node->consensus) && merger_has_room(node);
+}
+
+/* Returns cluster time, having logged it if a deadline needs that. */
+static uint64_t keep_time(struct node *node)
+{
+    struct leader *leader = &node->leader;
+    const struct state *state = node->state;
+    if (!leader->in_office) {
+        leader->in_office = true;
+        leader->clock_offset_ms = state->meta.clock_ms - node_now_ms(node);
+        effect_new_leader(&leader->effects);
+        append_entry(node, (struct origin){0});
+    }
+    uint64_t clock_ms = node_now_ms(node) + leader->clock_offset_ms;
+    if (state->sessions_by_id &&
+        clock_ms >= MIN(state->earliest_deadline_ms, state->meta.clock_ms + CLOCK_INTERVAL_MS)) {
+        effect_clock(&leader->effects, clock_ms);
+        append_entry(node, (struct origin){0});
+    }
+    return clock_ms;
+}
+
+void leader_work(struct node *node)
+{
+    struct leader *leader = &node->leader;
+    /* Taking office cannot wait for room, since only a commit in this term makes any. */
+    if (!leader->term || node->state->meta.index < log_last_index(consensus_log(node->consensus)) ||
+        (leader->in_office && !has_room(node)))
+        return;
+    uint64_t clock_ms = keep_time(node);
+
+    /* Each queue gets at least one request's worth of every turn. */
+    for (bool first = true; leader->inbox && has_room(node) && (first || node_has_time(node));
+         first = false) {
+        struct inquiry *inquiry = leader->inbox;
+        DL_DELETE(leader->inbox, inquiry);
+        if (find_slow_stream(leader, inquiry) || !settle(node, inquiry, clock_ms))
+            add_slow(leader, inquiry);
+        else
+            free_inquiry(inquiry);
+    }
+    while (leader->slow && has_room(node)) {
+        node->more_to_do = true;
+        if (!settle(node, leader->slow, clock_ms))
+            break;
+        drop_first_slow(leader);
+        if (!node_has_time(node))
+            break;
+    }
+}
+
+void leader_resign(struct node *node)
+{
+    struct leader *leader = &node->leader;
+    while (leader->slow)
+        drop_first_slow(leader);
+    struct inquiry *inquiry, *next;
+    DL_FOREACH_SAFE (leader->inbox, inquiry, next)
+        free_inquiry(inquiry);
+    VECTOR_FREE(leader->last_taken);
+    buffer_free(&leader->effects.packed);
+    buffer_free(&leader->result);
+    buffer_free(&leader->entry);
+    *leader = (struct leader){0};
+}

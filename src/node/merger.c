@@ -1,0 +1,79 @@
+/* Write-behind. What has changed is frozen into a batch, which a worker merges into the store once
+ * its last entry has committed. The log has it all meanwhile, so no edit waits for this. */
+#include "node/parts.h"
+
+#define INTERVAL_MS 250
+#define LONGEST_INTERVAL_MS 5000
+
+/* Merging rewrites whole pages, so under load it pays to let changes gather: the pause between
+ * merges is this many times as long as the last one took. */
+#define PAUSE_FACTOR 20
+
+#define MERGE_NOW_BYTES (16 * MIB)
+#define MAX_UNMERGED_BYTES (64 * MIB)
+
+bool merger_has_room(const struct node *node)
+{
+    return node->merger.unmerged_bytes < MAX_UNMERGED_BYTES;
+}
+
+static void write_batch(struct job *job)
+{
+    struct node *node = CONTAINER_OF(job, struct node, merger.job);
+    node->options.consensus.store->write(node->options.consensus.store, &node->merger.batch);
+}
+
+static void drop_batch(struct merger *merger)
+{
+    buffer_free(&merger->batch.steps);
+    bytes_free(merger->manifest.members);
+    merger->manifest = (struct manifest){0};
+    merger->stage = MERGE_IDLE;
+}
+
+static void finish_merge(struct job *job)
+{
+    struct node *node = CONTAINER_OF(job, struct node, merger.job);
+    struct merger *merger = &node->merger;
+    state_note_merged(node->state);
+    consensus_note_merged(node->consensus, &merger->manifest);
+    drop_batch(merger);
+    merger->unmerged_bytes -= merger->frozen_bytes;
+
+    uint64_t pause_ms = PAUSE_FACTOR * (node_now_ms(node) - merger->started_ms);
+    merger->next_ms = node_now_ms(node) + MIN(MAX(pause_ms, INTERVAL_MS), LONGEST_INTERVAL_MS);
+}
+
+static bool is_due(const struct node *node)
+{
+    const struct merger *merger = &node->merger;
+    /* Unmerged documents cannot be evicted, so a cache that is far too full also calls for it. */
+    return node->state->meta.index > node->state->merged_index &&
+           (merger->unmerged_bytes >= MERGE_NOW_BYTES || node_now_ms(node) >= merger->next_ms ||
+            (node->state->cached_bytes > node->options.cache_bytes + MERGE_NOW_BYTES &&
+             node->state->changed_documents.count > 1));
+}
+
+void merger_turn(struct node *node)
+{
+    struct merger *merger = &node->merger;
+    if (merger->stage == MERGE_IDLE && is_due(node)) {
+        state_freeze(node->state, &merger->batch);
+        merger->manifest = manifest_of(&node->state->meta);
+        merger->manifest.members = bytes_clone(merger->manifest.members);
+        merger->frozen_bytes = merger->unmerged_bytes;
+        merger->stage = MERGE_FROZEN;
+    }
+    if (merger->stage == MERGE_FROZEN && merger->manifest.index <= node->gate.index) {
+        merger->stage = MERGE_WRITING;
+        merger->started_ms = node_now_ms(node);
+        merger->job = (struct job){write_batch, finish_merge};
+        node->options.consensus.host->start_job(node->options.consensus.host, &merger->job);
+    }
+}
+
+void merger_reset(struct node *node)
+{
+    drop_batch(&node->merger);
+    node->merger.unmerged_bytes = 0;
+}

@@ -1,0 +1,232 @@
+#include "node/parts.h"
+
+#include <inttypes.h>
+
+#include "state/document.h"
+
+/* What an entry costs in memory until it is merged, beside its payload. */
+#define UNMERGED_OVERHEAD_BYTES 256
+
+const struct error node_no_quorum = {ERR_NO_QUORUM, "this node cannot reach a quorum"};
+
+struct manifest manifest_of(const struct meta *meta)
+{
+    return (struct manifest){meta->index, meta->term, meta->members_index, meta->members};
+}
+
+static void open_state(struct node *node)
+{
+    node->state = state_open(node->options.consensus.store, &node->gate.listener);
+    node->state_is_void = false;
+}
+
+static void start_from_store(struct node *node)
+{
+    open_state(node);
+    struct manifest manifest = manifest_of(&node->state->meta);
+    node->consensus = consensus_open(&node->options.consensus, &manifest);
+    node->gate.index = manifest.index;
+    node->gate.term = manifest.term;
+    gate_discard(node); /* tickets do not outlast consensus */
+}
+
+static void stop(struct node *node)
+{
+    leader_resign(node);
+    gate_discard(node);
+    merger_reset(node);
+    consensus_close(node->consensus);
+    state_close(node->state);
+}
+
+struct node *node_open(const struct node_options *options)
+{
+    struct node *node = NEW(struct node);
+    struct host *host = options->consensus.host;
+    node->options = *options;
+    node->outbound.boot = host->random(host);
+    node->last_ready_ms = node_now_ms(node);
+    arena_init(&node->scratch);
+    gate_init(node);
+    start_from_store(node);
+    return node;
+}
+
+void node_close(struct node *node)
+{
+    stop(node);
+    VECTOR_FREE(node->gate.queue);
+    arena_free(&node->scratch);
+    free(node);
+}
+
+bool node_has_time(struct node *node)
+{
+    bool spent = node_now_ms(node) - node->turn_started_ms >= TURN_BUDGET_MS;
+    node->more_to_do |= spent;
+    return !spent;
+}
+
+void node_apply_next(struct node *node)
+{
+    struct entry entry = log_get(consensus_log(node->consensus), node->state->meta.index + 1);
+    node->merger.unmerged_bytes += entry.payload.size + UNMERGED_OVERHEAD_BYTES;
+    if (entry.type == ENTRY_MEMBERS)
+        state_apply_members(node->state, entry.term, entry.payload);
+    else
+        gate_hold_result(node, state_apply(node->state, entry.term, entry.payload));
+}
+
+static void follow_leadership(struct node *node)
+{
+    uint64_t term =
+        consensus_role(node->consensus) == ROLE_LEADER ? consensus_term(node->consensus) : 0;
+    if (term == node->leader.term)
+        return;
+    if (node->leader.term) {
+        log_line(LOG_INFO, "no longer the leader of term %" PRIu64, node->leader.term);
+        leader_resign(node);
+        const struct meta *applied = &node->state->meta;
+        node->state_is_void |=
+            applied->index > node->gate.index &&
+            (applied->index > consensus_commit_index(node->consensus) ||
+             log_term(consensus_log(node->consensus), applied->index) != applied->term);
+    }
+    if (node->state_is_void)
+        gate_discard(node);
+    if (term)
+        log_line(LOG_INFO, "elected leader of term %" PRIu64, term);
+    node->leader.term = term;
+}
+
+/* As after a restart, except that clients have heard up to the gate's index already. */
+static void rebuild_state(struct node *node)
+{
+    merger_reset(node);
+    state_close(node->state);
+    open_state(node);
+    while (node->state->meta.index < node->gate.index)
+        node_apply_next(node);
+}
+
+static void adopt_copy(struct node *node, struct store *copy)
+{
+    struct store *store = node->options.consensus.store;
+    struct meta meta;
+    meta_load(&meta, copy);
+    meta_free(&meta);
+    if (meta.index <= consensus_commit_index(node->consensus)) {
+        store->close_successor(store, copy, false);
+        return;
+    }
+    log_line(LOG_INFO, "continuing from the copy of the store, at entry %" PRIu64, meta.index);
+    stop(node);
+    store->close_successor(store, copy, true);
+    start_from_store(node);
+
+    /* The entries that were skipped may have answered our writes, and had news. */
+    outbound_expire(node, UINT64_MAX);
+    for (struct topic *topic = node->topics.table; topic; topic = topic->hh.next)
+        topic_publish(topic, &(struct news){.kind = NEWS_GAP});
+}
+
+static void apply_entries(struct node *node)
+{
+    uint64_t last = node->leader.term ? log_last_index(consensus_log(node->consensus))
+                                      : consensus_commit_index(node->consensus);
+    /* A new leader cannot merge before it has committed, for which it must apply everything. */
+    while (node->state->meta.index < last && (node->leader.term || merger_has_room(node)) &&
+           node_has_time(node))
+        node_apply_next(node);
+}
+
+bool node_turn(struct node *node)
+{
+    node->turn_started_ms = node_now_ms(node);
+    node->more_to_do = false;
+    follow_leadership(node);
+    if (node->merger.stage != MERGE_WRITING) {
+        struct store *copy = consensus_take_copy(node->consensus);
+        if (copy)
+            adopt_copy(node, copy);
+        if (node->state_is_void)
+            rebuild_state(node);
+    }
+    if (!node->state_is_void) {
+        apply_entries(node);
+        gate_release(node);
+        outbound_send(node);
+        leader_work(node);
+        merger_turn(node);
+        documents_evict(node->state, node->options.cache_bytes);
+    }
+    consensus_flush(node->consensus);
+
+    const struct node_read *read = node->gate.unlooked;
+    return node->more_to_do || (read && !read->index && !node->state_is_void &&
+                                consensus_read_index(node->consensus, read->ticket));
+}
+
+void node_tick(struct node *node)
+{
+    consensus_tick(node->consensus);
+    if (node_status(node).ready)
+        node->last_ready_ms = node_now_ms(node);
+    outbound_expire(node, node_now_ms(node));
+    gate_tick(node);
+}
+
+bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
+{
+    arena_clear(&node->scratch);
+    struct fields fields = fields_unpack(&node->scratch, frame);
+    enum frame_type type = fields_small(&fields, FRAME_TYPES - 1);
+    if (fields.failed)
+        return false;
+    if (type != FRAME_FORWARD)
+        return consensus_receive(node->consensus, peer, type, &fields);
+
+    uint64_t term = fields_uint(&fields), boot = fields_uint(&fields);
+    uint64_t counter = fields_uint(&fields), stream = fields_uint(&fields);
+    struct bytes request = fields_bytes(&fields);
+    if (!fields.failed)
+        leader_take(node, term, (struct origin){peer, boot, counter}, stream, request);
+    return !fields.failed;
+}
+
+void node_link_up(struct node *node, uint64_t peer)
+{
+    consensus_link_up(node->consensus, peer);
+    if (peer == node->outbound.sent_to)
+        outbound_resend(node, false);
+}
+
+struct edit *node_edit(struct node *node, struct bytes document_key, uint64_t version)
+{
+    return document_edit(node->state, document_find(node->state, document_key), version);
+}
+
+struct topics *node_topics(struct node *node)
+{
+    return &node->topics;
+}
+
+const struct meta *node_meta(const struct node *node)
+{
+    return &node->state->meta;
+}
+
+struct node_status node_status(const struct node *node)
+{
+    struct node_status status = {.id = node->options.consensus.id,
+                                 .term = consensus_term(node->consensus),
+                                 .leader = consensus_leader(node->consensus),
+                                 .role = consensus_role(node->consensus),
+                                 .commit_index = consensus_commit_index(node->consensus),
+                                 .applied_index = node->gate.index,
+                                 .merged_index = node->state->merged_index,
+                                 .members = consensus_members(node->consensus)};
+    status.ready = status.leader && status.term == node->gate.term;
+    status.cut_off = !status.ready && node_now_ms(node) - node->last_ready_ms >= NODE_PATIENCE_MS;
+    return status;
+}

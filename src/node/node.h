@@ -1,0 +1,89 @@
+/* node: one member of a cluster, as front ends and the event loop see it. Loop thread only.
+ *
+ * The loop feeds it frames and ticks, and calls node_turn before it sleeps. Callbacks come only
+ * from node_turn and node_tick, in log order, and only about what has committed. */
+#pragma once
+
+#include "consensus/consensus.h"
+#include "node/topics.h"
+#include "state/decide.h"
+
+/* How long a request waits for a quorum. */
+#define NODE_PATIENCE_MS 4000
+
+extern const struct error node_no_quorum;
+
+struct node_options {
+    struct consensus_options consensus;
+    struct decide_limits limits;
+    size_t cache_bytes;
+};
+
+struct node *node_open(const struct node_options *options);
+
+/* All requests must have ended or been cancelled, and no job may be under way. */
+void node_close(struct node *node);
+
+/* False if the frame is malformed; reset the link then. */
+bool node_receive(struct node *node, uint64_t peer, struct bytes frame);
+void node_link_up(struct node *node, uint64_t peer);
+void node_tick(struct node *node);
+
+/* Returns true if there is more to do at once. */
+bool node_turn(struct node *node);
+
+/* The caller owns this, sets the first two fields, and keeps it until it ends or is cancelled. */
+struct node_write {
+    void (*on_result)(struct node_write *write, const struct result *result);
+    uint64_t stream; /* the writes of one stream are decided in order */
+
+    uint64_t counter, deadline_ms;
+    struct bytes packed_request;
+    bool maybe_decided;
+    struct node_write *prev, *next;
+};
+
+/* Carries out the request exactly once, across elections. If that takes too long, the result is
+ * ERR_NO_QUORUM or ERR_OUTCOME_UNKNOWN, and the caller must give up the stream's other writes. */
+void node_write_start(struct node *node, struct node_write *write, const struct request *request);
+
+/* The write may still commit. */
+void node_write_cancel(struct node *node, struct node_write *write);
+
+/* While this is true, front ends stop reading requests. */
+bool node_is_congested(const struct node *node);
+
+/* Likewise the caller's. A linearizable read. */
+struct node_read {
+    /* Takes what it needs from a state that may not have committed yet. Can come more than once. */
+    void (*look)(struct node_read *read, struct state *state);
+    /* Without an error, the last look has committed, and subscribers have heard exactly that far.
+     */
+    void (*on_done)(struct node_read *read, const struct error *error);
+
+    uint64_t ticket, index, deadline_ms;
+    bool looked;
+    struct node_read *prev, *next;
+};
+
+void node_read_start(struct node *node, struct node_read *read);
+void node_read_cancel(struct node *node, struct node_read *read);
+
+/* An edit that the caller knows to have committed. Borrowed until the next call to the node. */
+struct edit *node_edit(struct node *node, struct bytes document_key, uint64_t version);
+
+struct topics *node_topics(struct node *node);
+
+/* Borrowed until the next turn. */
+const struct meta *node_meta(const struct node *node);
+
+struct node_status {
+    uint64_t id, term, leader;
+    enum role role;
+    uint64_t commit_index, applied_index, merged_index;
+    const struct members *members;
+    bool ready;   /* a leader is known, and this node has caught up with its term */
+    bool cut_off; /* not ready for NODE_PATIENCE_MS */
+};
+
+struct node_status node_status(const struct node *node);

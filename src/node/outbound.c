@@ -1,0 +1,110 @@
+/* Takes this node's writes to the leader, so that each is decided at most once.
+ *
+ * A write is sent for one term: that of the last entry through the gate. Within it, the leader
+ * drops repeats. Once an entry of a later term is through, a write that has no result can never
+ * commit, and is sent again. */
+#include "node/parts.h"
+
+#define CONGESTED_BYTES (32 * MIB)
+#define OVERHEAD_BYTES 256
+
+/* Leaves room on the link for heartbeats. */
+#define MAX_BACKLOG_BYTES (2 * MIB)
+
+void node_write_start(struct node *node, struct node_write *write, const struct request *request)
+{
+    struct outbound *outbound = &node->outbound;
+    struct buffer packed = {0};
+    request_pack(&packed, request);
+    write->packed_request = buffer_bytes(&packed);
+    write->counter = ++outbound->counter;
+    write->deadline_ms = node_now_ms(node) + NODE_PATIENCE_MS;
+    write->maybe_decided = false;
+    DL_APPEND(outbound->writes, write);
+    outbound->bytes += packed.size + OVERHEAD_BYTES;
+    if (!outbound->unsent)
+        outbound->unsent = write;
+}
+
+void node_write_cancel(struct node *node, struct node_write *write)
+{
+    struct outbound *outbound = &node->outbound;
+    if (outbound->unsent == write)
+        outbound->unsent = write->next;
+    DL_DELETE(outbound->writes, write);
+    outbound->bytes -= write->packed_request.size + OVERHEAD_BYTES;
+    bytes_free(write->packed_request);
+}
+
+bool node_is_congested(const struct node *node)
+{
+    return node->outbound.bytes > CONGESTED_BYTES;
+}
+
+static bool forward(struct node *node, uint64_t leader, const struct node_write *write)
+{
+    struct network *network = node->options.consensus.network;
+    struct origin origin = {node->options.consensus.id, node->outbound.boot, write->counter};
+    if (leader == origin.node) {
+        leader_take(node, node->gate.term, origin, write->stream, write->packed_request);
+        return true;
+    }
+    if (network->backlog(network, leader) > MAX_BACKLOG_BYTES)
+        return false;
+    struct buffer *out = frame_begin(network, leader, FRAME_FORWARD, 5);
+    pack_uint(out, node->gate.term);
+    pack_uint(out, origin.boot);
+    pack_uint(out, origin.counter);
+    pack_uint(out, write->stream);
+    pack_binary(out, write->packed_request);
+    network->end(network, leader);
+    return true;
+}
+
+void outbound_send(struct node *node)
+{
+    struct outbound *outbound = &node->outbound;
+    uint64_t leader = outbound->unsent ? consensus_leader(node->consensus) : 0;
+    if (!leader || consensus_term(node->consensus) != node->gate.term)
+        return;
+    outbound->sent_to = leader;
+    for (; outbound->unsent && forward(node, leader, outbound->unsent);
+         outbound->unsent = outbound->unsent->next)
+        outbound->unsent->maybe_decided = true;
+}
+
+void outbound_resend(struct node *node, bool after_election)
+{
+    node->outbound.unsent = node->outbound.writes;
+    for (struct node_write *write = node->outbound.writes; write && after_election;
+         write = write->next)
+        write->maybe_decided = false;
+}
+
+void outbound_complete(struct node *node, uint64_t counter, struct bytes packed_result)
+{
+    struct node_write *write = node->outbound.writes;
+    while (write && write->counter < counter)
+        write = write->next;
+    if (!write || write->counter != counter)
+        return;
+    struct result result;
+    arena_clear(&node->scratch);
+    result_unpack(&node->scratch, packed_result, &result);
+    node_write_cancel(node, write);
+    write->on_result(write, &result);
+}
+
+void outbound_expire(struct node *node, uint64_t now_ms)
+{
+    static const struct error unknown = {
+        ERR_OUTCOME_UNKNOWN, "no answer came from a quorum; the write may still commit"};
+    uint64_t last_counter = node->outbound.counter; /* a callback may start more */
+    for (struct node_write *write; (write = node->outbound.writes) &&
+                                   write->deadline_ms <= now_ms &&
+                                   write->counter <= last_counter;) {
+        struct result result = result_of_error(write->maybe_decided ? &unknown : &node_no_quorum);
+        node_write_cancel(node, write);
+        write->on_result(write, &result);
+    }
+}

@@ -1,0 +1,122 @@
+/* parts: the insides of a node, shared by its files.
+ *
+ * An entry is applied to the state, passes the gate, and is merged into the store. On a follower
+ * the first two happen together; a leader applies as it decides. */
+#pragma once
+
+#include "node/node.h"
+
+/* A turn stops taking on more after this long, so that heartbeats and other clients get theirs. */
+#define TURN_BUDGET_MS 10
+
+/* What an entry led to, waiting for it to commit: news for a topic, or a write's result. */
+struct held {
+    uint64_t index;
+    struct topic *topic;
+    struct news news;
+    uint64_t counter;
+    struct bytes packed_result;
+};
+
+struct gate {
+    struct state_listener listener;
+    VECTOR(struct held) queue;
+    size_t head;
+    uint64_t index, term; /* of the last entry let through */
+    struct node_read *unlooked, *looked;
+};
+
+/* This node's own writes, on their way to the leader. */
+struct outbound {
+    uint64_t boot, counter;
+    struct node_write *writes; /* by counter */
+    struct node_write *unsent; /* the first of them that the leader may lack */
+    uint64_t sent_to;
+    size_t bytes;
+};
+
+struct inquiry;
+struct slow_stream;
+
+struct leader {
+    uint64_t term; /* 0 unless this node leads */
+    bool in_office;
+    uint64_t clock_offset_ms; /* from the monotonic clock to cluster time; wraps */
+    VECTOR(struct origin) last_taken;
+    struct inquiry *inbox, *slow;
+    struct slow_stream *slow_streams;
+    struct effects effects;
+    struct buffer result, entry;
+};
+
+enum merge_stage {
+    MERGE_IDLE,
+    MERGE_FROZEN, /* waits for its last entry to commit */
+    MERGE_WRITING
+};
+
+struct merger {
+    struct job job;
+    enum merge_stage stage;
+    struct batch batch;
+    struct manifest manifest; /* owns its members */
+    size_t unmerged_bytes, frozen_bytes;
+    uint64_t started_ms, next_ms;
+};
+
+struct node {
+    struct node_options options;
+    struct consensus *consensus;
+    struct state *state;
+    bool state_is_void; /* it holds effects that will never commit */
+    struct topics topics;
+    struct arena scratch;
+    uint64_t turn_started_ms, last_ready_ms;
+    bool more_to_do;
+
+    struct gate gate;
+    struct outbound outbound;
+    struct leader leader;
+    struct merger merger;
+};
+
+static inline uint64_t node_now_ms(const struct node *node)
+{
+    return node->options.consensus.host->monotonic_ms(node->options.consensus.host);
+}
+
+/* If the budget is spent, this asks for another turn. */
+bool node_has_time(struct node *node);
+
+/* Applies the entry after the state's last. */
+void node_apply_next(struct node *node);
+
+struct manifest manifest_of(const struct meta *meta);
+
+/* gate.c */
+void gate_init(struct node *node);
+void gate_hold_result(struct node *node, struct applied applied);
+void gate_release(struct node *node);
+void gate_discard(struct node *node);
+void gate_tick(struct node *node);
+
+/* outbound.c */
+void outbound_send(struct node *node);
+void outbound_resend(struct node *node, bool after_election);
+void outbound_complete(struct node *node, uint64_t counter, struct bytes packed_result);
+
+/* Ends the writes whose deadline is at most `now_ms`. */
+void outbound_expire(struct node *node, uint64_t now_ms);
+
+/* leader.c */
+void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_t stream,
+                 struct bytes packed_request);
+void leader_work(struct node *node);
+void leader_resign(struct node *node);
+
+/* merger.c */
+void merger_turn(struct node *node);
+bool merger_has_room(const struct node *node);
+
+/* Forgets what is frozen or unmerged. No batch may be under way. */
+void merger_reset(struct node *node);

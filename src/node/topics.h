@@ -1,0 +1,56 @@
+/* topics: who on this node wants to hear about a document or a session. */
+#pragma once
+
+#include "base/shared.h"
+#include "state/snapshot.h"
+
+enum news_kind {
+    NEWS_EDIT,
+    NEWS_LOCK,
+    NEWS_SESSION_ENDED,
+    NEWS_GAP /* the node skipped ahead; what happened meanwhile is not coming */
+};
+
+struct news {
+    enum news_kind kind;
+    struct edit *edit;
+    uint64_t version; /* of the document, for a lock's range */
+    struct lock_view lock;
+    enum lock_event event; /* also says why a session ended */
+    /* The first subscriber that encodes the news leaves that here for the others. */
+    struct shared *encoded;
+};
+
+/* May not join or leave a topic from `hear`. */
+struct subscriber {
+    void (*hear)(struct subscriber *subscriber, struct news *news);
+    struct subscriber *prev, *next;
+};
+
+struct topic {
+    UT_hash_handle hh;
+    struct bytes key;
+    struct topics *owner;
+    size_t references;
+    struct subscriber *subscribers;
+};
+
+struct topics {
+    struct topic *table;
+};
+
+#define SESSION_TOPIC_BYTES 9
+
+/* A document's topic has the document's key. This makes a session's, in `storage`. */
+struct bytes topic_key_of_session(uint64_t id, char storage[SESSION_TOPIC_BYTES]);
+
+/* News is kept only for topics that somebody holds when it happens, so hold the topic before the
+ * read that a subscription starts from. */
+struct topic *topic_hold(struct topics *topics, struct bytes key);
+struct topic *topic_hold_if_wanted(struct topics *topics, struct bytes key);
+void topic_release(struct topic *topic);
+
+void topic_join(struct topic *topic, struct subscriber *subscriber);
+void topic_leave(struct topic *topic, struct subscriber *subscriber);
+void topic_publish(struct topic *topic, struct news *news);
+void news_free(struct news *news);
