@@ -1,0 +1,59 @@
+#include "cli/command.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/remote.h"
+#include "cli/settings.h"
+
+static void add_options(option_list *list, const struct command_option *options, size_t most)
+{
+    for (size_t i = 0; i < most && options[i].name; i++)
+        VECTOR_PUSH(*list, options[i]);
+}
+
+option_list command_options(const struct command *command)
+{
+    option_list list = {0};
+    add_options(&list, command->options, COMMAND_MAX_OPTIONS);
+    add_options(&list, remote_options, command->connects ? SIZE_MAX : 0);
+    add_options(&list, &(struct command_option){"help", NULL, "show this help"}, 1);
+    for (const struct setting *setting = setting_table;
+         command->takes_settings && setting->option.name; setting++)
+        add_options(&list, &setting->option, 1);
+    return list;
+}
+
+const char *option_value(const struct invocation *invocation, const char *name,
+                         const char *otherwise)
+{
+    VECTOR_EACH (given, invocation->options)
+        if (strcmp(given->name, name) == 0)
+            otherwise = given->value;
+    return otherwise;
+}
+
+uint64_t parse_number(const char *what, const char *text, uint64_t lowest, uint64_t highest)
+{
+    uint64_t number;
+    if (!bytes_to_number(bytes_of(text), &number) || number < lowest || number > highest)
+        quit(EXIT_USAGE, "%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'", what,
+             lowest, highest, text);
+    return number;
+}
+
+void quit(enum exit_status status, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    for (char *c = message; *c; c++)
+        *c = iscntrl((uint8_t)*c) ? '?' : *c;
+    fflush(stdout);
+    fprintf(stderr, "rowlock: %s\n", message);
+    _exit((int)status);
+}

@@ -1,0 +1,28 @@
+/* remote: what the commands that talk to a running cluster share. */
+#pragma once
+
+#include "cli/command.h"
+#include "client/api.h"
+
+extern const struct command_option remote_options[]; /* ends with one without a name */
+
+struct remote {
+    struct api_client api;
+    struct arena arena;
+    struct buffer body; /* of the next call */
+    struct json json;   /* writes to it */
+};
+
+void remote_open(struct remote *remote, const struct invocation *invocation);
+void remote_close(struct remote *remote);
+
+/* Ends the program if it fails. The answer lasts until the remote is closed. */
+value remote_call(struct remote *remote, const char *method, const char *path);
+
+/* Ends the program with the status that tells a refusal from an unknown outcome. */
+_Noreturn void quit_with(const struct error *error);
+
+/* Writes an argument as a JSON string. Ends the program unless it is UTF-8. */
+void json_argument(struct json *json, struct bytes utf8, bool as_key);
+
+void print_json(const value *v);

@@ -1,0 +1,137 @@
+#include "cli/settings.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "cli/units.h"
+#include "net/address.h"
+
+#define ENVIRONMENT_PREFIX "ROWLOCK_"
+#define AT(field) offsetof(struct settings, field)
+
+/* clang-format off */
+const struct setting setting_table[] = {
+    {{"listen", "HOST:PORT", "where to serve clients"},
+     SETTING_ADDRESS, AT(listen), "127.0.0.1:7700", NULL, NULL},
+    {{"peer-listen", "HOST:PORT", "where to listen for members, if not on the peer address"},
+     SETTING_ADDRESS, AT(peer_listen), "", NULL, NULL},
+    {{"max-message-size", "SIZE", "largest WebSocket message"},
+     SETTING_SIZE, AT(max_message_bytes), "16MiB", "1KiB", "64MiB"},
+    {{"max-document-size", "SIZE", "largest document, and largest REST body"},
+     SETTING_SIZE, AT(max_document_bytes), "64MiB", "1KiB", "256MiB"},
+    {{"max-depth", "N", "deepest nesting in JSON"},
+     SETTING_NUMBER, AT(max_depth), "128", "8", "512"},
+    {{"max-client-queue", "SIZE", "live messages that may wait for one client"},
+     SETTING_SIZE, AT(max_client_queue_bytes), "32MiB", "1MiB", "4GiB"},
+    {{"session-ttl", "TIME", "a session's time to live, unless its client asks for another"},
+     SETTING_DURATION, AT(session_ttl_ms), "10s", "500ms", "1h"},
+    {{"election-timeout", "TIME", "silence from the leader before an election"},
+     SETTING_DURATION, AT(election_timeout_ms), "300ms", "50ms", "2s"},
+    {{"cache-size", "SIZE", "memory for documents"},
+     SETTING_SIZE, AT(cache_bytes), "128MiB", "0", "1024GiB"},
+    {{"log-retention", "SIZE", "log kept for members that fall behind"},
+     SETTING_SIZE, AT(log_retention_bytes), "64MiB", "16KiB", "4GiB"},
+    {{"log-level", "debug|info|warning|error", "the least that is logged"},
+     SETTING_CHOICE, AT(log_level), "info", NULL, NULL},
+    {{NULL, NULL, NULL}, SETTING_TEXT, 0, NULL, NULL, NULL},
+};
+/* clang-format on */
+
+const struct setting *setting_find(struct bytes name)
+{
+    for (const struct setting *setting = setting_table; setting->option.name; setting++) {
+        const char *known = setting->option.name;
+        size_t i = 0;
+        while (i < name.size && known[i] &&
+               known[i] == (name.data[i] == '_' ? '-' : tolower((uint8_t)name.data[i])))
+            i++;
+        if (i == name.size && !known[i])
+            return setting;
+    }
+    return NULL;
+}
+
+static bool parse_amount(const struct setting *setting, struct bytes text, uint64_t *out)
+{
+    return setting->kind == SETTING_SIZE       ? size_parse(text, out)
+           : setting->kind == SETTING_DURATION ? duration_parse(text, out)
+                                               : bytes_to_number(text, out);
+}
+
+static bool parse_in_range(const struct setting *setting, struct bytes text, uint64_t *out)
+{
+    uint64_t lowest = 0, highest = 0;
+    return parse_amount(setting, bytes_of(setting->lowest), &lowest) &&
+           parse_amount(setting, bytes_of(setting->highest), &highest) &&
+           parse_amount(setting, text, out) && *out >= lowest && *out <= highest;
+}
+
+static bool parse_choice(const char *choices, struct bytes text, uint64_t *out)
+{
+    *out = 0;
+    for (struct bytes rest = bytes_of(choices); rest.size; ++*out) {
+        struct bytes choice = bytes_split(&rest, '|');
+        if (choice.size == text.size && strncasecmp(choice.data, text.data, text.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool parse_text(const struct setting *setting, struct bytes text, char *out)
+{
+    struct address address;
+    bool may_be_empty = !setting->default_text[0];
+    snprintf(out, SETTING_TEXT_BYTES, "%.*s", BYTES_ARGS(text));
+    return strcspn(out, "\r\n") == text.size &&
+           (setting->kind == SETTING_TEXT || (may_be_empty && !text.size) ||
+            address_split(out, &address));
+}
+
+static void assign(void *settings, const struct setting *setting, struct bytes text,
+                   const char *place)
+{
+    void *field = (char *)settings + setting->offset;
+    const char *name = setting->option.name, *form = setting->option.argument;
+    if (setting->lowest) {
+        if (!parse_in_range(setting, text, field))
+            quit(EXIT_USAGE, "%s: %s must be a whole amount from %s to %s, not '%.*s'", place, name,
+                 setting->lowest, setting->highest, BYTES_ARGS(text));
+    } else if (setting->kind == SETTING_CHOICE ? !parse_choice(form, text, field)
+                                               : !parse_text(setting, text, field)) {
+        quit(EXIT_USAGE, "%s: %s must be %s, not '%.*s'", place, name, form, BYTES_ARGS(text));
+    }
+}
+
+/* An unknown name only warns, since platforms make up variables with a service's name. */
+static void read_environment(struct settings *settings)
+{
+    for (char **variable = environ; *variable; variable++) {
+        struct bytes text = bytes_of(*variable), name = bytes_split(&text, '=');
+        if (!bytes_start_with(name, BYTES(ENVIRONMENT_PREFIX)))
+            continue;
+        const struct setting *setting = setting_find(bytes_from(name, strlen(ENVIRONMENT_PREFIX)));
+        if (setting)
+            assign(settings, setting, bytes_trim(text), "the environment");
+        else if (!bytes_equal(name, BYTES("ROWLOCK_URL")) &&
+                 !bytes_equal(name, BYTES("ROWLOCK_TOKEN")))
+            log_line(LOG_WARNING, "%.*s in the environment is not a setting", BYTES_ARGS(name));
+    }
+}
+
+void settings_load(struct settings *settings, const char *directory,
+                   const struct invocation *invocation)
+{
+    for (const struct setting *setting = setting_table; setting->option.name; setting++)
+        assign(settings, setting, bytes_of(setting->default_text), "the default");
+    if (directory)
+        settings_file_read(directory, assign, settings);
+    if (!invocation)
+        return;
+    read_environment(settings);
+    VECTOR_EACH (given, invocation->options) {
+        const struct setting *setting = setting_find(bytes_of(given->name));
+        if (setting)
+            assign(settings, setting, bytes_of(given->value), "the command line");
+    }
+}

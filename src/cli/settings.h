@@ -1,0 +1,55 @@
+/* settings: what a node can be told. An option wins over the environment, and that over the file
+ * in the data directory. A bad setting ends the program, with its name and place. */
+#pragma once
+
+#include "cli/command.h"
+
+#define SETTINGS_FILE "rowlock.conf"
+#define SETTING_TEXT_BYTES 1024
+
+struct settings {
+    char listen[SETTING_TEXT_BYTES];
+    char peer_listen[SETTING_TEXT_BYTES];
+    uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
+    uint64_t session_ttl_ms, election_timeout_ms;
+    uint64_t cache_bytes, log_retention_bytes;
+    uint64_t log_level;
+};
+
+enum setting_kind {
+    SETTING_ADDRESS,
+    SETTING_TEXT,
+    SETTING_NUMBER,
+    SETTING_SIZE,
+    SETTING_DURATION,
+    SETTING_CHOICE /* the number of one of the words in `option.argument` */
+};
+
+struct setting {
+    struct command_option option;
+    enum setting_kind kind;
+    size_t offset;
+    const char *default_text;
+    const char *lowest, *highest;
+};
+
+extern const struct setting setting_table[]; /* ends with one without a name */
+
+/* Ignores case, and takes _ for -. NULL if there is none. */
+const struct setting *setting_find(struct bytes name);
+
+/* Without a `directory`, no file is read. Without an `invocation`, the file alone is. */
+void settings_load(struct settings *settings, const char *directory,
+                   const struct invocation *invocation);
+
+/* settings_file.c */
+
+typedef void setting_visitor(void *context, const struct setting *setting, struct bytes text,
+                             const char *place);
+void settings_file_read(const char *directory, setting_visitor *visit, void *context);
+
+/* Changes one line of the file, and leaves the rest as its author wrote it. */
+void settings_file_set(const char *directory, const char *name, const char *text);
+
+/* Does so for each setting that was given as an option. */
+void settings_file_keep_options(const char *directory, const struct invocation *invocation);

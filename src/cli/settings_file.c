@@ -1,0 +1,109 @@
+/* The file has a `name = value` on each line. A value may be in quotes, and # starts a comment. */
+#include "cli/settings.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/files.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct line {
+    struct bytes whole, name, text;
+    bool has_value;
+};
+
+static struct bytes read_contents(const char *directory, struct buffer *storage)
+{
+    struct path path = path_join(directory, SETTINGS_FILE);
+    int problem = file_read(path.text, storage);
+    if (problem && problem != ENOENT)
+        quit(EXIT_REFUSED, "cannot read %s: %s", path.text, strerror(problem));
+    struct bytes contents = bytes_of(buffer_string(storage));
+    if (contents.size != storage->size)
+        quit(EXIT_USAGE, "%s holds zero bytes, as UTF-16 does; save it as UTF-8", path.text);
+    return bytes_from(contents, bytes_start_with(contents, BYTES(BYTE_ORDER_MARK)) ? 3 : 0);
+}
+
+static struct bytes without_comment(struct bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] == '#' && (i == 0 || isspace((uint8_t)text.data[i - 1])))
+            text.size = i;
+    return bytes_trim(text);
+}
+
+static struct bytes read_value(struct bytes text)
+{
+    if (!text.size || (text.data[0] != '"' && text.data[0] != '\''))
+        return without_comment(text);
+    struct bytes rest = bytes_from(text, 1), quoted = bytes_split(&rest, text.data[0]);
+    return rest.data && !without_comment(rest).size ? quoted : text;
+}
+
+static struct line take_line(struct bytes *contents)
+{
+    struct line line = {.whole = {contents->data, strcspn(contents->data, "\r\n")}};
+    *contents = bytes_from(*contents, line.whole.size);
+    *contents =
+        bytes_from(*contents, bytes_start_with(*contents, BYTES("\r\n")) ? 2 : contents->size > 0);
+
+    struct bytes rest = line.whole, name = bytes_trim(bytes_split(&rest, '='));
+    line.name = without_comment(name);
+    line.has_value = rest.data && line.name.size == name.size;
+    line.text = read_value(bytes_trim(rest));
+    return line;
+}
+
+void settings_file_read(const char *directory, setting_visitor *visit, void *context)
+{
+    struct buffer storage = {0}, place = {0};
+    VECTOR(struct line) earlier = {0};
+    int number = 0;
+    for (struct bytes contents = read_contents(directory, &storage); contents.size;) {
+        struct line line = take_line(&contents);
+        place.size = 0;
+        buffer_printf(&place, "%s/" SETTINGS_FILE ", line %d", directory, ++number);
+        const char *where = buffer_string(&place);
+        if (!line.name.size && !line.has_value)
+            continue;
+        if (!line.has_value)
+            quit(EXIT_USAGE, "%s: expected name = value, not '%.*s'", where, BYTES_ARGS(line.name));
+        const struct setting *setting = setting_find(line.name);
+        if (!setting)
+            quit(EXIT_USAGE, "%s: there is no setting '%.*s'", where, BYTES_ARGS(line.name));
+        VECTOR_EACH (other, earlier)
+            if (setting_find(other->name) == setting && !bytes_equal(other->text, line.text))
+                quit(EXIT_USAGE, "%s: %s was already set to '%.*s'", where, setting->option.name,
+                     BYTES_ARGS(other->text));
+        VECTOR_PUSH(earlier, line);
+        visit(context, setting, line.text, where);
+    }
+    VECTOR_FREE(earlier);
+    buffer_free(&storage);
+    buffer_free(&place);
+}
+
+void settings_file_set(const char *directory, const char *name, const char *text)
+{
+    struct buffer storage = {0}, changed = {0};
+    for (struct bytes contents = read_contents(directory, &storage); contents.size;) {
+        struct line line = take_line(&contents);
+        if (setting_find(line.name) != setting_find(bytes_of(name)))
+            buffer_printf(&changed, "%.*s\n", BYTES_ARGS(line.whole));
+    }
+    const char *quote = strchr(text, '#') ? "\"" : "";
+    buffer_printf(&changed, "%s = %s%s%s\n", name, quote, text, quote);
+    int problem = file_replace(directory, SETTINGS_FILE, buffer_bytes(&changed));
+    if (problem)
+        quit(EXIT_REFUSED, "cannot write %s/" SETTINGS_FILE ": %s", directory, strerror(problem));
+    buffer_free(&storage);
+    buffer_free(&changed);
+}
+
+void settings_file_keep_options(const char *directory, const struct invocation *invocation)
+{
+    VECTOR_EACH (given, invocation->options)
+        if (setting_find(bytes_of(given->name)))
+            settings_file_set(directory, given->name, given->value);
+}

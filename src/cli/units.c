@@ -1,0 +1,37 @@
+#include "cli/units.h"
+
+#include <strings.h>
+
+struct unit {
+    const char *name;
+    uint64_t factor;
+};
+
+static bool parse(struct bytes text, const struct unit *units, size_t unit_count, uint64_t *out)
+{
+    struct bytes digits = {text.data, 0};
+    while (digits.size < text.size && isdigit((uint8_t)text.data[digits.size]))
+        digits.size++;
+    struct bytes name = bytes_trim(bytes_from(text, digits.size));
+    uint64_t number;
+    for (const struct unit *unit = units; unit < units + unit_count; unit++)
+        if (name.size == strlen(unit->name) && strncasecmp(name.data, unit->name, name.size) == 0)
+            return bytes_to_number(digits, &number) &&
+                   !__builtin_mul_overflow(number, unit->factor, out);
+    return false;
+}
+
+bool size_parse(struct bytes text, uint64_t *size_bytes)
+{
+    static const struct unit units[] = {{"", 1},         {"B", 1},           {"KiB", KIB},
+                                        {"MiB", MIB},    {"GiB", KIB * MIB}, {"kB", 1000},
+                                        {"MB", 1000000}, {"GB", 1000000000}};
+    return parse(text, units, COUNT_OF(units), size_bytes);
+}
+
+bool duration_parse(struct bytes text, uint64_t *duration_ms)
+{
+    static const struct unit units[] = {
+        {"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}};
+    return parse(text, units, COUNT_OF(units), duration_ms);
+}

@@ -1,0 +1,10 @@
+/* units: sizes and durations, as people write and read them. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* A number with B, KiB, MiB or GiB, or with kB, MB or GB for powers of 1000. Bare, it is bytes. */
+bool size_parse(struct bytes text, uint64_t *size_bytes);
+
+/* A number with ms, s, m, h or d. A bare one would be ambiguous. */
+bool duration_parse(struct bytes text, uint64_t *duration_ms);

@@ -1,0 +1,116 @@
+#include "client/api.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+
+#define CONNECT_TIMEOUT_MS 2000L
+#define SILENCE_TIMEOUT_SECONDS 8L
+#define ANSWER_MAX_DEPTH 128
+
+bool api_init(struct api_client *client, const char *urls, const char *token, struct error *error)
+{
+    *client = (struct api_client){.token = bytes_clone(bytes_trim(bytes_of(token)))};
+    for (struct bytes rest = bytes_of(urls); rest.size;) {
+        struct bytes url = bytes_trim(bytes_split(&rest, ','));
+        while (url.size && url.data[url.size - 1] == '/')
+            url.size--;
+        if (url.size)
+            VECTOR_PUSH(client->urls, bytes_clone(url));
+    }
+    for (size_t i = 0; i < client->token.size; i++)
+        if (!isgraph((uint8_t)client->token.data[i]))
+            return FAIL(error, ERR_UNAUTHORIZED, "the token holds a character that no token has");
+    return client->urls.count || FAIL(error, ERR_UNREACHABLE, "no URL was given");
+}
+
+void api_free(struct api_client *client)
+{
+    VECTOR_EACH (url, client->urls)
+        bytes_free(*url);
+    VECTOR_FREE(client->urls);
+    bytes_free(client->token);
+}
+
+static size_t collect(char *data, size_t size, size_t count, void *response)
+{
+    buffer_add(response, (struct bytes){data, size * count});
+    return size * count;
+}
+
+static bool read_answer(struct call *call, const char *url, long status, struct bytes response,
+                        struct error *error)
+{
+    if (!json_parse(call->arena, response, ANSWER_MAX_DEPTH, &call->answer, error))
+        call->answer = (value){.type = MSGPACK_OBJECT_NIL};
+    if (status / 100 == 2)
+        return true;
+    struct bytes code = value_bytes(value_get(&call->answer, "code"));
+    if (code.size)
+        return FAIL(error, error_from_name(code), "%.*s",
+                    BYTES_ARGS(value_bytes(value_get(&call->answer, "detail"))));
+    /* A proxy's own error says nothing about what the node behind it did. */
+    return FAIL(
+        error, status >= 500 && strcmp(call->method, "GET") ? ERR_OUTCOME_UNKNOWN : ERR_UNREACHABLE,
+        "%s answered with HTTP status %ld, and not as Rowlock does", url, status);
+}
+
+static bool perform(CURL *curl, const char *url, struct call *call, struct error *error)
+{
+    struct buffer response = {0};
+    char problem[CURL_ERROR_SIZE] = "";
+    long status = 0, sent_bytes = 0;
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem);
+    CURLcode outcome = curl_easy_perform(curl);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    struct bytes body = buffer_move(&response, call->arena);
+    if (outcome == CURLE_OK)
+        return read_answer(call, url, status, body, error);
+    return FAIL(error,
+                sent_bytes && strcmp(call->method, "GET") ? ERR_OUTCOME_UNKNOWN : ERR_UNREACHABLE,
+                "%s: %s", url, problem[0] ? problem : curl_easy_strerror(outcome));
+}
+
+bool api_call_node(const struct api_client *client, const char *url, struct call *call,
+                   struct error *error)
+{
+    CURL *curl = must_have(curl_easy_init());
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    struct buffer target = {0};
+    buffer_printf(&target, "%s%s", url, call->path);
+    curl_easy_setopt(curl, CURLOPT_URL, buffer_string(&target));
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* the token goes to the cluster and nowhere else */
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_TIMEOUT_SECONDS);
+    if (client->token.size) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, client->token.data);
+    }
+    if (call->body.size) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)call->body.size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body.data);
+    }
+    bool succeeded = perform(curl, url, call, error);
+    curl_easy_cleanup(curl);
+    curl_slist_free_all(headers);
+    buffer_free(&target);
+    return succeeded;
+}
+
+bool api_call(const struct api_client *client, struct call *call, struct error *error)
+{
+    VECTOR_EACH (url, client->urls) {
+        if (api_call_node(client, url->data, call, error))
+            return true;
+        if (error->code != ERR_UNREACHABLE && error->code != ERR_NO_QUORUM)
+            break;
+    }
+    return false;
+}

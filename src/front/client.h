@@ -1,0 +1,54 @@
+/* client: one connection to the client port, whatever protocol it speaks. */
+#pragma once
+
+#include "front/front.h"
+#include "net/outbox.h"
+
+struct client;
+
+/* Embedded in a protocol's own state for a connection. */
+struct protocol {
+    void (*receive)(struct protocol *protocol, struct bytes data);
+    /* Takes input that had to wait, as far as it can. Returns true if it took any. */
+    bool (*resume)(struct protocol *protocol);
+    /* A few times a second. */
+    void (*check)(struct protocol *protocol, const struct node_status *status, uint64_t now_ms);
+    void (*free)(struct protocol *protocol);
+};
+
+struct client {
+    struct stream stream;
+    struct outbox outbox;
+    struct front *front;
+    struct protocol *protocol;
+    uint64_t finish_by_ms; /* 0 unless it is finishing */
+    bool waiting;
+    struct client *prev, *next;
+    struct client *waiting_prev, *waiting_next;
+};
+
+struct front {
+    struct front_options options;
+    uv_tcp_t listener;
+    struct client *clients, *waiting;
+    size_t client_count;
+    struct arena scratch; /* for one message or request */
+    uint64_t last_stream;
+    uint64_t next_check_ms;
+};
+
+/* While it waits, nothing is read, and each turn calls the protocol's resume. */
+void client_set_waiting(struct client *client, bool waiting);
+
+/* Writes what is queued, within a deadline, and then closes. */
+void client_finish(struct client *client);
+
+static inline bool client_is_ending(const struct client *client)
+{
+    return client->finish_by_ms || client->stream.closing;
+}
+
+static inline uint64_t front_wall_clock_ms(const struct front *front)
+{
+    return front->options.host->wall_clock_ms(front->options.host);
+}

@@ -1,0 +1,121 @@
+#include "front/client.h"
+#include "front/rest/exchange.h"
+
+#define CHECK_INTERVAL_MS 200
+
+/* How long a finishing client may go without taking any output. */
+#define FINISH_MS 5000
+
+static struct client *client_of(struct stream *stream)
+{
+    return CONTAINER_OF(stream, struct client, stream);
+}
+
+void client_set_waiting(struct client *client, bool waiting)
+{
+    if (client->waiting == waiting)
+        return;
+    client->waiting = waiting;
+    if (waiting)
+        DL_APPEND2(client->front->waiting, client, waiting_prev, waiting_next);
+    else
+        DL_DELETE2(client->front->waiting, client, waiting_prev, waiting_next);
+    stream_pause(&client->stream, waiting);
+}
+
+void client_finish(struct client *client)
+{
+    client->finish_by_ms = uv_now(client->front->options.streams->loop) + FINISH_MS;
+    stream_finish(&client->stream);
+}
+
+static void on_data(struct stream *stream, struct bytes data)
+{
+    struct protocol *protocol = client_of(stream)->protocol;
+    protocol->receive(protocol, data);
+}
+
+static bool refill(struct stream *stream)
+{
+    return outbox_refill(&client_of(stream)->outbox);
+}
+
+static void on_closed(struct stream *stream)
+{
+    struct client *client = client_of(stream);
+    outbox_clear(&client->outbox);
+    client->protocol->free(client->protocol);
+    client_set_waiting(client, false);
+    DL_DELETE(client->front->clients, client);
+    client->front->client_count--;
+    free(client);
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+    static const struct stream_handler handler = {NULL, on_data, refill, on_closed, true};
+    struct front *front = CONTAINER_OF(listener, struct front, listener);
+    if (status)
+        return;
+    if (front->client_count >= front->options.max_clients) {
+        stream_refuse(&front->listener);
+        return;
+    }
+    front->client_count++;
+    struct client *client = NEW(struct client);
+    client->front = front;
+    client->outbox.stream = &client->stream;
+    DL_APPEND(front->clients, client);
+    http_start(client);
+    stream_accept(&client->stream, front->options.streams, &front->listener, &handler, NULL);
+}
+
+struct front *front_open(const struct front_options *options, const char *listen_address)
+{
+    struct front *front = NEW(struct front);
+    front->options = *options;
+    arena_init(&front->scratch);
+    const char *problem =
+        streams_listen(options->streams, &front->listener, listen_address, on_connection);
+    if (problem)
+        fatal("cannot listen for clients on %s: %s", listen_address, problem);
+    return front;
+}
+
+bool front_turn(struct front *front)
+{
+    bool took_any = false;
+    struct client *client, *next;
+    DL_FOREACH_SAFE2 (front->waiting, client, next, waiting_next)
+        took_any |= !client_is_ending(client) && client->protocol->resume(client->protocol);
+    return took_any;
+}
+
+void front_tick(struct front *front)
+{
+    uint64_t now_ms = uv_now(front->options.streams->loop);
+    if (now_ms < front->next_check_ms)
+        return;
+    front->next_check_ms = now_ms + CHECK_INTERVAL_MS;
+    struct node_status status = node_status(front->options.node);
+    for (struct client *client = front->clients; client; client = client->next) {
+        if (!client_is_ending(client))
+            client->protocol->check(client->protocol, &status, now_ms);
+        else if (now_ms >= MAX(client->finish_by_ms, client->stream.last_written_ms + FINISH_MS))
+            stream_close(&client->stream);
+    }
+}
+
+void front_stop(struct front *front)
+{
+    uv_close((uv_handle_t *)&front->listener, NULL);
+    for (struct client *client = front->clients; client; client = client->next)
+        stream_close(&client->stream);
+}
+
+void front_free(struct front *front)
+{
+    ASSERT(!front->clients);
+    arena_free(&front->scratch);
+    free(front);
+}

@@ -1,0 +1,181 @@
+#include "front/render.h"
+
+#include "net/outbox.h"
+#include "ot/delta_codec.h"
+#include "ot/rich_text.h"
+
+typedef void chunk_renderer(struct rendering *rendering, const struct snapshot *snapshot,
+                            const struct chunk *chunk, struct json *json);
+
+static bool render_chunks(struct rendering *rendering, const struct snapshot *snapshot,
+                          struct json *json, chunk_renderer *render)
+{
+    size_t enough = json->out->size + SOURCE_PIECE_BYTES;
+    rendering->started = true;
+    while (rendering->next_chunk < snapshot->chunks.count && json->out->size < enough)
+        render(rendering, snapshot, snapshot->chunks.items[rendering->next_chunk++], json);
+    return rendering->next_chunk < snapshot->chunks.count;
+}
+
+static void close_run(struct rendering *rendering, struct json *json)
+{
+    if (!rendering->open_run)
+        return;
+    json_close(json, '"');
+    component_write_attributes(json, rendering->open_run);
+    json_close(json, '}');
+    rendering->open_run = NULL;
+}
+
+/* A run that spans chunks goes out as one insert. */
+static void render_inserts(struct rendering *rendering, const struct snapshot *snapshot,
+                           const struct chunk *chunk, struct json *json)
+{
+    (void)snapshot;
+    for (const struct component *run = chunk->runs; run < chunk->runs + chunk->run_count; run++) {
+        if (rendering->open_run && (run->kind != INSERT_TEXT ||
+                                    !bytes_equal(run->attributes, rendering->open_run->attributes)))
+            close_run(rendering, json);
+        if (run->kind != INSERT_TEXT) {
+            component_write_json(json, run);
+            continue;
+        }
+        if (!rendering->open_run) {
+            json_open(json, '{');
+            JSON_OPEN(json, "insert", '"');
+            rendering->open_run = run;
+        }
+        json_string_piece(json, run->content);
+    }
+}
+
+bool render_snapshot(struct rendering *rendering, const struct snapshot *snapshot,
+                     struct json *json)
+{
+    if (!rendering->started) {
+        json_open(json, '{');
+        JSON_UINT(json, "v", snapshot->version);
+        JSON_KEY(json, "type");
+        if (!snapshot->type) {
+            json_null(json);
+            json_close(json, '}');
+            return false;
+        }
+        json_string(json, BYTES(RICH_TEXT_URI));
+        JSON_OPEN(json, "data", '{');
+        JSON_OPEN(json, "ops", '[');
+    }
+    if (render_chunks(rendering, snapshot, json, render_inserts))
+        return true;
+    close_run(rendering, json);
+    json_close(json, ']');
+    json_close(json, '}');
+    json_close(json, '}');
+    return false;
+}
+
+static void open_row(struct rendering *rendering, struct json *json)
+{
+    json_open(json, '{');
+    JSON_OPEN(json, "text", '"');
+    rendering->row_start = rendering->position;
+}
+
+/* The id comes after the text, since it is kept with the row's end. */
+static void close_row(struct rendering *rendering, const struct snapshot *snapshot, uint64_t id,
+                      struct json *json)
+{
+    const struct lock_view *lock = NULL;
+    for (; rendering->next_lock < snapshot->locks.count; rendering->next_lock++, lock = NULL) {
+        lock = &snapshot->locks.items[rendering->next_lock];
+        if (lock->range.end > rendering->row_start || lock->holds_last_row)
+            break;
+    }
+    json_close(json, '"');
+    JSON_ID(json, "id", id);
+    JSON_KEY(json, "lock");
+    if (lock && lock->range.start <= rendering->row_start) {
+        json_open(json, '{');
+        render_lock(json, lock);
+        json_close(json, '}');
+    } else {
+        json_null(json);
+    }
+    json_close(json, '}');
+}
+
+static void render_chunk_rows(struct rendering *rendering, const struct snapshot *snapshot,
+                              const struct chunk *chunk, struct json *json)
+{
+    const uint64_t *id = chunk->row_ids;
+    for (size_t run = 0; run < chunk->run_count; run++) {
+        for (struct bytes text = component_text(&chunk->runs[run]); text.size;) {
+            const char *newline = memchr(text.data, '\n', text.size);
+            struct bytes line = {text.data,
+                                 newline ? (size_t)(newline + 1 - text.data) : text.size};
+            json_string_piece(json, line);
+            rendering->position += text_count(line).units;
+            text = bytes_from(text, line.size);
+            if (newline) {
+                close_row(rendering, snapshot, *id++, json);
+                open_row(rendering, json);
+            }
+        }
+    }
+}
+
+bool render_rows(struct rendering *rendering, const struct snapshot *snapshot, struct json *json)
+{
+    if (!rendering->started) {
+        json_open(json, '{');
+        JSON_UINT(json, "v", snapshot->version);
+        JSON_OPEN(json, "rows", '[');
+        open_row(rendering, json);
+    }
+    if (render_chunks(rendering, snapshot, json, render_chunk_rows))
+        return true;
+    close_row(rendering, snapshot, snapshot->last_row_id, json);
+    json_close(json, ']');
+    json_close(json, '}');
+    return false;
+}
+
+static void render_chunk_text(struct rendering *rendering, const struct snapshot *snapshot,
+                              const struct chunk *chunk, struct json *json)
+{
+    (void)snapshot;
+    for (size_t run = 0; run < chunk->run_count; run++)
+        utf8_write(&rendering->utf8, json->out, component_text(&chunk->runs[run]));
+}
+
+bool render_text(struct rendering *rendering, const struct snapshot *snapshot, struct json *json)
+{
+    if (render_chunks(rendering, snapshot, json, render_chunk_text))
+        return true;
+    utf8_finish(&rendering->utf8, json->out);
+    return false;
+}
+
+void render_lock(struct json *json, const struct lock_view *lock)
+{
+    JSON_UINT(json, "fence", lock->fence);
+    JSON_STRING(json, "holder", lock->holder);
+    JSON_ID(json, "session", lock->session_id);
+}
+
+void render_range(struct json *json, struct range range)
+{
+    JSON_UINT(json, "index", range.start);
+    JSON_UINT(json, "length", range.end - range.start);
+}
+
+void render_conflict(struct json *json, const struct lock_conflict *conflict)
+{
+    if (!conflict->holder.size)
+        return;
+    JSON_STRING(json, "holder", conflict->holder);
+    JSON_OPEN(json, "rows", '[');
+    for (size_t i = 0; i < conflict->row_count; i++)
+        json_id(json, conflict->row_ids[i]);
+    json_close(json, ']');
+}

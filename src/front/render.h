@@ -1,0 +1,31 @@
+/* render: snapshots, locks and refusals as clients get them, whichever front end they use.
+ *
+ * A snapshot is written in pieces, so that a large one takes neither its size in memory again nor
+ * a long turn of the loop. */
+#pragma once
+
+#include "base/json.h"
+#include "base/text.h"
+#include "state/snapshot.h"
+
+/* All zeros before the first piece of a snapshot. */
+struct rendering {
+    bool started;
+    size_t next_chunk;
+    const struct component *open_run; /* whose text has been begun */
+    struct utf8_writer utf8;
+    size_t position, row_start, next_lock;
+};
+
+/* Writes the next piece, and returns true if there are more. */
+typedef bool renderer(struct rendering *rendering, const struct snapshot *snapshot,
+                      struct json *json);
+
+renderer render_snapshot; /* {v, type, data} */
+renderer render_rows;     /* {v, rows: [{id, text, lock}]} */
+renderer render_text;     /* UTF-8, not JSON */
+
+/* These write members of an object that the caller has opened. */
+void render_lock(struct json *json, const struct lock_view *lock);
+void render_range(struct json *json, struct range range);
+void render_conflict(struct json *json, const struct lock_conflict *conflict);

@@ -1,0 +1,95 @@
+/* exchange: one HTTP request and its response. A connection has one at a time. */
+#pragma once
+
+#include "front/access.h"
+#include "front/client.h"
+#include "front/render.h"
+#include "net/http.h"
+
+#define ROUTE_MAX_ARGUMENTS 2
+
+struct exchange;
+
+enum route_access {
+    ANYONE,
+    ANY_USER,
+    VIEWER, /* of the document that the path names */
+    EDITOR,
+    ADMIN
+};
+
+struct route {
+    const char *method;
+    const char *pattern; /* each * stands for one segment */
+    enum route_access access;
+    bool takes_document; /* its body may be as large as one */
+    /* Must end in a response, now or later. */
+    void (*handle)(struct exchange *exchange);
+};
+
+struct exchange {
+    struct http_connection *connection;
+    struct client *client;
+    struct node *node;
+    struct http_request *request;
+    struct arena arena;
+
+    const struct route *route;
+    struct bytes arguments[ROUTE_MAX_ARGUMENTS]; /* decoded */
+    struct bytes document_key;
+    struct identity identity;
+    bool handled, answered;
+
+    struct node_read read;
+    struct node_write write;
+    bool reading, writing;
+    void (*on_read)(struct exchange *exchange);
+    void (*on_written)(struct exchange *exchange, const struct result *result);
+    struct snapshot snapshot;
+    renderer *render;
+    struct buffer body; /* of the response */
+    struct json json;   /* writes to it */
+};
+
+/* Makes the client speak HTTP. */
+void http_start(struct client *client);
+
+/* Hands the connection to another protocol, with the input that has come after this request. */
+void exchange_switch(struct exchange *exchange, struct protocol *protocol);
+
+/* A linearizable read or a write. If it fails, these respond; otherwise the callback must. */
+void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, struct state *),
+                   void (*on_read)(struct exchange *));
+void exchange_write(struct exchange *exchange, struct request *request,
+                    void (*on_written)(struct exchange *, const struct result *));
+
+/* routes.c: finds the route and checks rights, before any of the body is read. */
+bool exchange_route(struct exchange *exchange, struct error *error);
+void routes_add_methods(struct bytes path, struct buffer *out);
+
+/* Responds with an error if the body is not JSON. */
+bool exchange_parse_body(struct exchange *exchange, value *out);
+
+/* response.c */
+#define CONTENT_JSON "application/json"
+#define CONTENT_TEXT "text/plain; charset=utf-8"
+
+/* Sends `exchange->body`. */
+void respond(struct exchange *exchange, int status, const char *content_type);
+void respond_result(struct exchange *exchange, const struct result *refusal);
+void respond_error(struct exchange *exchange, const struct error *error);
+void respond_failure(struct exchange *exchange, enum error_code code, const char *message);
+
+/* Streams `exchange->snapshot` through `exchange->render`. */
+void respond_snapshot(struct exchange *exchange, const char *content_type);
+void exchange_end(struct exchange *exchange);
+
+/* The handlers. */
+void get_snapshot(struct exchange *exchange);
+void get_text(struct exchange *exchange);
+void get_rows(struct exchange *exchange);
+void put_text(struct exchange *exchange);
+void get_health(struct exchange *exchange);
+void get_readiness(struct exchange *exchange);
+void get_status(struct exchange *exchange);
+void post_token(struct exchange *exchange);

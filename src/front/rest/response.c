@@ -1,0 +1,105 @@
+#include "front/rest/exchange.h"
+
+struct streamed_snapshot {
+    struct source source;
+    struct exchange *exchange; /* outlasts its output */
+    struct rendering rendering;
+};
+
+/* Leaves the head open for more headers. */
+static struct buffer *begin_head(struct exchange *exchange, int status, const char *content_type)
+{
+    const struct http_request *request = exchange->request;
+    struct buffer *out = outbox_tail(&exchange->client->outbox);
+    buffer_printf(out,
+                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nCache-Control: no-store\r\n"
+                  "X-Content-Type-Options: nosniff\r\n%s",
+                  status, http_status_text(status), content_type,
+                  request->keep_alive && request->is_whole ? "" : "Connection: close\r\n");
+    if (status == 401)
+        buffer_add(out, BYTES("WWW-Authenticate: Bearer\r\n"));
+    if (status == 405) {
+        buffer_add(out, BYTES("Allow: "));
+        routes_add_methods(request->path, out);
+        buffer_add(out, BYTES("\r\n"));
+    }
+    return out;
+}
+
+void respond(struct exchange *exchange, int status, const char *content_type)
+{
+    struct buffer *out = begin_head(exchange, status, content_type);
+    if (exchange->json.after_value)
+        buffer_add_char(&exchange->body, '\n');
+    buffer_printf(out, "Content-Length: %zu\r\n\r\n", exchange->body.size);
+    if (exchange->request->parser.method != HTTP_HEAD)
+        buffer_add(out, buffer_bytes(&exchange->body));
+    exchange_end(exchange);
+}
+
+/* As RFC 9457 has it. */
+void respond_result(struct exchange *exchange, const struct result *refusal)
+{
+    struct json *json = &exchange->json;
+    int status = error_http_status(refusal->code);
+    json_open(json, '{');
+    JSON_UINT(json, "status", (uint64_t)status);
+    JSON_STRING(json, "title", bytes_of(http_status_text(status)));
+    JSON_STRING(json, "code", bytes_of(error_name(refusal->code)));
+    JSON_STRING(json, "detail", refusal->message);
+    JSON_STRING(json, "outcome",
+                refusal->code == ERR_OUTCOME_UNKNOWN ? BYTES("unknown") : BYTES("refused"));
+    render_conflict(json, &refusal->conflict);
+    json_close(json, '}');
+    respond(exchange, status, "application/problem+json");
+}
+
+void respond_error(struct exchange *exchange, const struct error *error)
+{
+    struct result refusal = result_of_error(error);
+    respond_result(exchange, &refusal);
+}
+
+void respond_failure(struct exchange *exchange, enum error_code code, const char *message)
+{
+    respond_result(exchange, &(struct result){.code = code, .message = bytes_of(message)});
+}
+
+/* HTTP/1.0 has no chunks; the end of the connection ends the body. */
+static bool is_chunked(const struct exchange *exchange)
+{
+    return exchange->request->parser.http_minor > 0;
+}
+
+static bool produce_snapshot(struct source *source, struct buffer *out)
+{
+    struct streamed_snapshot *self = CONTAINER_OF(source, struct streamed_snapshot, source);
+    struct exchange *exchange = self->exchange;
+    bool more = exchange->render(&self->rendering, &exchange->snapshot, &exchange->json);
+    struct bytes piece = buffer_bytes(&exchange->body);
+    if (piece.size && is_chunked(exchange))
+        buffer_printf(out, "%zx\r\n", piece.size);
+    buffer_add(out, piece);
+    if (piece.size && is_chunked(exchange))
+        buffer_add(out, BYTES("\r\n"));
+    if (!more && is_chunked(exchange))
+        buffer_add(out, BYTES("0\r\n\r\n"));
+    exchange->body.size = 0;
+    return more;
+}
+
+static void free_snapshot(struct source *source)
+{
+    free(CONTAINER_OF(source, struct streamed_snapshot, source));
+}
+
+void respond_snapshot(struct exchange *exchange, const char *content_type)
+{
+    buffer_add(begin_head(exchange, 200, content_type),
+               is_chunked(exchange) ? BYTES("Transfer-Encoding: chunked\r\n\r\n") : BYTES("\r\n"));
+    struct streamed_snapshot *self = NEW(struct streamed_snapshot);
+    *self = (struct streamed_snapshot){
+        .source = {.produce = produce_snapshot, .free = free_snapshot}, .exchange = exchange};
+    outbox_add_source(&exchange->client->outbox, &self->source);
+    exchange_end(exchange);
+}

@@ -1,0 +1,114 @@
+#include "front/rest/exchange.h"
+
+#include "front/websocket/connection.h"
+#include "state/keys.h"
+
+static void get_websocket(struct exchange *exchange)
+{
+    const char *problem = NULL;
+    if (node_status(exchange->node).cut_off)
+        respond_error(exchange, &node_no_quorum);
+    else if ((problem =
+                  websocket_accept(exchange->request, outbox_tail(&exchange->client->outbox))))
+        respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, problem);
+    else
+        exchange_switch(exchange, connection_start(exchange->client, &exchange->identity));
+}
+
+static const struct route routes[] = {
+    {"GET", "/healthz", ANYONE, false, get_health},
+    {"GET", "/readyz", ANYONE, false, get_readiness},
+    {"GET", "/ws", ANY_USER, false, get_websocket},
+    {"GET", "/v1/status", ANY_USER, false, get_status},
+    {"POST", "/v1/tokens", ADMIN, false, post_token},
+    {"GET", "/v1/docs/*/*", VIEWER, false, get_snapshot},
+    {"GET", "/v1/docs/*/*/rows", VIEWER, false, get_rows},
+    {"GET", "/v1/docs/*/*/text", VIEWER, false, get_text},
+    {"PUT", "/v1/docs/*/*/text", EDITOR, true, put_text},
+};
+
+static bool matches(const struct route *route, struct bytes path, struct bytes *arguments)
+{
+    struct bytes pattern = bytes_of(route->pattern);
+    while (pattern.data && path.data) {
+        struct bytes expected = bytes_split(&pattern, '/'), segment = bytes_split(&path, '/');
+        if (bytes_equal(expected, BYTES("*")))
+            *arguments++ = segment;
+        else if (!bytes_equal(expected, segment))
+            return false;
+    }
+    return !pattern.data && !path.data;
+}
+
+void routes_add_methods(struct bytes path, struct buffer *out)
+{
+    struct bytes arguments[ROUTE_MAX_ARGUMENTS];
+    const char *separator = "";
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if (matches(route, path, arguments)) {
+            buffer_printf(out, "%s%s", separator, route->method);
+            separator = ", ";
+        }
+    }
+}
+
+static bool decode_argument(struct arena *arena, struct bytes *argument, struct error *error)
+{
+    struct buffer utf8 = {0}, text = {0};
+    bool valid = http_percent_decode(*argument, &utf8) &&
+                 text_from_utf8(&text, buffer_bytes(&utf8)) == utf8.size;
+    *argument = buffer_move(&text, arena);
+    buffer_free(&utf8);
+    return valid || FAIL(error, ERR_MESSAGE_BADLY_FORMED, "the path is not percent-encoded UTF-8");
+}
+
+static bool authenticate(struct exchange *exchange, struct error *error)
+{
+    struct bytes token = http_header(exchange->request, "Authorization");
+    if (!http_word_is(bytes_split(&token, ' '), "Bearer"))
+        token = NO_BYTES;
+    /* Browsers cannot give a WebSocket a header. Elsewhere a token in a URL would only leak. */
+    if (!token.size && exchange->route && exchange->route->handle == get_websocket)
+        token = http_query_value(exchange->request->query, "token");
+    return token_verify(node_meta(exchange->node)->token_key, token,
+                        front_wall_clock_ms(exchange->client->front), &exchange->identity, error);
+}
+
+static bool authorize(struct exchange *exchange, struct error *error)
+{
+    enum route_access access = exchange->route->access;
+    struct bytes *arguments = exchange->arguments;
+    if (access == ADMIN)
+        return exchange->identity.is_admin ||
+               FAIL(error, ERR_FORBIDDEN, "this needs an admin's token");
+    return access == ANY_USER ||
+           (document_key_make(&exchange->arena, arguments[0], arguments[1], &exchange->document_key,
+                              error) &&
+            identity_may(&exchange->identity, access == EDITOR ? RIGHT_EDIT : RIGHT_VIEW,
+                         arguments[0], error));
+}
+
+bool exchange_route(struct exchange *exchange, struct error *error)
+{
+    const struct http_request *request = exchange->request;
+    bool path_is_known = false;
+    for (size_t i = 0; i < COUNT_OF(routes) && !exchange->route; i++) {
+        if (!matches(&routes[i], request->path, exchange->arguments))
+            continue;
+        path_is_known = true;
+        if (strcmp(routes[i].method, request->method) == 0)
+            exchange->route = &routes[i];
+    }
+    if (exchange->route && exchange->route->access == ANYONE)
+        return true;
+    if (!authenticate(exchange, error))
+        return false;
+    if (!exchange->route)
+        return path_is_known
+                   ? FAIL(error, ERR_METHOD_NOT_ALLOWED, "%s is not allowed here", request->method)
+                   : FAIL(error, ERR_NOT_FOUND, "there is no such route");
+    for (size_t i = 0; i < ROUTE_MAX_ARGUMENTS; i++)
+        if (!decode_argument(&exchange->arena, &exchange->arguments[i], error))
+            return false;
+    return authorize(exchange, error);
+}

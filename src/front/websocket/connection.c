@@ -1,0 +1,269 @@
+#include "front/websocket/connection.h"
+
+#include <stdio.h>
+
+#include "front/websocket/messages.h"
+
+#define MAX_PENDING_REQUESTS 256
+#define MAX_PENDING_SOURCES 64
+
+/* A client that does not read its answers gets no more until it has. */
+#define MAX_BACKLOG_BYTES (4 * MIB)
+
+#define PING_AFTER_MS 20000
+#define SILENCE_MS 60000
+
+struct action {
+    struct bytes name;
+    enum pace pace;
+    action_handler *handle;
+};
+
+static bool handle_ping(struct connection *connection, const value *message, struct error *error)
+{
+    (void)error;
+    struct message reply = reply_begin(connection);
+    write_echo(&reply.json, message);
+    reply_end(connection, &reply);
+    return true;
+}
+
+static bool refuse_unsupported(struct connection *connection, const value *message,
+                               struct error *error)
+{
+    (void)connection;
+    (void)message;
+    return FAIL(error, ERR_NOT_SUPPORTED, "queries, presence and past snapshots are not supported");
+}
+
+static bool refuse_unknown(struct connection *connection, const value *message, struct error *error)
+{
+    (void)connection;
+    (void)message;
+    return FAIL(error, ERR_MESSAGE_BADLY_FORMED,
+                "a message must be an object with a known action in `a`");
+}
+
+#define ACTION(name, pace, handle)             \
+    {                                          \
+        {name, sizeof(name) - 1}, pace, handle \
+    }
+
+static const struct action *find_action(const value *message)
+{
+    static const struct action unknown = ACTION("", PACE_AT_ONCE, refuse_unknown);
+    static const struct action actions[] = {
+        ACTION("op", PACE_WRITE, handle_op),
+        ACTION("lock", PACE_WRITE, handle_lock),
+        ACTION("unlock", PACE_WRITE, handle_unlock),
+        ACTION("renew", PACE_WRITE, handle_renew),
+        ACTION("end", PACE_WRITE, handle_end),
+        ACTION("f", PACE_READ, handle_read),
+        ACTION("s", PACE_READ, handle_read),
+        ACTION("u", PACE_READ, handle_read),
+        ACTION("bf", PACE_READ, handle_read),
+        ACTION("bs", PACE_READ, handle_read),
+        ACTION("bu", PACE_READ, handle_read),
+        ACTION("hs", PACE_ALONE, handle_handshake),
+        ACTION("pp", PACE_AT_ONCE, handle_ping),
+        ACTION("qf", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("qs", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("qu", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("nf", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("nt", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("p", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("ps", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("pu", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("pr", PACE_AT_ONCE, refuse_unsupported),
+    };
+    struct bytes name = value_bytes(value_get(message, "a"));
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (bytes_equal(name, actions[i].name))
+            return &actions[i];
+    return &unknown;
+}
+
+static struct connection *connection_of(struct protocol *protocol)
+{
+    return CONTAINER_OF(protocol, struct connection, protocol);
+}
+
+void connection_close(struct connection *connection, uint16_t code, const char *reason)
+{
+    writes_cancel(connection);
+    reads_cancel(connection);
+    if (client_is_ending(connection->client))
+        return;
+    websocket_add_close(outbox_tail(&connection->client->outbox), code, reason);
+    client_finish(connection->client);
+}
+
+static bool may_start(const struct connection *connection, enum pace pace)
+{
+    const struct outbox *outbox = &connection->client->outbox;
+    if (connection->resuming || connection->pending_count >= MAX_PENDING_REQUESTS)
+        return false;
+    switch (pace) {
+    case PACE_READ:
+        return !connection->writes && outbox->source_count < MAX_PENDING_SOURCES;
+    case PACE_WRITE:
+        return !connection->reads && outbox->source_count < MAX_PENDING_SOURCES &&
+               !node_is_congested(connection->node);
+    case PACE_ALONE:
+        return !connection->pending_count;
+    default:
+        return outbox_backlog(outbox) < MAX_BACKLOG_BYTES;
+    }
+}
+
+/* False if the message has to wait. */
+static bool take_message(struct connection *connection, struct bytes text)
+{
+    struct front *front = connection->client->front;
+    struct error error;
+    value message;
+    arena_clear(&front->scratch);
+    if (!json_parse(&front->scratch, text, front->options.max_depth, &message, &error)) {
+        /* No answer could say whom it is for. */
+        connection_close(connection,
+                         error.code == ERR_LIMIT_EXCEEDED ? WSLAY_CODE_MESSAGE_TOO_BIG
+                                                          : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA,
+                         error.message);
+        return true;
+    }
+    const struct action *action = find_action(&message);
+    connection->held_pace = action->pace;
+    if (!may_start(connection, action->pace))
+        return false;
+    connection->held_pace = PACE_UNKNOWN;
+    if (!action->handle(connection, &message, &error)) {
+        struct result refusal = result_of_error(&error);
+        struct message reply = reply_begin(connection);
+        write_echo(&reply.json, &message);
+        write_error(&reply.json, &refusal);
+        reply_end(connection, &reply);
+    }
+    return true;
+}
+
+static void on_message(struct websocket_reader *reader, struct bytes text, bool is_text)
+{
+    struct connection *connection = CONTAINER_OF(reader, struct connection, reader);
+    if (client_is_ending(connection->client))
+        return;
+    if (!is_text) {
+        connection_close(connection, WSLAY_CODE_UNSUPPORTED_DATA, "messages must be text");
+    } else if (connection->held || !take_message(connection, text)) {
+        struct held_message *held = NEW(struct held_message);
+        held->text = bytes_clone(text);
+        DL_APPEND(connection->held, held);
+        client_set_waiting(connection->client, true);
+    }
+}
+
+static void drop_first_held(struct connection *connection)
+{
+    struct held_message *held = connection->held;
+    DL_DELETE(connection->held, held);
+    bytes_free(held->text);
+    free(held);
+}
+
+static bool resume(struct protocol *protocol)
+{
+    struct connection *connection = connection_of(protocol);
+    bool took_any = false;
+    while (
+        connection->held && !client_is_ending(connection->client) &&
+        (connection->held_pace == PACE_UNKNOWN || may_start(connection, connection->held_pace)) &&
+        take_message(connection, connection->held->text)) {
+        drop_first_held(connection);
+        took_any = true;
+    }
+    client_set_waiting(connection->client, connection->held);
+    return took_any;
+}
+
+static void receive(struct protocol *protocol, struct bytes data)
+{
+    struct connection *connection = connection_of(protocol);
+    struct outbox *outbox = &connection->client->outbox;
+    struct buffer pongs = {0};
+    uint16_t code = websocket_read(&connection->reader, data, &pongs);
+    if (pongs.size && !client_is_ending(connection->client) &&
+        outbox_backlog(outbox) < MAX_BACKLOG_BYTES)
+        buffer_add(outbox_tail(outbox), buffer_bytes(&pongs));
+    buffer_free(&pongs);
+
+    if (code == WSLAY_CODE_MESSAGE_TOO_BIG) {
+        char reason[80];
+        snprintf(reason, sizeof reason, "the message is larger than max-message-size (%zu bytes)",
+                 connection->reader.max_message_bytes);
+        connection_close(connection, code, reason);
+    } else if (code == WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA) {
+        connection_close(connection, code, "a text frame is not UTF-8");
+    } else if (code == WSLAY_CODE_PROTOCOL_ERROR) {
+        connection_close(connection, code, "a frame is malformed");
+    } else if (code && !client_is_ending(connection->client)) {
+        /* The client said goodbye, and its last writes, such as `end`, still go to the leader. */
+        websocket_add_close(outbox_tail(outbox), code, "");
+        client_finish(connection->client);
+    }
+}
+
+static void check(struct protocol *protocol, const struct node_status *status, uint64_t now_ms)
+{
+    struct connection *connection = connection_of(protocol);
+    struct client *client = connection->client;
+    /* While output is backed up or input waits, a pong cannot come, and progress stands in for it.
+     */
+    uint64_t heard_ms = client->stream.last_read_ms;
+    if (client->waiting || outbox_backlog(&client->outbox))
+        heard_ms = MAX(heard_ms, client->stream.last_written_ms);
+
+    if (status->cut_off) {
+        connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
+    } else if (connection->identity.expires_ms != UINT64_MAX &&
+               front_wall_clock_ms(client->front) >= connection->identity.expires_ms) {
+        connection_close(connection, WSLAY_CODE_POLICY_VIOLATION, "the token has expired");
+    } else if (now_ms - heard_ms > SILENCE_MS) {
+        stream_close(&client->stream);
+    } else if (now_ms - MAX(heard_ms, connection->pinged_ms) > PING_AFTER_MS) {
+        connection->pinged_ms = now_ms;
+        websocket_add_ping(outbox_tail(&client->outbox));
+    }
+}
+
+static void free_connection(struct protocol *protocol)
+{
+    struct connection *connection = connection_of(protocol);
+    writes_cancel(connection);
+    reads_cancel(connection);
+    while (connection->held)
+        drop_first_held(connection);
+    while (connection->subscriptions)
+        subscription_end(connection->subscriptions);
+    session_follow(connection, 0);
+    session_set_secret(connection, NO_BYTES);
+    websocket_reader_free(&connection->reader);
+    identity_free(&connection->identity);
+    bytes_free(connection->id);
+    free(connection);
+}
+
+struct protocol *connection_start(struct client *client, struct identity *identity)
+{
+    struct front *front = client->front;
+    struct connection *connection = NEW(struct connection);
+    connection->protocol = (struct protocol){receive, resume, check, free_connection};
+    connection->client = client;
+    connection->node = front->options.node;
+    connection->reader.on_message = on_message;
+    connection->reader.max_message_bytes = front->options.message_bytes;
+    connection->stream = ++front->last_stream;
+    connection->session.ttl_ms = front->options.session_ttl_ms;
+    connection->identity = *identity;
+    *identity = (struct identity){0};
+    handshake_greet(connection);
+    return &connection->protocol;
+}

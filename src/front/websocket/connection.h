@@ -1,0 +1,127 @@
+/* connection: one WebSocket that speaks ShareDB's protocol, with Rowlock's additions.
+ *
+ * Writes pipeline, and so do reads, but each kind waits for the other to end. That keeps a
+ * connection's requests in order although the two take different ways. */
+#pragma once
+
+#include "front/access.h"
+#include "front/client.h"
+#include "net/websocket.h"
+
+/* What a message has to wait for. */
+enum pace {
+    PACE_UNKNOWN,
+    PACE_AT_ONCE,
+    PACE_READ,
+    PACE_WRITE,
+    PACE_ALONE
+};
+
+struct held_message {
+    struct bytes text;
+    struct held_message *prev, *next;
+};
+
+struct subscription {
+    UT_hash_handle hh;
+    struct bytes key; /* the topic's */
+    struct subscriber subscriber;
+    struct connection *connection;
+    struct topic *topic;
+};
+
+struct connection_session {
+    struct bytes secret; /* empty until the first lock or a resume */
+    char key[SESSION_KEY_BYTES];
+    uint64_t ttl_ms;
+    uint64_t id; /* 0 while there is none */
+    struct subscriber subscriber;
+    struct topic *topic;
+};
+
+struct connection {
+    struct protocol protocol;
+    struct client *client;
+    struct node *node;
+    struct websocket_reader reader;
+    struct identity identity;
+    struct bytes id;
+    uint64_t stream;
+    bool wants_additions;
+    uint64_t pinged_ms;
+
+    struct held_message *held;
+    enum pace held_pace; /* of the first */
+    struct pending_write *writes;
+    struct pending_read *reads;
+    size_t pending_count;
+    bool resuming;
+
+    struct subscription *subscriptions;
+    struct connection_session session;
+};
+
+/* Takes over the identity. */
+struct protocol *connection_start(struct client *client, struct identity *identity);
+
+/* Gives up all pending requests, and closes. */
+void connection_close(struct connection *connection, uint16_t code, const char *reason);
+
+/* Acts on a message, or says why not. Its answer may come later. */
+typedef bool action_handler(struct connection *connection, const value *message,
+                            struct error *error);
+
+/* handshake.c */
+void handshake_greet(struct connection *connection);
+action_handler handle_handshake;
+
+/* An id that we gave out is valid only for its user, so nobody can pose as another's `src`. */
+bool client_id_check(const struct connection *connection, struct bytes id, struct error *error);
+
+/* writes.c */
+struct pending_write {
+    struct node_write write;
+    struct connection *connection;
+    void (*answer)(struct pending_write *pending, const struct result *result);
+    struct bytes echo; /* the members of the request that its answer repeats, as JSON */
+    struct bytes document_key;
+    struct authorship author;
+    uint64_t version;
+    bool acknowledged;
+    struct pending_write *prev, *next;
+};
+
+/* Fills in the user and the session. `answer` gets every result but a lost quorum. `message` is
+ * for the echo, and may be NULL. */
+void write_start(struct connection *connection, const value *message, struct request *request,
+                 void (*answer)(struct pending_write *, const struct result *));
+void writes_cancel(struct connection *connection);
+action_handler handle_op;
+
+/* If the edit is what a pending op asked for, sends the ack now, in its place among the edits. */
+bool writes_acknowledge(struct connection *connection, struct bytes document_key,
+                        const struct edit *edit);
+
+/* locks.c */
+action_handler handle_lock, handle_unlock, handle_renew, handle_end;
+bool session_read_ttl(const value *holder, uint64_t *ttl_ms, struct error *error);
+void session_set_secret(struct connection *connection, struct bytes secret);
+void session_follow(struct connection *connection, uint64_t id);
+
+/* reads.c */
+action_handler handle_read;
+void reads_cancel(struct connection *connection);
+
+/* subscriptions.c */
+struct subscription *subscription_find(struct connection *connection, struct bytes document_key);
+void subscription_start(struct connection *connection, struct topic *topic);
+void subscription_end(struct subscription *subscription);
+void subscription_send_locks(struct connection *connection, struct bytes document_key,
+                             const struct snapshot *snapshot);
+
+#define NEWS_GAP_REASON "this node has skipped ahead; connect again to catch up"
+struct bytes lock_event_name(enum lock_event event);
+
+/* Queues the committed edits from version `from` up to `until`. */
+void send_catch_up(struct connection *connection, struct bytes document_key, uint64_t from,
+                   uint64_t until);

@@ -1,0 +1,136 @@
+/* `lock`, `unlock`, `renew` and `end`, and the session that a connection acts for.
+ *
+ * The connection draws its secret before its first lock is decided. Whatever it sends meanwhile
+ * already carries the key, and so belongs to the session that this lock opens. */
+#include "front/websocket/messages.h"
+
+#include "base/crypto.h"
+
+#define SECRET_BYTES 24
+
+static void hear_session(struct subscriber *subscriber, struct news *news)
+{
+    struct connection *connection = CONTAINER_OF(subscriber, struct connection, session.subscriber);
+    if (news->kind == NEWS_GAP) {
+        connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, NEWS_GAP_REASON);
+    } else if (connection->wants_additions && !client_is_ending(connection->client)) {
+        struct message reply = reply_begin(connection);
+        JSON_STRING(&reply.json, "a", BYTES("session"));
+        JSON_ID(&reply.json, "session", connection->session.id);
+        JSON_STRING(&reply.json, "reason", lock_event_name(news->event));
+        reply_end(connection, &reply);
+    }
+}
+
+void session_follow(struct connection *connection, uint64_t id)
+{
+    struct connection_session *session = &connection->session;
+    if (session->id == id)
+        return;
+    if (session->id)
+        topic_leave(session->topic, &session->subscriber);
+    session->id = id;
+    if (!id)
+        return;
+    char storage[SESSION_TOPIC_BYTES];
+    session->topic = topic_hold(node_topics(connection->node), topic_key_of_session(id, storage));
+    session->subscriber.hear = hear_session;
+    topic_join(session->topic, &session->subscriber);
+    topic_release(session->topic);
+}
+
+void session_set_secret(struct connection *connection, struct bytes secret)
+{
+    struct connection_session *session = &connection->session;
+    bytes_free(session->secret);
+    session->secret = secret.size ? bytes_clone(secret) : NO_BYTES;
+    if (secret.size)
+        session_key_of(secret, session->key);
+}
+
+bool session_read_ttl(const value *holder, uint64_t *ttl_ms, struct error *error)
+{
+    const value *ttl = value_get(holder, "ttl");
+    if (value_is_null(ttl))
+        return true;
+    if (!value_is_count(ttl) || ttl->via.u64 < SESSION_MIN_TTL_MS ||
+        ttl->via.u64 > SESSION_MAX_TTL_MS)
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "ttl must be from %d to %d milliseconds",
+                    SESSION_MIN_TTL_MS, SESSION_MAX_TTL_MS);
+    *ttl_ms = ttl->via.u64;
+    return true;
+}
+
+static void answer(struct pending_write *pending, const struct result *result)
+{
+    struct connection *connection = pending->connection;
+    struct message reply = reply_begin(connection);
+    struct json *json = &reply.json;
+    json_raw(json, pending->echo);
+    if (result->code)
+        write_error(json, result);
+    if (result->fence) {
+        JSON_UINT(json, "fence", result->fence);
+        JSON_OPEN(json, "range", '{');
+        JSON_UINT(json, "v", result->version);
+        render_range(json, result->range);
+        json_close(json, '}');
+    }
+    if (result->session_id) {
+        session_follow(connection, result->session_id);
+        JSON_ID(json, "session", result->session_id);
+        JSON_UINT(json, "ttl", result->ttl_ms);
+    }
+    if (result->created)
+        JSON_STRING(json, "secret", connection->session.secret);
+    reply_end(connection, &reply);
+}
+
+bool handle_lock(struct connection *connection, const value *message, struct error *error)
+{
+    struct request request = {
+        .kind = REQUEST_LOCK, .version = CURRENT_VERSION, .ttl_ms = connection->session.ttl_ms};
+    const value *index = value_get(message, "index");
+    uint64_t length = 0;
+    if (!read_document_key(connection, message, value_get(message, "d"), RIGHT_EDIT,
+                           &request.document_key, error) ||
+        !read_optional_count(value_get(message, "v"), "v", &request.version, error) ||
+        !read_optional_count(value_get(message, "length"), "length", &length, error) ||
+        !session_read_ttl(message, &request.ttl_ms, error))
+        return false;
+    if (!value_is_count(index))
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "index must be a whole number");
+    request.range = (struct range){index->via.u64, index->via.u64 + length};
+
+    if (!connection->session.secret.size) {
+        struct buffer secret = {0};
+        random_text_add(&secret, SECRET_BYTES);
+        session_set_secret(connection, buffer_bytes(&secret));
+        buffer_free(&secret);
+    }
+    write_start(connection, message, &request, answer);
+    return true;
+}
+
+bool handle_unlock(struct connection *connection, const value *message, struct error *error)
+{
+    struct request request = {.kind = REQUEST_UNLOCK};
+    if (!read_fence(value_get(message, "fence"), &request.fence, error))
+        return false;
+    write_start(connection, message, &request, answer);
+    return true;
+}
+
+bool handle_renew(struct connection *connection, const value *message, struct error *error)
+{
+    (void)error;
+    write_start(connection, message, &(struct request){.kind = REQUEST_RENEW}, answer);
+    return true;
+}
+
+bool handle_end(struct connection *connection, const value *message, struct error *error)
+{
+    (void)error;
+    write_start(connection, message, &(struct request){.kind = REQUEST_END}, answer);
+    return true;
+}

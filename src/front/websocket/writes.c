@@ -1,0 +1,175 @@
+/* Requests that go through the log, and among them `op`. */
+#include "front/websocket/messages.h"
+
+#include "ot/delta_codec.h"
+#include "ot/rich_text.h"
+
+static void unlink_write(struct pending_write *pending)
+{
+    DL_DELETE(pending->connection->writes, pending);
+    pending->connection->pending_count--;
+}
+
+void writes_cancel(struct connection *connection)
+{
+    for (struct pending_write *pending; (pending = connection->writes); free(pending)) {
+        node_write_cancel(connection->node, &pending->write);
+        unlink_write(pending);
+    }
+}
+
+static void on_result(struct node_write *write, const struct result *result)
+{
+    struct pending_write *pending = CONTAINER_OF(write, struct pending_write, write);
+    struct connection *connection = pending->connection;
+    unlink_write(pending);
+    /* The stock client takes any error as final. After a close it tries again, perhaps elsewhere.
+     */
+    if (result->code == ERR_NO_QUORUM || result->code == ERR_OUTCOME_UNKNOWN)
+        connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
+    else if (!client_is_ending(connection->client))
+        pending->answer(pending, result);
+    free(pending);
+}
+
+void write_start(struct connection *connection, const value *message, struct request *request,
+                 void (*answer)(struct pending_write *, const struct result *))
+{
+    request->author.user = connection->identity.user;
+    if (connection->session.secret.size)
+        request->session_key = (struct bytes){connection->session.key, SESSION_KEY_BYTES};
+    struct buffer echo = {0};
+    if (message)
+        write_echo(&(struct json){.out = &echo}, message);
+
+    struct pending_write *pending = allocate(
+        sizeof *pending + echo.size + request->document_key.size + request->author.source.size);
+    char *place = (char *)(pending + 1);
+    *pending =
+        (struct pending_write){.write = {.on_result = on_result, .stream = connection->stream},
+                               .connection = connection,
+                               .answer = answer,
+                               .author = request->author,
+                               .version = request->version};
+    pending->echo = bytes_place(&place, buffer_bytes(&echo));
+    pending->document_key = bytes_place(&place, request->document_key);
+    pending->author.source = bytes_place(&place, request->author.source);
+    buffer_free(&echo);
+    DL_APPEND(connection->writes, pending);
+    connection->pending_count++;
+    node_write_start(connection->node, &pending->write, request);
+}
+
+static void send_ack(struct connection *connection, struct bytes document_key,
+                     const struct edit *edit)
+{
+    struct message reply = reply_begin(connection);
+    write_edit(&reply.json, document_key, edit, EDIT_ACK);
+    reply_end(connection, &reply);
+}
+
+bool writes_acknowledge(struct connection *connection, struct bytes document_key,
+                        const struct edit *edit)
+{
+    for (struct pending_write *pending = connection->writes; pending; pending = pending->next) {
+        if (!pending->acknowledged && authorship_equal(&pending->author, &edit->author) &&
+            bytes_equal(pending->document_key, document_key)) {
+            pending->acknowledged = true;
+            send_ack(connection, document_key, edit);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void refuse_op(const struct pending_write *pending, const struct result *result)
+{
+    struct message reply = reply_begin(pending->connection);
+    write_address(&reply.json, BYTES("op"), pending->document_key);
+    if (pending->version != CURRENT_VERSION)
+        JSON_UINT(&reply.json, "v", pending->version);
+    write_source(&reply.json, &pending->author);
+    write_error(&reply.json, result);
+    reply_end(pending->connection, &reply);
+}
+
+static void answer_op(struct pending_write *pending, const struct result *result)
+{
+    struct connection *connection = pending->connection;
+    struct bytes key = pending->document_key;
+    if (pending->acknowledged)
+        return;
+    if (result->code) {
+        refuse_op(pending, result);
+        return;
+    }
+    /* The author transforms its op over these itself, so it needs them before the ack. */
+    if (!subscription_find(connection, key))
+        send_catch_up(connection, key, pending->version, result->version);
+    send_ack(connection, key,
+             result->amended
+                 ? node_edit(connection->node, key, result->version)
+                 : &(struct edit){.version = result->version, .author = pending->author});
+}
+
+static bool read_create(struct arena *arena, const value *create, struct delta *content,
+                        struct error *error)
+{
+    const value *type = value_get(create, "type");
+    if (!value_is(type, MSGPACK_OBJECT_STR))
+        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "create must be an object with a type");
+    if (!bytes_equal(value_bytes(type), BYTES(RICH_TEXT_NAME)) &&
+        !bytes_equal(value_bytes(type), BYTES(RICH_TEXT_URI)))
+        return FAIL(error, ERR_DOC_TYPE_NOT_RECOGNIZED,
+                    "the only type here is " RICH_TEXT_NAME ", not %.*s",
+                    BYTES_ARGS(value_bytes(type)));
+    return delta_parse_document(arena, value_get(create, "data"), content, error);
+}
+
+static bool read_body(struct arena *arena, const value *message, struct request *request,
+                      struct error *error)
+{
+    const value *op = value_get(message, "op"), *create = value_get(message, "create"),
+                *delete = value_get(message, "del");
+    if (!value_is_null(op) + !value_is_null(create) + !value_is_null(delete) > 1)
+        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "only one of op, create and del may be given");
+    if (!value_is_null(create)) {
+        request->kind = REQUEST_CREATE;
+        return read_create(arena, create, &request->delta, error);
+    }
+    if (!value_is_null(delete)) {
+        request->kind = REQUEST_DELETE;
+        return value_is_true(delete) || FAIL(error, ERR_OT_OP_BADLY_FORMED, "del must be true");
+    }
+    /* ShareDB gives a message with no body a version too. */
+    request->kind = REQUEST_OP;
+    return !op || delta_parse_op(arena, op, &request->delta, error);
+}
+
+static bool read_author(struct connection *connection, const value *message,
+                        struct request *request, struct error *error)
+{
+    const value *source = value_get(message, "src"), *sequence = value_get(message, "seq");
+    if (!value_is_count(sequence))
+        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "seq must be a whole number");
+    request->is_resend = !value_is_null(source);
+    request->author.sequence = sequence->via.u64;
+    request->author.source = request->is_resend ? value_bytes(source) : connection->id;
+    return bytes_equal(request->author.source, connection->id) ||
+           client_id_check(connection, request->author.source, error);
+}
+
+bool handle_op(struct connection *connection, const value *message, struct error *error)
+{
+    struct request request = {.version = CURRENT_VERSION};
+    const value *fence = value_get(message, "fence");
+    if (!read_document_key(connection, message, value_get(message, "d"), RIGHT_EDIT,
+                           &request.document_key, error) ||
+        !read_optional_count(value_get(message, "v"), "v", &request.version, error) ||
+        (!value_is_null(fence) && !read_fence(fence, &request.fence, error)) ||
+        !read_author(connection, message, &request, error) ||
+        !read_body(&connection->client->front->scratch, message, &request, error))
+        return false;
+    write_start(connection, NULL, &request, answer_op);
+    return true;
+}
