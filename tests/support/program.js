@@ -1,0 +1,63 @@
+// Child processes, and which build of Rowlock they run.
+import { spawn } from 'node:child_process';
+import { resolve } from 'node:path';
+
+import { within } from './wait.js';
+
+export const SANITIZED = resolve(process.env.TEST_ROWLOCK ?? 'build/tests/rowlock');
+export const RELEASE = resolve(process.env.TEST_ROWLOCK_RELEASE ?? 'build/rowlock');
+
+// The developer's own settings and cluster must not leak into a test.
+const cleanEnvironment = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ROWLOCK_')));
+
+const running = new Set();
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+export class Child {
+  stdout = '';
+  stderr = '';
+  /** The exit code or the name of the signal, once the process has ended. */
+  status = null;
+  #process;
+  #ended;
+
+  constructor(program, args, environment = {}) {
+    this.#process = spawn(program, args.map(String), {
+      env: { ...cleanEnvironment, ...environment },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    running.add(this.#process);
+    for (const name of ['stdout', 'stderr']) {
+      this.#process[name].setEncoding('utf8').on('data', (text) => (this[name] += text));
+    }
+    this.#process.on('error', (error) => (this.stderr += error.message));
+    this.#ended = new Promise((resolve) => {
+      this.#process.on('close', (code, signal) => {
+        running.delete(this.#process);
+        resolve((this.status = signal ?? code));
+      });
+    });
+  }
+
+  get isRunning() {
+    return this.status === null;
+  }
+
+  /** Returns the status. A process that takes too long is killed. */
+  ended() {
+    return within(`${this.#process.spawnargs.join(' ')} to end`, this.#ended).finally(() => this.#process.kill('SIGKILL'));
+  }
+
+  stop(signal = 'SIGTERM') {
+    this.#process.kill(signal);
+    return this.ended();
+  }
+}
+
+/** Runs a program to its end, for its `status`, `stdout` and `stderr`. */
+export async function run(program, args, environment) {
+  const child = new Child(program, args, environment);
+  await child.ended();
+  return child;
+}

@@ -1,0 +1,26 @@
+// Waiting on conditions. Every wait has a deadline, so a hang fails and says what it waited for.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+// Far above what anything needs, because the machine may be busy.
+const PATIENCE_MS = 45_000;
+const POLL_MS = 10;
+
+/** Polls `condition` until it gives something truthy, and returns that. */
+export async function until(what, condition, timeoutMs = PATIENCE_MS) {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    const result = await condition();
+    if (result) return result;
+    if (performance.now() > deadline) throw new Error(`timed out waiting for ${what}`);
+    await sleep(POLL_MS);
+  }
+}
+
+export function within(what, promise, timeoutMs = PATIENCE_MS) {
+  const error = new Error(`timed out waiting for ${what}`);
+  let timer;
+  const timeout = new Promise((_, reject) => {
+    timer = setTimeout(reject, timeoutMs, error);
+  });
+  return Promise.race([promise, timeout]).finally(() => clearTimeout(timer));
+}
