@@ -40,3 +40,22 @@ void random_text_add(struct buffer *out, size_t size)
     random_fill(random, size);
     base64url_add(out, (struct bytes){random, size});
 }
+
+bool base64_decode(struct bytes text, struct buffer *out)
+{
+    while (text.size && text.data[text.size - 1] == '=')
+        text.size--;
+    struct buffer padded = {0};
+    for (size_t i = 0; i < text.size; i++)
+        buffer_add_char(&padded, (char)(text.data[i] == '-'   ? '+'
+                                        : text.data[i] == '_' ? '/'
+                                                              : text.data[i]));
+    while (padded.size % 4)
+        buffer_add_char(&padded, '=');
+    uint8_t *place = (uint8_t *)buffer_reserve(out, padded.size + 1);
+    bool valid = text.size && EVP_DecodeBlock(place, (uint8_t *)padded.data, (int)padded.size) >=
+                                  (int)(text.size * 3 / 4);
+    out->size += valid ? text.size * 3 / 4 : 0;
+    buffer_free(&padded);
+    return valid;
+}

@@ -12,5 +12,8 @@ void base64_add(struct buffer *out, struct bytes data);
 /* The alphabet of URLs, without padding. */
 void base64url_add(struct buffer *out, struct bytes data);
 
+/* Takes either alphabet, with or without padding. */
+bool base64_decode(struct bytes text, struct buffer *out);
+
 /* Appends `size` random bytes, at most 64, as base64url. */
 void random_text_add(struct buffer *out, size_t size);

@@ -24,6 +24,9 @@
     X(ERR_NOT_FOUND, 404)                              \
     X(ERR_METHOD_NOT_ALLOWED, 405)                     \
     X(ERR_NOT_SUPPORTED, 501)                          \
+    X(ERR_CHANGE_REFUSED, 409)                         \
+    X(ERR_CLUSTER_RESTORED, 409)                       \
+    X(ERR_DISK_FULL, 507)                              \
     X(ERR_UNREACHABLE, 503)                            \
     X(ERR_NO_QUORUM, 503)                              \
     X(ERR_OUTCOME_UNKNOWN, 503)

@@ -10,8 +10,13 @@ enum log_level {
     LOG_ERROR
 };
 
-/* `name` starts each line, and must outlive all logging. */
-void logging_configure(const char *name, enum log_level lowest);
+enum log_format {
+    LOG_AS_TEXT,
+    LOG_AS_JSON
+};
+
+/* `name` is in each line, and must outlive all logging. */
+void logging_configure(const char *name, enum log_level lowest, enum log_format format);
 
 /* Control characters are escaped, so users' text cannot forge a line. */
 void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2);

@@ -10,9 +10,10 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "cli/command.h"
+#include "consensus/consensus.h"
 #include "front/access.h"
 #include "net/certificates.h"
-#include "state/meta.h"
+#include "node/founding.h"
 #include "store/lmdb_store.h"
 
 /* The identity is written last, so a directory that has one is complete. */
@@ -43,23 +44,25 @@ void write_private_file(const char *directory, const char *name, struct bytes co
         quit(EXIT_REFUSED, "cannot write %s/%s: %s", directory, name, strerror(problem));
 }
 
-struct founding founding_make(const struct members *members)
+void charter_begin_anew(struct charter *charter)
 {
-    struct founding founding = {.epoch = (uint64_t)time(NULL)};
-    members_encode(members, &founding.members);
-    authority_create(&founding.authority);
-    random_fill(buffer_extend(&founding.token_key, TOKEN_KEY_BYTES), TOKEN_KEY_BYTES);
-    return founding;
+    struct buffer authority = {0};
+    authority_create(&authority);
+    ASSERT(authority.size < AUTHORITY_MAX_BYTES);
+    snprintf(charter->authority, AUTHORITY_MAX_BYTES, "%s", buffer_string(&authority));
+    buffer_free(&authority);
+    charter->members.count = charter->invites.count = 0;
 }
 
-void founding_free(struct founding *founding)
+void charter_create(struct charter *charter)
 {
-    buffer_free(&founding->members);
-    buffer_free(&founding->authority);
-    buffer_free(&founding->token_key);
+    *charter = (struct charter){.cluster_version = CLUSTER_VERSION};
+    random_fill(charter->token_key, TOKEN_KEY_BYTES);
+    charter_begin_anew(charter);
 }
 
-void founding_write_node(const struct founding *founding, const char *directory, uint64_t id)
+void data_directory_found(const char *directory, uint64_t id, uint64_t epoch,
+                          const struct charter *charter)
 {
     int problem = directory_create(directory);
     if (problem)
@@ -67,21 +70,23 @@ void founding_write_node(const struct founding *founding, const char *directory,
     if (file_exists(PATH(directory, STORE_FILE)))
         quit(EXIT_REFUSED, "%s holds a store already", directory);
     struct store *store = lmdb_store_open(directory, LMDB_HEADROOM_BYTES);
-    meta_found_cluster(store, founding->epoch, buffer_bytes(&founding->members),
-                       buffer_bytes(&founding->token_key));
+    cluster_found(store, epoch, charter);
     lmdb_store_close(store);
+    struct disk *disk = file_disk_open(PATH(directory, LOG_DIRECTORY));
+    consensus_prepare_disk(disk);
+    file_disk_close(disk);
 
     struct buffer identity = {0};
-    identity_create(buffer_bytes(&founding->authority), id, &identity);
+    identity_create(bytes_of(charter->authority), id, &identity);
     write_private_file(directory, IDENTITY_FILE, buffer_bytes(&identity));
     buffer_free(&identity);
 }
 
-void founding_write_admin_token(const struct founding *founding, const char *directory)
+void write_admin_token(const char *directory, const struct charter *charter)
 {
     struct identity admin = {.user = BYTES("admin"), .is_admin = true, .expires_ms = UINT64_MAX};
     struct buffer token = {0};
-    token_issue(buffer_bytes(&founding->token_key), &admin, &token);
+    token_issue(charter, &admin, &token);
     buffer_add_char(&token, '\n');
     write_private_file(directory, ADMIN_TOKEN_FILE, buffer_bytes(&token));
     buffer_free(&token);

@@ -7,7 +7,7 @@
  *   pid            locked by the process that uses the directory */
 #pragma once
 
-#include "consensus/members.h"
+#include "state/charter.h"
 
 #define IDENTITY_FILE "identity.pem"
 #define LOG_DIRECTORY "log"
@@ -20,13 +20,14 @@ void data_directory_lock(const char *directory);
 
 void write_private_file(const char *directory, const char *name, struct bytes contents);
 
-/* What the first members of a cluster start from. */
-struct founding {
-    uint64_t epoch;
-    struct buffer members, authority, token_key;
-};
+/* Gives the charter a new authority, and no members or invitations. */
+void charter_begin_anew(struct charter *charter);
 
-struct founding founding_make(const struct members *members);
-void founding_free(struct founding *founding);
-void founding_write_node(const struct founding *founding, const char *directory, uint64_t id);
-void founding_write_admin_token(const struct founding *founding, const char *directory);
+/* For a cluster that has never existed. */
+void charter_create(struct charter *charter);
+
+/* Makes the directory that of a founding member. */
+void data_directory_found(const char *directory, uint64_t id, uint64_t epoch,
+                          const struct charter *charter);
+
+void write_admin_token(const char *directory, const struct charter *charter);

@@ -40,17 +40,17 @@ struct dev {
 
 static void found_cluster(struct dev *dev, uint64_t port)
 {
-    struct members members = {.count = dev->count};
+    struct charter charter;
+    charter_create(&charter);
     for (size_t i = 0; i < dev->count; i++) {
-        members.items[i] = (struct member){.id = i + 1, .votes = true};
-        snprintf(members.items[i].address, ADDRESS_MAX_BYTES, "127.0.0.1:%" PRIu64,
-                 port + PEER_PORT_OFFSET + i);
+        char address[ADDRESS_MAX_BYTES];
+        snprintf(address, sizeof address, "127.0.0.1:%" PRIu64, port + PEER_PORT_OFFSET + i);
+        charter_add_member(&charter, bytes_of(address), true);
     }
-    struct founding founding = founding_make(&members);
+    uint64_t epoch = (uint64_t)time(NULL);
     for (size_t i = 0; i < dev->count; i++)
-        founding_write_node(&founding, dev->nodes[i].directory.text, i + 1);
-    founding_write_admin_token(&founding, dev->directory);
-    founding_free(&founding);
+        data_directory_found(dev->nodes[i].directory.text, i + 1, epoch, &charter);
+    write_admin_token(dev->directory, &charter);
 }
 
 static void prepare(struct dev *dev, const struct invocation *invocation)

@@ -143,7 +143,8 @@ static void open_parts(struct server *server, const char *directory, uint64_t id
                       .election_timeout_ms = settings->election_timeout_ms,
                       .log_retention_bytes = settings->log_retention_bytes},
         .limits = {settings->max_document_bytes, settings->max_message_bytes},
-        .cache_bytes = settings->cache_bytes});
+        .cache_bytes = settings->cache_bytes,
+        .cluster_version = CLUSTER_VERSION});
 
     const struct member *self = members_find(node_status(server->node).members, id);
     links_listen(server->links,
@@ -208,7 +209,9 @@ static enum exit_status run(const struct invocation *invocation)
     data_directory_lock(directory);
     uint64_t id = load_identity(server, directory);
     snprintf(name, sizeof name, "node%" PRIu64, id);
-    logging_configure(name, (enum log_level)server->settings.log_level);
+    logging_configure(name, (enum log_level)server->settings.log_level,
+                      (enum log_format)server->settings.log_format);
+    reserve_start(directory, server->settings.disk_reserve_bytes);
 
     start_loop(server);
     open_parts(server, directory, id);

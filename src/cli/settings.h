@@ -12,8 +12,8 @@ struct settings {
     char peer_listen[SETTING_TEXT_BYTES];
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
     uint64_t session_ttl_ms, election_timeout_ms;
-    uint64_t cache_bytes, log_retention_bytes;
-    uint64_t log_level;
+    uint64_t cache_bytes, log_retention_bytes, disk_reserve_bytes;
+    uint64_t log_level, log_format;
 };
 
 enum setting_kind {

@@ -32,6 +32,9 @@ enum role {
     ROLE_STANDBY
 };
 
+/* Writes the files of a new member. Without them, consensus_open takes the log to be lost. */
+void consensus_prepare_disk(struct disk *disk);
+
 struct consensus *consensus_open(const struct consensus_options *options,
                                  const struct manifest *manifest);
 
@@ -54,9 +57,23 @@ uint64_t consensus_leader(const struct consensus *consensus);
 
 /* The latest in the log, committed or not. */
 const struct members *consensus_members(const struct consensus *consensus);
+uint64_t consensus_members_index(const struct consensus *consensus);
+
+/* One change at a time, of one member. */
+bool consensus_may_change_members(const struct consensus *consensus);
+void consensus_change_members(struct consensus *consensus, const struct members *members);
+
+/* Pauses writes for a while, so that another voter can catch up and take over. */
+void consensus_hand_over(struct consensus *consensus, uint64_t successor);
+
+/* How much of the log a member has synced, as far as this node knows as its leader. */
+uint64_t consensus_match_index(const struct consensus *consensus, uint64_t id);
 
 /* Never goes back, and may be ahead of what this node has synced. */
 uint64_t consensus_commit_index(const struct consensus *consensus);
+
+/* The highest that this node has heard of. */
+uint64_t consensus_leader_commit_index(const struct consensus *consensus);
 
 /* For reading only. */
 struct log *consensus_log(struct consensus *consensus);
@@ -80,3 +97,6 @@ void consensus_note_merged(struct consensus *consensus, const struct manifest *m
  * once it is whole and no job is under way. The caller then closes it as the store's successor,
  * and if it takes over, opens consensus anew. */
 struct store *consensus_take_copy(struct consensus *consensus);
+
+/* 0 unless such a copy is under way. */
+uint64_t consensus_copied_bytes(const struct consensus *consensus);

@@ -1,10 +1,11 @@
 /* disk: the directory that holds a node's log and vote, real or simulated.
  *
  * Whatever changes a file returns once that is synced. A failure stops the process, since after a
- * failed sync nobody can tell what the disk holds. */
+ * failed sync nobody can tell what the disk holds. On a full disk, writes wait for room. */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/reserve.h"
 
 struct disk {
     void (*list)(struct disk *disk, void (*visit)(void *context, const char *name), void *context);
@@ -13,12 +14,13 @@ struct disk {
                  struct buffer *out);
     /* Creates the file if need be. One call at a time may run off the loop. */
     void (*write)(struct disk *disk, const char *name, uint64_t offset, struct bytes data);
-    /* Also syncs what an earlier process left unsynced in the file. */
+    /* Creates the file if need be, and syncs what an earlier process left unsynced in the file. */
     void (*truncate)(struct disk *disk, const char *name, uint64_t size);
-    /* Atomic. */
+    /* Atomic. The contents fit one sector, and are always of one size. */
     void (*replace)(struct disk *disk, const char *name, struct bytes contents);
     /* May run off the loop. */
     void (*remove)(struct disk *disk, const char *name);
+    struct disk_space (*measure_space)(struct disk *disk);
 };
 
 struct disk *file_disk_open(const char *directory);

@@ -173,7 +173,7 @@ static void forget_entries(struct consensus *consensus)
         free(entry->buf.base);
 }
 
-static void submit_appended(struct consensus *consensus)
+void driver_submit(struct consensus *consensus)
 {
     if (consensus->submitted_index == log_last_index(consensus->log))
         return;
@@ -198,19 +198,22 @@ static bool starts_as_sole_voter(struct consensus *consensus, const struct manif
 
 static struct vote starting_vote(struct consensus *consensus, const struct manifest *manifest)
 {
-    struct vote vote;
-    bool stored = vote_load(consensus->options.disk, &vote);
-    if (!stored && log_disk_bytes(consensus->log))
-        fatal("the log's file 'vote' is missing");
+    struct vote vote = vote_load(consensus->options.disk);
     struct vote before = vote;
     if (vote.term < manifest->term)
         vote = (struct vote){manifest->term, 0};
     /* A sole voter takes office in whatever term it has, and could reuse an index in it. */
     if (starts_as_sole_voter(consensus, manifest) && WORKAROUND(SOLE_VOTER_RAISES_TERM))
         vote = (struct vote){vote.term + 1, consensus->options.id};
-    if (!stored || vote.term != before.term)
+    if (vote.term != before.term)
         vote_store(consensus->options.disk, vote);
     return vote;
+}
+
+void consensus_prepare_disk(struct disk *disk)
+{
+    vote_store(disk, (struct vote){0});
+    disk->truncate(disk, segment_name(1).text, 0);
 }
 
 struct consensus *consensus_open(const struct consensus_options *options,
@@ -241,6 +244,8 @@ struct consensus *consensus_open(const struct consensus_options *options,
     struct raft_snapshot_metadata metadata;
     if (manifest->index)
         metadata = driver_metadata(manifest);
+    else if (members_decode(manifest->members, &consensus->members))
+        options->network->set_members(options->network, &consensus->members);
     describe_entries(consensus, log_first_index(consensus->log));
     driver_step(
         consensus,
@@ -284,7 +289,8 @@ void consensus_link_up(struct consensus *consensus, uint64_t id)
 
 void consensus_flush(struct consensus *consensus)
 {
-    submit_appended(consensus);
+    driver_submit(consensus);
+    handover_flush(consensus);
     log_flush(consensus->log);
     VECTOR_EACH (peer, consensus->peers)
         if (driver_leads(consensus) && peer->id != consensus->options.id)
@@ -337,6 +343,11 @@ uint64_t consensus_commit_index(const struct consensus *consensus)
     return consensus->commit_index;
 }
 
+uint64_t consensus_leader_commit_index(const struct consensus *consensus)
+{
+    return MAX(consensus->commit_index, consensus->leader_commit_index);
+}
+
 struct log *consensus_log(struct consensus *consensus)
 {
     return consensus->log;
@@ -345,7 +356,8 @@ struct log *consensus_log(struct consensus *consensus)
 bool consensus_has_room(const struct consensus *consensus)
 {
     const struct log *log = consensus->log;
-    if (!driver_leads(consensus) || raft_transferee(&consensus->raft))
+    if (!driver_leads(consensus) || consensus->handover.successor ||
+        raft_transferee(&consensus->raft))
         return false;
     return (log_bytes_after(log, consensus->commit_index) < MAX_UNCOMMITTED_BYTES &&
             log_bytes_after(log, log_stored_index(log)) < MAX_UNSYNCED_BYTES) ||

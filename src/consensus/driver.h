@@ -59,7 +59,14 @@ struct state_receiver {
     struct dump_checker checker;
     struct buffer part;
     const char *problem;
+    uint64_t copied_bytes;
     bool busy;
+};
+
+struct handover {
+    uint64_t successor; /* 0 if there is none under way */
+    uint64_t deadline_ms;
+    bool ordered;
 };
 
 struct consensus {
@@ -71,7 +78,8 @@ struct consensus {
     VECTOR(struct peer) peers;            /* every member, this one too */
 
     uint64_t commit_index;
-    uint64_t leader, leader_term, leader_heard_ms;
+    uint64_t leader, leader_term, leader_heard_ms, leader_commit_index;
+    struct handover handover;
     uint64_t submitted_index;          /* libraft knows the log up to here */
     bool answering_stale_term;         /* during a step */
     VECTOR(struct raft_entry) entries; /* for one step */
@@ -104,6 +112,12 @@ struct peer *driver_peer(struct consensus *consensus, uint64_t id);
 uint64_t driver_term_at(const struct consensus *consensus, uint64_t index);
 
 struct raft_snapshot_metadata driver_metadata(const struct manifest *manifest);
+
+/* Hands libraft the entries that were appended since the last step. */
+void driver_submit(struct consensus *consensus);
+
+/* changes.c */
+void handover_flush(struct consensus *consensus);
 
 /* raft_messages.c */
 void raft_message_send(struct consensus *consensus, const struct raft_message *message);

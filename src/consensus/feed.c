@@ -28,8 +28,7 @@ void feed_order(struct feed *feed, const struct raft_append_entries *order)
 static void forget_acknowledged(struct consensus *consensus, struct peer *peer)
 {
     struct feed *feed = &peer->feed;
-    raft_index matched = 0;
-    raft_match_index(&consensus->raft, peer->id, &matched);
+    uint64_t matched = consensus_match_index(consensus, peer->id);
     size_t count = 0;
     for (; count < feed->unacknowledged.count; count++) {
         if (feed->unacknowledged.items[count].last_index > matched)

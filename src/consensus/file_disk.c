@@ -28,7 +28,10 @@ static void check(struct disk *disk, int problem, const char *doing, const char 
 
 static int open_file(struct disk *disk, const char *name, int flags)
 {
-    int descriptor = open(PATH(self_of(disk)->directory.data, name), flags | O_CLOEXEC, 0600);
+    int descriptor;
+    do
+        descriptor = open(PATH(self_of(disk)->directory.data, name), flags | O_CLOEXEC, 0600);
+    while (descriptor < 0 && reserve_make_room(errno));
     if (descriptor < 0 && (flags != O_RDONLY || errno != ENOENT))
         check(disk, errno, "open", name);
     return descriptor;
@@ -65,6 +68,17 @@ static bool read_file(struct disk *disk, const char *name, uint64_t offset, size
     return true;
 }
 
+static void write_and_sync(struct disk *disk, int descriptor, const char *name, uint64_t offset,
+                           struct bytes data)
+{
+    int problem;
+    do
+        problem = file_write_at(descriptor, data, offset);
+    while (reserve_make_room(problem));
+    check(disk, problem, "write", name);
+    check(disk, fdatasync(descriptor) ? errno : 0, "sync", name);
+}
+
 static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)
 {
     struct file_disk *self = self_of(disk);
@@ -76,22 +90,30 @@ static void write_file(struct disk *disk, const char *name, uint64_t offset, str
         snprintf(self->open_name, sizeof self->open_name, "%s", name);
         sync_names(disk, name);
     }
-    check(disk, file_write_at(self->descriptor, data, offset), "write", name);
-    check(disk, fdatasync(self->descriptor) ? errno : 0, "sync", name);
+    write_and_sync(disk, self->descriptor, name, offset, data);
 }
 
 static void truncate_file(struct disk *disk, const char *name, uint64_t size)
 {
-    int descriptor = open_file(disk, name, O_WRONLY);
+    int descriptor = open_file(disk, name, O_WRONLY | O_CREAT);
     check(disk, ftruncate(descriptor, (off_t)size) ? errno : 0, "truncate", name);
     check(disk, fsync(descriptor) ? errno : 0, "sync", name);
     close(descriptor);
     sync_names(disk, name);
 }
 
+/* In place: a sector is written whole or not at all, and this needs no room on a full disk. */
 static void replace_file(struct disk *disk, const char *name, struct bytes contents)
 {
-    check(disk, file_replace(self_of(disk)->directory.data, name, contents), "write", name);
+    int descriptor = open_file(disk, name, O_WRONLY | O_CREAT);
+    write_and_sync(disk, descriptor, name, 0, contents);
+    close(descriptor);
+}
+
+static struct disk_space measure_space(struct disk *disk)
+{
+    (void)disk;
+    return reserve_check();
 }
 
 static void remove_file(struct disk *disk, const char *name)
@@ -103,8 +125,8 @@ static void remove_file(struct disk *disk, const char *name)
 struct disk *file_disk_open(const char *directory)
 {
     struct file_disk *self = NEW(struct file_disk);
-    self->disk =
-        (struct disk){list_files, read_file, write_file, truncate_file, replace_file, remove_file};
+    self->disk = (struct disk){list_files,   read_file,   write_file,   truncate_file,
+                               replace_file, remove_file, measure_space};
     self->directory = bytes_clone(bytes_of(directory));
     self->descriptor = -1;
     check(&self->disk, directory_create(directory), "create", "");

@@ -97,6 +97,12 @@ size_t log_disk_bytes(const struct log *log)
     return log->disk_bytes;
 }
 
+struct segment_range log_written_segments(const struct log *log)
+{
+    return (struct segment_range){log->first_segment, log->segment,
+                                  log->write.busy ? log->write.place.offset : log->end_offset};
+}
+
 uint64_t log_term(const struct log *log, uint64_t index)
 {
     if (index < log->first || index > log->last)
@@ -312,13 +318,15 @@ static void replay_record(void *context, struct record_place place, uint64_t fir
 
 static void start_afresh(struct log *log, struct segment_range segments, uint64_t index)
 {
-    /* Newest first: what a crash leaves is then still found to be behind the store. */
-    for (uint64_t segment = segments.last; segment && segment >= segments.first; segment--)
+    /* Newest first: what a crash leaves is then still found to be behind the store. One file stays,
+     * so that a log which was lost can be told from an empty one. */
+    for (uint64_t segment = segments.last; segment > segments.first; segment--)
         log->options.disk->remove(log->options.disk, segment_name(segment).text);
+    log->options.disk->truncate(log->options.disk, segment_name(segments.first).text, 0);
     log->terms.count = log->records.count = log->members_indexes.count = log->disk_bytes = 0;
     log->first = index + 1;
     log->last = index;
-    log->first_segment = log->segment = segments.last + 1;
+    log->first_segment = log->segment = segments.first;
     log->end_offset = 0;
 }
 

@@ -46,6 +46,7 @@ size_t log_bytes_after(const struct log *log, uint64_t index);
 void log_trim_memory(struct log *log, uint64_t index);
 
 size_t log_disk_bytes(const struct log *log);
+struct segment_range log_written_segments(const struct log *log);
 
 /* The last entry that goes with the oldest segment, or 0 if that is still being written. */
 uint64_t log_oldest_segment_end(const struct log *log);

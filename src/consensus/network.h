@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/pack.h"
-#include "consensus/members.h"
+#include "consensus/configuration.h"
 
 /* These numbers travel between nodes. */
 enum frame_type {
@@ -23,7 +23,9 @@ enum frame_type {
     FRAME_STATE_NEEDED,
     FRAME_STATE_ASK,
     FRAME_STATE_PART,
-    FRAME_FORWARD,
+    FRAME_FORWARD, /* from here on, they are for the node */
+    FRAME_REPORT,
+    FRAME_REMOVED,
     FRAME_TYPES
 };
 

@@ -139,6 +139,7 @@ static bool receive_append(struct consensus *consensus, uint64_t peer, struct fi
     if (!consensus->answering_stale_term) {
         consensus->leader = peer;
         consensus->leader_term = append.term;
+        consensus->leader_commit_index = append.leader_commit;
         consensus->leader_heard_ms = driver_now_ms(consensus);
         skip_to_snapshot(consensus, &append);
     }

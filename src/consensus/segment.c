@@ -60,10 +60,16 @@ void record_close(struct buffer *record, uint64_t segment, uint64_t offset)
     seal_close(record->data + HEADER_BYTES, record->size - HEADER_BYTES, seed);
 }
 
+static const char *describe(struct buffer *out, struct record_place place, const char *problem)
+{
+    buffer_printf(out, "the log's %s %s, at byte %" PRIu64, segment_name(place.segment).text,
+                  problem, place.offset);
+    return buffer_string(out);
+}
+
 static _Noreturn void report(struct record_place place, const char *problem)
 {
-    fatal("the log's %s %s, at byte %" PRIu64, segment_name(place.segment).text, problem,
-          place.offset);
+    fatal("%s", describe(&(struct buffer){0}, place, problem));
 }
 
 /* Checks the record at the start of `data`. If it is whole, sets its size and contents. */
@@ -94,11 +100,35 @@ struct fields record_load(struct disk *disk, struct record_place place, struct b
     return fields;
 }
 
+static size_t size_without_zeros(struct bytes file)
+{
+    while (file.size && !file.data[file.size - 1])
+        file.size--;
+    return file.size;
+}
+
+void segment_check(struct disk *disk, struct segment_range written, uint64_t segment,
+                   struct buffer *problem)
+{
+    struct buffer file = {0};
+    struct record_place place = {.segment = segment};
+    struct bytes contents;
+    bool is_last = segment == written.last;
+    /* One that is gone has been compacted meanwhile. */
+    if (!disk->read(disk, segment_name(segment).text, 0, is_last ? written.end_offset : SIZE_MAX,
+                    &file) ||
+        !file.data)
+        return;
+    while (record_open(bytes_from(buffer_bytes(&file), place.offset), &place, &contents))
+        place.offset += place.size;
+    if (place.offset < (is_last ? written.end_offset : size_without_zeros(buffer_bytes(&file))))
+        describe(problem, place, "is damaged");
+    buffer_free(&file);
+}
+
 static void check_tail(struct bytes file, struct record_place end, bool is_last, bool repair)
 {
-    size_t used = file.size;
-    while (used > end.offset && !file.data[used - 1])
-        used--;
+    size_t used = size_without_zeros(file);
     if (used <= end.offset)
         return;
     struct bytes contents;
@@ -129,7 +159,9 @@ struct segment_range segments_read(struct disk *disk, bool repair, record_found 
     struct arena arena;
     arena_init(&arena);
     disk->list(disk, note_name, &range);
-    for (uint64_t segment = range.first; segment && segment <= range.last; segment++) {
+    if (!range.first)
+        fatal("the log's segments are missing");
+    for (uint64_t segment = range.first; segment <= range.last; segment++) {
         struct record_place place = {.segment = segment};
         struct bytes contents;
         file.size = 0;
@@ -145,7 +177,7 @@ struct segment_range segments_read(struct disk *disk, bool repair, record_found 
         check_tail(buffer_bytes(&file), place, segment == range.last, repair);
         range.end_offset = place.offset;
     }
-    if (range.last && repair)
+    if (repair)
         disk->truncate(disk, segment_name(range.last).text, range.end_offset);
     buffer_free(&file);
     arena_free(&arena);

@@ -52,11 +52,15 @@ typedef void record_found(void *context, struct record_place place, uint64_t fir
                           struct fields entries);
 
 struct segment_range {
-    uint64_t first, last; /* both 0 if there is none */
-    uint64_t end_offset;  /* of the last one's records */
+    uint64_t first, last;
+    uint64_t end_offset; /* of the last one's records */
 };
 
 /* Visits every record in order. Cuts a torn tail if `repair` is set; any damage stops the process.
  */
 struct segment_range segments_read(struct disk *disk, bool repair, record_found *visit,
                                    void *context);
+
+/* Describes in `problem` any damage to one segment of a live log. On any thread. */
+void segment_check(struct disk *disk, struct segment_range written, uint64_t segment,
+                   struct buffer *problem);

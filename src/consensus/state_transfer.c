@@ -29,6 +29,9 @@ static void send_part(struct job *job)
     struct state_sender *sender = CONTAINER_OF(job, struct state_sender, job);
     struct consensus *consensus = sender->consensus;
     struct network *network = consensus->options.network;
+    /* Stopping lets a healthy node lead, and serve the copy. */
+    if (sender->reader.found_damage)
+        fatal("%s", buffer_string(&sender->reader.problem));
     struct buffer *out =
         sender->failed ? NULL : frame_begin(network, sender->peer, FRAME_STATE_PART, 3);
     if (out) {
@@ -109,8 +112,10 @@ static void consider_fetching(struct consensus *consensus, uint64_t peer, uint64
                               uint64_t index, uint64_t index_term)
 {
     struct host *host = consensus->options.host;
-    if (consensus->receiver.peer || term < consensus->raft.current_term ||
-        index <= consensus->commit_index || log_term(consensus->log, index) == index_term)
+    struct disk *disk = consensus->options.disk;
+    if (consensus->receiver.peer || disk->measure_space(disk).is_low ||
+        term < consensus->raft.current_term || index <= consensus->commit_index ||
+        log_term(consensus->log, index) == index_term)
         return;
     consensus->receiver = (struct state_receiver){
         .job = {write_part, finish_part}, .peer = peer, .transfer_id = host->random(host)};
@@ -135,6 +140,7 @@ static void take_part(struct consensus *consensus, uint64_t peer, uint64_t trans
         receiver->copy = store->open_successor(store);
     }
     buffer_add(&receiver->part, part);
+    receiver->copied_bytes += part.size;
     receiver->busy = true;
     consensus->options.host->start_job(consensus->options.host, &receiver->job);
 }
@@ -180,6 +186,11 @@ struct store *consensus_take_copy(struct consensus *consensus)
     receiver->copy = NULL;
     transfer_close(consensus);
     return copy;
+}
+
+uint64_t consensus_copied_bytes(const struct consensus *consensus)
+{
+    return consensus->receiver.copied_bytes;
 }
 
 void transfer_close(struct consensus *consensus)

@@ -5,12 +5,13 @@
 
 #define VOTE_FILE "vote"
 
-bool vote_load(struct disk *disk, struct vote *out)
+#define FILE_BYTES 32
+
+struct vote vote_load(struct disk *disk)
 {
     struct buffer file = {0};
-    *out = (struct vote){0};
-    if (!disk->read(disk, VOTE_FILE, 0, KIB, &file))
-        return false;
+    if (!disk->read(disk, VOTE_FILE, 0, FILE_BYTES, &file))
+        fatal("the log's file '" VOTE_FILE "' is missing");
     struct bytes contents = buffer_bytes(&file);
     enum seal_status status = seal_open(&contents, 0);
     if (status != SEAL_INTACT)
@@ -18,13 +19,14 @@ bool vote_load(struct disk *disk, struct vote *out)
 
     struct arena arena;
     arena_init(&arena);
-    struct fields fields = fields_unpack(&arena, contents);
-    out->term = fields_uint(&fields);
-    out->candidate = fields_uint(&fields);
+    value array;
+    struct fields fields = fields_of(value_unpack_next(&arena, &contents, &array) ? &array : NULL);
+    struct vote vote = {.term = fields_uint(&fields)};
+    vote.candidate = fields_uint(&fields);
     ASSERT(!fields.failed);
     arena_free(&arena);
     buffer_free(&file);
-    return true;
+    return vote;
 }
 
 void vote_store(struct disk *disk, struct vote vote)
@@ -34,6 +36,8 @@ void vote_store(struct disk *disk, struct vote vote)
     pack_array(&file, 2);
     pack_uint(&file, vote.term);
     pack_uint(&file, vote.candidate);
+    while (file.size < FILE_BYTES)
+        buffer_add_char(&file, 0);
     seal_close(file.data, file.size, 0);
     disk->replace(disk, VOTE_FILE, buffer_bytes(&file));
     buffer_free(&file);

@@ -8,6 +8,7 @@ struct vote {
     uint64_t candidate; /* or 0 */
 };
 
-/* False if none was ever stored. */
-bool vote_load(struct disk *disk, struct vote *out);
+/* Stops the process if the file is missing or damaged: a node that forgot its vote could cast two.
+ */
+struct vote vote_load(struct disk *disk);
 void vote_store(struct disk *disk, struct vote vote);

@@ -2,6 +2,7 @@
 
 #include <jwt.h>
 
+#include "base/seal.h"
 #include "state/keys.h"
 
 #define CLAIMS_MAX_DEPTH 16
@@ -61,7 +62,7 @@ bool identity_may(const struct identity *identity, enum right right, struct byte
                 role_names[right], BYTES_ARGS(collection));
 }
 
-void token_issue(struct bytes key, const struct identity *identity, struct buffer *out)
+void token_issue(const struct charter *charter, const struct identity *identity, struct buffer *out)
 {
     struct buffer claims = {0};
     struct json json = {.out = &claims};
@@ -83,7 +84,7 @@ void token_issue(struct bytes key, const struct identity *identity, struct buffe
     char *token = NULL;
     /* libjwt refuses claims that hold a lone surrogate; `out` then stays as it is. */
     if (!jwt_new(&jwt) && !jwt_add_grants_json(jwt, buffer_string(&claims)) &&
-        !jwt_set_alg(jwt, JWT_ALG_HS256, (const uint8_t *)key.data, (int)key.size))
+        !jwt_set_alg(jwt, JWT_ALG_HS256, (const uint8_t *)charter->token_key, TOKEN_KEY_BYTES))
         token = jwt_encode_str(jwt);
     if (token)
         buffer_add(out, bytes_of(token));
@@ -92,14 +93,14 @@ void token_issue(struct bytes key, const struct identity *identity, struct buffe
     buffer_free(&claims);
 }
 
-/* libjwt checks neither the algorithm nor any time, and takes an empty key to mean no check. */
-static char *signed_claims(struct bytes key, struct bytes token)
+/* libjwt checks neither the algorithm nor any time. */
+static char *signed_claims(const char *key, struct bytes token)
 {
     jwt_t *jwt = NULL;
     char *claims = NULL;
     struct bytes terminated = bytes_clone(token);
-    if (key.size && strlen(terminated.data) == token.size &&
-        !jwt_decode(&jwt, terminated.data, (const uint8_t *)key.data, (int)key.size) &&
+    if (strlen(terminated.data) == token.size &&
+        !jwt_decode(&jwt, terminated.data, (const uint8_t *)key, TOKEN_KEY_BYTES) &&
         jwt_get_alg(jwt) == JWT_ALG_HS256)
         claims = jwt_get_grants_json(jwt, NULL);
     jwt_free(jwt);
@@ -126,20 +127,41 @@ static bool check_claims(const value *claims, uint64_t now_ms, struct identity *
         return false;
     if (!read_time(claims, "exp", &out->expires_ms) || !read_time(claims, "nbf", &starts_ms))
         return FAIL(error, ERR_UNAUTHORIZED, "the token's times must be numbers");
-    if (now_ms >= out->expires_ms)
-        return FAIL(error, ERR_UNAUTHORIZED, "the token has expired");
+
     return now_ms >= starts_ms || FAIL(error, ERR_UNAUTHORIZED, "the token is not valid yet");
 }
 
-bool token_verify(struct bytes key, struct bytes token, uint64_t now_ms, struct identity *out,
-                  struct error *error)
+static uint64_t sum_of(const char *key)
+{
+    return checksum((struct bytes){key, TOKEN_KEY_BYTES}, 0);
+}
+
+bool identity_still_holds(const struct identity *identity, const struct charter *charter,
+                          uint64_t now_ms, struct error *error)
+{
+    if (now_ms >= identity->expires_ms)
+        return FAIL(error, ERR_UNAUTHORIZED, "the token has expired");
+    return identity->key_sum == sum_of(charter->token_key) ||
+           (identity->key_sum == sum_of(charter->old_token_key) &&
+            now_ms < charter->old_key_expires_ms) ||
+           FAIL(error, ERR_UNAUTHORIZED, "the key that signed the token has been rotated");
+}
+
+bool token_verify(const struct charter *charter, struct bytes token, uint64_t now_ms,
+                  struct identity *out, struct error *error)
 {
     *out = (struct identity){0};
     if (!token.size)
         return FAIL(error, ERR_UNAUTHORIZED, "a token is needed");
+    if (!charter->cluster_version)
+        return FAIL(error, ERR_NO_QUORUM, "this node is still joining");
+    const char *key = charter->token_key;
     char *text = signed_claims(key, token);
+    if (!text && now_ms < charter->old_key_expires_ms)
+        text = signed_claims(key = charter->old_token_key, token);
     if (!text)
-        return FAIL(error, ERR_UNAUTHORIZED, "the token is not one of this cluster's");
+        return FAIL(error, ERR_UNAUTHORIZED,
+                    "the token is not one of this cluster's, or its key has been rotated");
 
     struct arena arena;
     value claims;
@@ -148,6 +170,7 @@ bool token_verify(struct bytes key, struct bytes token, uint64_t now_ms, struct 
                  check_claims(&claims, now_ms, out, error);
     arena_free(&arena);
     free(text);
+    out->key_sum = sum_of(key);
     error->code = ERR_UNAUTHORIZED;
-    return valid;
+    return valid && identity_still_holds(out, charter, now_ms, error);
 }

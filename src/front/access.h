@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "state/charter.h"
 
 enum right {
     RIGHT_NONE,
@@ -22,6 +23,7 @@ struct identity {
     struct bytes user;
     bool is_admin;
     uint64_t expires_ms; /* by the wall clock; UINT64_MAX for never */
+    uint64_t key_sum;    /* of the key that signed its token */
     VECTOR(struct grant) grants;
 };
 
@@ -32,8 +34,13 @@ void identity_free(struct identity *identity);
 bool identity_may(const struct identity *identity, enum right right, struct bytes collection,
                   struct error *error);
 
-void token_issue(struct bytes key, const struct identity *identity, struct buffer *out);
+void token_issue(const struct charter *charter, const struct identity *identity,
+                 struct buffer *out);
 
 /* Free the identity on failure too. */
-bool token_verify(struct bytes key, struct bytes token, uint64_t now_ms, struct identity *out,
-                  struct error *error);
+bool token_verify(const struct charter *charter, struct bytes token, uint64_t now_ms,
+                  struct identity *out, struct error *error);
+
+/* False once its token has expired, or the key that signed it has been retired. */
+bool identity_still_holds(const struct identity *identity, const struct charter *charter,
+                          uint64_t now_ms, struct error *error);

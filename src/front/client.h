@@ -52,3 +52,8 @@ static inline uint64_t front_wall_clock_ms(const struct front *front)
 {
     return front->options.host->wall_clock_ms(front->options.host);
 }
+
+static inline const struct charter *front_charter(const struct front *front)
+{
+    return &node_state(front->options.node)->charter;
+}

@@ -84,6 +84,7 @@ void node_read_start(struct node *node, struct node_read *read)
     read->looked = false;
     read->deadline_ms = node_now_ms(node) + NODE_PATIENCE_MS;
     DL_APPEND(node->gate.unlooked, read);
+    node->counters.reads++;
 }
 
 void node_read_cancel(struct node *node, struct node_read *read)
@@ -148,6 +149,7 @@ void gate_release(struct node *node)
     uint64_t term = log_term(consensus_log(node->consensus), index);
     if (term > gate->term) {
         gate->term = term;
+        node->counters.terms_seen++;
         outbound_resend(node, true);
     }
 }

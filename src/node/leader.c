@@ -4,6 +4,8 @@
  * decision sees it. */
 #include "node/parts.h"
 
+#include <inttypes.h>
+
 #include "state/sessions.h"
 
 /* A new leader carries on from the last logged time, so a session can outlive its deadline by
@@ -83,9 +85,19 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
     struct decision decision = {.state = node->state,
                                 .limits = &node->options.limits,
                                 .clock_ms = clock_ms,
+                                .disks_are_full = node->reports.cluster_is_full,
                                 .effects = &node->leader.effects};
     arena_clear(&node->state->scratch);
-    if (request_unpack(&node->state->scratch, inquiry->packed_request, &decision.request))
+    bool is_known =
+        request_unpack(&node->state->scratch, inquiry->packed_request, &decision.request);
+    struct standing standing;
+    if (decision.request.kind >= REQUEST_INVITE) {
+        struct host *host = node->options.consensus.host;
+        steward_describe(node, &standing);
+        decision.standing = &standing;
+        decision.wall_clock_ms = host->wall_clock_ms(host);
+    }
+    if (is_known)
         decide(&decision);
     else
         decision_refuse(&decision, ERR_NOT_SUPPORTED, "the leader does not know this request");
@@ -99,6 +111,8 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
     }
     result_pack(&node->leader.result, &decision.result);
     append_entry(node, (struct origin){inquiry->from.node, inquiry->from.boot, inquiry->counter});
+    if (decision.request.kind == REQUEST_HAND_OVER && decision.result.number)
+        consensus_hand_over(node->consensus, decision.result.number);
     return true;
 }
 
@@ -158,6 +172,15 @@ static uint64_t keep_time(struct node *node)
     return clock_ms;
 }
 
+static void raise_cluster_version(struct node *node)
+{
+    struct charter charter = node->state->charter;
+    charter.cluster_version = node->leader.common_version;
+    log_line(LOG_INFO, "raising the cluster version to %" PRIu64, charter.cluster_version);
+    effect_charter(&node->leader.effects, &charter);
+    append_entry(node, (struct origin){0});
+}
+
 void leader_work(struct node *node)
 {
     struct leader *leader = &node->leader;
@@ -166,6 +189,9 @@ void leader_work(struct node *node)
         (leader->in_office && !has_room(node)))
         return;
     uint64_t clock_ms = keep_time(node);
+    if (leader->common_version > node->state->charter.cluster_version)
+        raise_cluster_version(node);
+    leader->common_version = 0; /* a member may join before the next tick */
 
     /* Each queue gets at least one request's worth of every turn. */
     for (bool first = true; leader->inbox && has_room(node) && (first || node_has_time(node));

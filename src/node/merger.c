@@ -4,6 +4,7 @@
 
 #define INTERVAL_MS 250
 #define LONGEST_INTERVAL_MS 5000
+#define RETRY_MS 1000
 
 /* Merging rewrites whole pages, so under load it pays to let changes gather: the pause between
  * merges is this many times as long as the last one took. */
@@ -12,15 +13,33 @@
 #define MERGE_NOW_BYTES (16 * MIB)
 #define MAX_UNMERGED_BYTES (64 * MIB)
 
+/* A replica is checked at one exact index, so nothing more is applied until that is frozen. */
+static bool must_freeze_for_check(const struct node *node)
+{
+    const struct state *state = node->state;
+    return state->check_index == state->meta.index && state->frozen_index < state->check_index &&
+           !node->reports.own.disk.is_low;
+}
+
 bool merger_has_room(const struct node *node)
 {
-    return node->merger.unmerged_bytes < MAX_UNMERGED_BYTES;
+    return node->merger.unmerged_bytes < MAX_UNMERGED_BYTES && !must_freeze_for_check(node);
+}
+
+struct store *node_store_at(struct node *node, uint64_t index)
+{
+    if (node->state->merged_index >= index)
+        return node->options.consensus.store;
+    if (!node->merger.found_no_room)
+        node->merger.next_ms = 0;
+    return NULL;
 }
 
 static void write_batch(struct job *job)
 {
     struct node *node = CONTAINER_OF(job, struct node, merger.job);
-    node->options.consensus.store->write(node->options.consensus.store, &node->merger.batch);
+    struct store *store = node->options.consensus.store;
+    node->merger.found_no_room = !store->write(store, &node->merger.batch);
 }
 
 static void drop_batch(struct merger *merger)
@@ -35,7 +54,14 @@ static void finish_merge(struct job *job)
 {
     struct node *node = CONTAINER_OF(job, struct node, merger.job);
     struct merger *merger = &node->merger;
+    if (merger->found_no_room) {
+        merger->stage = MERGE_FROZEN;
+        merger->next_ms = node_now_ms(node) + RETRY_MS;
+        return;
+    }
     state_note_merged(node->state);
+    if (merger->manifest.index == node->state->check_index)
+        checker_start(node, merger->manifest.index);
     consensus_note_merged(node->consensus, &merger->manifest);
     drop_batch(merger);
     merger->unmerged_bytes -= merger->frozen_bytes;
@@ -49,7 +75,8 @@ static bool is_due(const struct node *node)
     const struct merger *merger = &node->merger;
     /* Unmerged documents cannot be evicted, so a cache that is far too full also calls for it. */
     return node->state->meta.index > node->state->merged_index &&
-           (merger->unmerged_bytes >= MERGE_NOW_BYTES || node_now_ms(node) >= merger->next_ms ||
+           (must_freeze_for_check(node) || merger->unmerged_bytes >= MERGE_NOW_BYTES ||
+            node_now_ms(node) >= merger->next_ms ||
             (node->state->cached_bytes > node->options.cache_bytes + MERGE_NOW_BYTES &&
              node->state->changed_documents.count > 1));
 }
@@ -58,13 +85,17 @@ void merger_turn(struct node *node)
 {
     struct merger *merger = &node->merger;
     if (merger->stage == MERGE_IDLE && is_due(node)) {
+        node->more_to_do |= must_freeze_for_check(node);
         state_freeze(node->state, &merger->batch);
         merger->manifest = manifest_of(&node->state->meta);
         merger->manifest.members = bytes_clone(merger->manifest.members);
         merger->frozen_bytes = merger->unmerged_bytes;
         merger->stage = MERGE_FROZEN;
     }
-    if (merger->stage == MERGE_FROZEN && merger->manifest.index <= node->gate.index) {
+    /* The last of a disk's room is for the log. */
+    if (merger->stage == MERGE_FROZEN && merger->manifest.index <= node->gate.index &&
+        !node->reports.own.disk.is_exhausted &&
+        (!merger->found_no_room || node_now_ms(node) >= merger->next_ms)) {
         merger->stage = MERGE_WRITING;
         merger->started_ms = node_now_ms(node);
         merger->job = (struct job){write_batch, finish_merge};

@@ -14,10 +14,19 @@ struct manifest manifest_of(const struct meta *meta)
     return (struct manifest){meta->index, meta->term, meta->members_index, meta->members};
 }
 
+static void check_cluster_version(const struct node *node)
+{
+    if (node->state->charter.cluster_version > node->options.cluster_version)
+        fatal("the cluster's data has a newer format: it is at cluster version %" PRIu64
+              ", and this program supports only %" PRIu64,
+              node->state->charter.cluster_version, node->options.cluster_version);
+}
+
 static void open_state(struct node *node)
 {
     node->state = state_open(node->options.consensus.store, &node->gate.listener);
     node->state_is_void = false;
+    check_cluster_version(node);
 }
 
 static void start_from_store(struct node *node)
@@ -49,13 +58,16 @@ struct node *node_open(const struct node_options *options)
     arena_init(&node->scratch);
     gate_init(node);
     start_from_store(node);
+    reports_tick(node);
     return node;
 }
 
 void node_close(struct node *node)
 {
     stop(node);
+    checker_stop(node);
     VECTOR_FREE(node->gate.queue);
+    VECTOR_FREE(node->reports.others);
     arena_free(&node->scratch);
     free(node);
 }
@@ -75,6 +87,7 @@ void node_apply_next(struct node *node)
         state_apply_members(node->state, entry.term, entry.payload);
     else
         gate_hold_result(node, state_apply(node->state, entry.term, entry.payload));
+    check_cluster_version(node);
 }
 
 static void follow_leadership(struct node *node)
@@ -170,6 +183,8 @@ bool node_turn(struct node *node)
 void node_tick(struct node *node)
 {
     consensus_tick(node->consensus);
+    reports_tick(node);
+    steward_tick(node);
     if (node_status(node).ready)
         node->last_ready_ms = node_now_ms(node);
     outbound_expire(node, node_now_ms(node));
@@ -183,8 +198,12 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
     enum frame_type type = fields_small(&fields, FRAME_TYPES - 1);
     if (fields.failed)
         return false;
-    if (type != FRAME_FORWARD)
+    if (type < FRAME_FORWARD)
         return consensus_receive(node->consensus, peer, type, &fields);
+    if (type == FRAME_REPORT)
+        return reports_receive(node, peer, &fields);
+    if (type == FRAME_REMOVED)
+        return node->is_removed = true;
 
     uint64_t term = fields_uint(&fields), boot = fields_uint(&fields);
     uint64_t counter = fields_uint(&fields), stream = fields_uint(&fields);
@@ -197,6 +216,7 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
 void node_link_up(struct node *node, uint64_t peer)
 {
     consensus_link_up(node->consensus, peer);
+    reports_link_up(node, peer);
     if (peer == node->outbound.sent_to)
         outbound_resend(node, false);
 }
@@ -211,9 +231,21 @@ struct topics *node_topics(struct node *node)
     return &node->topics;
 }
 
-const struct meta *node_meta(const struct node *node)
+const struct state *node_state(const struct node *node)
 {
-    return &node->state->meta;
+    return node->state;
+}
+
+const struct node_counters *node_counters(const struct node *node)
+{
+    return &node->counters;
+}
+
+void node_leave(struct node *node)
+{
+    node->is_leaving = true;
+    node->leader.next_handover_ms = 0;
+    reports_send(node);
 }
 
 struct node_status node_status(const struct node *node)
@@ -222,6 +254,9 @@ struct node_status node_status(const struct node *node)
                                  .term = consensus_term(node->consensus),
                                  .leader = consensus_leader(node->consensus),
                                  .role = consensus_role(node->consensus),
+                                 .last_index = log_last_index(consensus_log(node->consensus)),
+                                 .disks_are_full = node->reports.cluster_is_full,
+                                 .is_removed = node->is_removed,
                                  .commit_index = consensus_commit_index(node->consensus),
                                  .applied_index = node->gate.index,
                                  .merged_index = node->state->merged_index,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "consensus/consensus.h"
+#include "node/report.h"
 #include "node/topics.h"
 #include "state/decide.h"
 
@@ -17,6 +18,7 @@ struct node_options {
     struct consensus_options consensus;
     struct decide_limits limits;
     size_t cache_bytes;
+    uint64_t cluster_version; /* the newest that this program supports */
 };
 
 struct node *node_open(const struct node_options *options);
@@ -47,6 +49,10 @@ struct node_write {
  * ERR_NO_QUORUM or ERR_OUTCOME_UNKNOWN, and the caller must give up the stream's other writes. */
 void node_write_start(struct node *node, struct node_write *write, const struct request *request);
 
+/* Refuses at once what the leader would refuse for lack of space, so that the refusal takes none.
+ */
+bool node_admits(const struct node *node, const struct request *request, struct error *error);
+
 /* The write may still commit. */
 void node_write_cancel(struct node *node, struct node_write *write);
 
@@ -74,16 +80,45 @@ struct edit *node_edit(struct node *node, struct bytes document_key, uint64_t ve
 
 struct topics *node_topics(struct node *node);
 
-/* Borrowed until the next turn. */
-const struct meta *node_meta(const struct node *node);
+/* Borrowed until the next turn. On a leader, it may not have committed yet. */
+const struct state *node_state(const struct node *node);
+
+/* Returns the store once it holds everything up to `index`, and meanwhile hurries that along. */
+struct store *node_store_at(struct node *node, uint64_t index);
+
+/* NULL for a member that cannot be reached. Borrowed until the next call to the node. */
+const struct report *node_report(struct node *node, uint64_t id);
+
+/* The process is about to stop: it hands over if it leads, and is not chosen to lead. */
+void node_leave(struct node *node);
+bool node_is_handing_over(struct node *node);
+
+/* True once the removal of that member has committed. */
+bool node_knows_as_removed(const struct node *node, uint64_t id);
+
+#define WRITE_LATENCY_BOUNDS_MS                        \
+    {                                                  \
+        1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500 \
+    }
+#define WRITE_LATENCY_BUCKETS 12
+
+/* Since the process started. */
+struct node_counters {
+    uint64_t writes_committed, writes_refused, writes_unknown, reads, terms_seen;
+    uint64_t write_latencies[WRITE_LATENCY_BUCKETS], write_latency_sum_ms;
+};
+
+const struct node_counters *node_counters(const struct node *node);
 
 struct node_status {
     uint64_t id, term, leader;
     enum role role;
-    uint64_t commit_index, applied_index, merged_index;
+    uint64_t last_index, commit_index, applied_index, merged_index;
     const struct members *members;
-    bool ready;   /* a leader is known, and this node has caught up with its term */
-    bool cut_off; /* not ready for NODE_PATIENCE_MS */
+    bool ready; /* a leader is known, and this node has caught up with its term */
+    bool disks_are_full;
+    bool is_removed; /* another member has said so */
+    bool cut_off;    /* not ready for NODE_PATIENCE_MS */
 };
 
 struct node_status node_status(const struct node *node);

@@ -36,6 +36,33 @@ void node_write_cancel(struct node *node, struct node_write *write)
     bytes_free(write->packed_request);
 }
 
+bool node_admits(const struct node *node, const struct request *request, struct error *error)
+{
+    bool adds = request->kind == REQUEST_CREATE || request->kind == REQUEST_OP ||
+                request->kind == REQUEST_PUT_TEXT;
+    /* Only the leader can tell whether a resend has committed. */
+    return !node->reports.cluster_is_full || !adds || request->is_resend ||
+           FAIL(error, ERR_DISK_FULL, DISK_FULL_REFUSAL);
+}
+
+static void finish(struct node *node, struct node_write *write, const struct result *result)
+{
+    static const uint64_t bounds_ms[WRITE_LATENCY_BUCKETS - 1] = WRITE_LATENCY_BOUNDS_MS;
+    struct node_counters *counters = &node->counters;
+    uint64_t latency_ms = node_now_ms(node) + NODE_PATIENCE_MS - write->deadline_ms;
+    size_t bucket = 0;
+    while (bucket < COUNT_OF(bounds_ms) && latency_ms > bounds_ms[bucket])
+        bucket++;
+    counters->write_latencies[bucket]++;
+    counters->write_latency_sum_ms += latency_ms;
+    ++*(!result->code                         ? &counters->writes_committed
+        : result->code == ERR_OUTCOME_UNKNOWN ? &counters->writes_unknown
+                                              : &counters->writes_refused);
+
+    node_write_cancel(node, write);
+    write->on_result(write, result);
+}
+
 bool node_is_congested(const struct node *node)
 {
     return node->outbound.bytes > CONGESTED_BYTES;
@@ -91,8 +118,7 @@ void outbound_complete(struct node *node, uint64_t counter, struct bytes packed_
     struct result result;
     arena_clear(&node->scratch);
     result_unpack(&node->scratch, packed_result, &result);
-    node_write_cancel(node, write);
-    write->on_result(write, &result);
+    finish(node, write, &result);
 }
 
 void outbound_expire(struct node *node, uint64_t now_ms)
@@ -104,7 +130,6 @@ void outbound_expire(struct node *node, uint64_t now_ms)
                                    write->deadline_ms <= now_ms &&
                                    write->counter <= last_counter;) {
         struct result result = result_of_error(write->maybe_decided ? &unknown : &node_no_quorum);
-        node_write_cancel(node, write);
-        write->on_result(write, &result);
+        finish(node, write, &result);
     }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "node/node.h"
+#include "store/dump.h"
 
 /* A turn stops taking on more after this long, so that heartbeats and other clients get theirs. */
 #define TURN_BUDGET_MS 10
@@ -47,6 +48,11 @@ struct leader {
     struct slow_stream *slow_streams;
     struct effects effects;
     struct buffer result, entry;
+
+    /* The steward's. */
+    uint64_t marked_index, earlier_index, next_mark_ms; /* where the log ended a while ago */
+    uint64_t next_handover_ms;
+    uint64_t common_version; /* that all members support */
 };
 
 enum merge_stage {
@@ -62,6 +68,23 @@ struct merger {
     struct manifest manifest; /* owns its members */
     size_t unmerged_bytes, frozen_bytes;
     uint64_t started_ms, next_ms;
+    bool found_no_room;
+};
+
+struct reports {
+    struct report own;
+    VECTOR(struct report) others;
+    uint64_t next_ms;
+    bool cluster_is_full;
+};
+
+struct checker {
+    struct job job;
+    uint64_t index;                /* 0 unless a check is under way */
+    struct segment_range segments; /* that are left */
+    struct dump_reader reader;
+    struct buffer problem;
+    struct finding finding;
 };
 
 struct node {
@@ -72,12 +95,15 @@ struct node {
     struct topics topics;
     struct arena scratch;
     uint64_t turn_started_ms, last_ready_ms;
-    bool more_to_do;
+    bool more_to_do, is_leaving, is_removed;
+    struct node_counters counters;
 
     struct gate gate;
     struct outbound outbound;
     struct leader leader;
     struct merger merger;
+    struct reports reports;
+    struct checker checker;
 };
 
 static inline uint64_t node_now_ms(const struct node *node)
@@ -120,3 +146,17 @@ bool merger_has_room(const struct node *node);
 
 /* Forgets what is frozen or unmerged. No batch may be under way. */
 void merger_reset(struct node *node);
+
+/* reports.c */
+bool reports_receive(struct node *node, uint64_t peer, struct fields *fields);
+void reports_link_up(struct node *node, uint64_t peer);
+void reports_tick(struct node *node);
+void reports_send(struct node *node);
+
+/* steward.c */
+void steward_describe(struct node *node, struct standing *standing);
+void steward_tick(struct node *node);
+
+/* checker.c. The store must have just merged `index`. */
+void checker_start(struct node *node, uint64_t index);
+void checker_stop(struct node *node);

@@ -10,14 +10,15 @@
 
 void decide(struct decision *decision)
 {
-    static void (*const deciders[REQUEST_KINDS])(struct decision *) = {
+    static void (*const deciders[REQUEST_INVITE])(struct decision *) = {
         [REQUEST_CREATE] = decide_edit,    [REQUEST_OP] = decide_edit,
         [REQUEST_DELETE] = decide_edit,    [REQUEST_PUT_TEXT] = decide_put_text,
         [REQUEST_LOCK] = decide_lock,      [REQUEST_UNLOCK] = decide_unlock,
         [REQUEST_RESUME] = decide_session, [REQUEST_RENEW] = decide_session,
         [REQUEST_END] = decide_session,
     };
-    deciders[decision->request.kind](decision);
+    enum request_kind kind = decision->request.kind;
+    (kind < REQUEST_INVITE ? deciders[kind] : decide_cluster)(decision);
 }
 
 void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)

@@ -11,12 +11,32 @@ struct decide_limits {
     size_t message_bytes;
 };
 
+/* The members as Raft has them, and how the leader sees them. */
+struct standing {
+    struct members members;
+    bool reachable[MEMBERS_MAX];
+    uint64_t best_successor; /* or 0 */
+};
+
+/* Counts the voters that would be left among `wanted`, and those of them that can be reached. */
+bool standing_keeps_quorum(const struct standing *standing, const struct members *wanted,
+                           size_t *voters, size_t *reachable);
+
+#define INVITE_REFUSAL \
+    "the join token is unknown, used or expired; 'rowlock member invite' makes a new one"
+#define DISK_FULL_REFUSAL \
+    "the disks of too many nodes are full; nothing can be added until space is freed"
+
 struct decision {
     /* Given. The request and the result live in the state's scratch arena. */
     struct state *state;
     const struct decide_limits *limits;
     struct request request;
     uint64_t clock_ms; /* cluster time; no session's deadline lies before it */
+
+    uint64_t wall_clock_ms;
+    bool disks_are_full;
+    const struct standing *standing; /* for requests about the cluster */
 
     struct effects *effects;
     struct result result;
@@ -34,6 +54,7 @@ void decide_put_text(struct decision *decision);
 void decide_lock(struct decision *decision);
 void decide_unlock(struct decision *decision);
 void decide_session(struct decision *decision);
+void decide_cluster(struct decision *decision);
 
 void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)
     PRINTF_LIKE(3);

@@ -70,6 +70,8 @@ static bool check_edit(struct decision *decision, struct document *document, str
         return false;
     if (edit->kind == EDIT_DELETE)
         return check_delete(decision, document, session);
+    if (decision->disks_are_full)
+        return REFUSE(decision, ERR_DISK_FULL, DISK_FULL_REFUSAL);
     if (edit->kind == EDIT_CREATE && document->type)
         return REFUSE(decision, ERR_DOC_ALREADY_CREATED, "the document exists already");
     if (edit->kind == EDIT_OP && !document->type)

@@ -16,6 +16,8 @@ enum effect_kind {
     EFFECT_END_SESSION,
     EFFECT_LOCK,
     EFFECT_UNLOCK,
+    EFFECT_CHARTER,
+    EFFECT_CHECK_REPLICAS,
     EFFECT_KINDS
 };
 
@@ -100,7 +102,7 @@ static void apply_edit(struct applying *applying)
 
     struct edit *edit = edit_clone(&borrowed);
     document_apply(state, document, edit);
-    state->listener->edited(state->listener, document, edit);
+    STATE_TELL(state, edited, document, edit);
     locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
 }
 
@@ -209,6 +211,28 @@ static void apply_unlock(struct applying *applying)
     lock_release(applying->state, lock, LOCK_UNLOCKED);
 }
 
+void effect_charter(struct effects *effects, const struct charter *charter)
+{
+    charter_pack(begin(effects, EFFECT_CHARTER, 1), charter);
+}
+
+static void apply_charter(struct applying *applying)
+{
+    struct charter charter;
+    require(applying->state, charter_read(fields_array(&applying->fields), &charter));
+    state_set_charter(applying->state, &charter);
+}
+
+void effect_check_replicas(struct effects *effects)
+{
+    begin(effects, EFFECT_CHECK_REPLICAS, 0);
+}
+
+static void apply_check_replicas(struct applying *applying)
+{
+    applying->state->check_index = applying->state->meta.index;
+}
+
 static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_EDIT] = apply_edit,
     [EFFECT_REFUSE_RESEND] = apply_refuse_resend,
@@ -219,6 +243,8 @@ static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_END_SESSION] = apply_end_session,
     [EFFECT_LOCK] = apply_lock,
     [EFFECT_UNLOCK] = apply_unlock,
+    [EFFECT_CHARTER] = apply_charter,
+    [EFFECT_CHECK_REPLICAS] = apply_check_replicas,
 };
 
 void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,

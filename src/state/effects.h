@@ -32,6 +32,9 @@ void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_
                  uint64_t session_id, struct range range);
 void effect_unlock(struct effects *effects, uint64_t fence);
 
+void effect_charter(struct effects *effects, const struct charter *charter);
+void effect_check_replicas(struct effects *effects);
+
 void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,
                 struct bytes packed_result, const struct effects *effects);
 

@@ -33,7 +33,8 @@ enum record_kind {
     RECORD_CHUNK = 'c',    /* document number, chunk id */
     RECORD_DOCUMENT = 'd', /* document key */
     RECORD_HISTORY = 'h',  /* document number, first version */
-    RECORD_LOCKS = 'l',    /* document key */
+    RECORD_CHARTER = 'k',
+    RECORD_LOCKS = 'l', /* document key */
     RECORD_META = 'm',
     RECORD_REFUSAL = 'r', /* document number, hash of user, src and seq */
     RECORD_SESSION = 's', /* session id */

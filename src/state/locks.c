@@ -39,13 +39,13 @@ void lock_grant(struct state *state, uint64_t fence, struct document *document,
     struct lock *lock = add(state, fence, document, session, range);
     mark_changed(state, document);
     document_text(state, document);
-    state->listener->lock_changed(state->listener, lock, LOCK_HELD);
+    STATE_TELL(state, lock_changed, lock, LOCK_HELD);
 }
 
 void lock_release(struct state *state, struct lock *lock, enum lock_event why)
 {
     struct document *document = lock->document;
-    state->listener->lock_changed(state->listener, lock, why);
+    STATE_TELL(state, lock_changed, lock, why);
     size_t place = 0;
     while (document->locks.items[place] != lock)
         place++;
@@ -133,7 +133,7 @@ void locks_follow_edit(struct state *state, struct document *document, const str
         if (!lock->range.end)
             lock_release(state, lock, LOCK_ROWS_DELETED);
         else if (lock->range.end - lock->range.start != old.end - old.start)
-            state->listener->lock_changed(state->listener, lock, LOCK_HELD);
+            STATE_TELL(state, lock_changed, lock, LOCK_HELD);
     }
     VECTOR_FREE(changes);
 }

@@ -7,7 +7,8 @@
 
 void request_pack(struct buffer *out, const struct request *request)
 {
-    pack_array(out, 16);
+    bool about_cluster = request->kind >= REQUEST_INVITE;
+    pack_array(out, about_cluster ? 22 : 16);
     pack_uint(out, request->kind);
     pack_string(out, request->author.user);
     pack_string(out, request->author.source);
@@ -24,6 +25,14 @@ void request_pack(struct buffer *out, const struct request *request)
     pack_uint(out, request->ttl_ms);
     pack_uint(out, request->searched_versions);
     pack_uint(out, request->work_done);
+    if (!about_cluster)
+        return;
+    pack_uint(out, request->cluster.member_id);
+    pack_bool(out, request->cluster.votes);
+    pack_binary(out, request->cluster.secret);
+    pack_string(out, request->cluster.address);
+    pack_uint(out, request->cluster.nonce);
+    pack_uint(out, request->cluster.cluster_version);
 }
 
 bool request_unpack(struct arena *arena, struct bytes packed, struct request *out)
@@ -45,6 +54,14 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
     out->ttl_ms = fields_uint(&fields);
     out->searched_versions = fields_uint(&fields);
     out->work_done = fields_uint(&fields);
+    if (out->kind >= REQUEST_INVITE) {
+        out->cluster.member_id = fields_uint(&fields);
+        out->cluster.votes = fields_bool(&fields);
+        out->cluster.secret = fields_bytes(&fields);
+        out->cluster.address = fields_bytes(&fields);
+        out->cluster.nonce = fields_uint(&fields);
+        out->cluster.cluster_version = fields_uint(&fields);
+    }
     return !fields.failed && out->range.start <= out->range.end &&
            out->document_key.size <= COLLECTION_MAX_BYTES + 1 + DOCUMENT_ID_MAX_BYTES &&
            (out->kind != REQUEST_LOCK || out->session_key.size == SESSION_KEY_BYTES);
@@ -61,12 +78,14 @@ void result_pack(struct buffer *out, const struct result *result)
         conflict_pack(out, &result->conflict);
         return;
     }
-    pack_array(out, result->session_id ? 8 : 3);
+    bool is_short = !result->session_id && !result->number;
+    pack_array(out, is_short ? 3 : 9);
     pack_uint(out, result->version);
     pack_bool(out, result->amended);
     pack_bool(out, result->created);
-    if (!result->session_id)
+    if (is_short)
         return;
+    pack_uint(out, result->number);
     pack_uint(out, result->session_id);
     pack_uint(out, result->ttl_ms);
     pack_uint(out, result->fence);
@@ -88,6 +107,7 @@ void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
         out->created = fields_bool(&fields);
     }
     if (!out->code && fields.left) {
+        out->number = fields_uint(&fields);
         out->session_id = fields_uint(&fields);
         out->ttl_ms = fields_uint(&fields);
         out->fence = fields_uint(&fields);

@@ -15,10 +15,26 @@ enum request_kind {
     REQUEST_RESUME,
     REQUEST_RENEW,
     REQUEST_END,
+    REQUEST_INVITE, /* from here on, they are about the cluster */
+    REQUEST_JOIN,
+    REQUEST_REMOVE_MEMBER,
+    REQUEST_SET_VOTES,
+    REQUEST_HAND_OVER,
+    REQUEST_ROTATE_KEY,
+    REQUEST_CHECK_REPLICAS,
     REQUEST_KINDS
 };
 
 #define CURRENT_VERSION UINT64_MAX
+
+struct cluster_request {
+    uint64_t member_id;
+    bool votes;
+    struct bytes secret; /* an invitation's hash, or a new key */
+    /* Of a joiner. */
+    struct bytes address;
+    uint64_t nonce, cluster_version;
+};
 
 /* All parts are borrowed. The front end has checked their form and the user's rights. */
 struct request {
@@ -32,7 +48,8 @@ struct request {
     struct range range;
     uint64_t fence; /* or 0 */
     uint64_t session_id;
-    uint64_t ttl_ms;
+    uint64_t ttl_ms; /* of a session, an invitation or an old key */
+    struct cluster_request cluster;
 
     /* Where a long decision has got to. */
     uint64_t searched_versions;
@@ -50,6 +67,7 @@ struct result {
     uint64_t version; /* that an op applied to; for other requests, the document's */
     bool amended;     /* the edit at `version` has an amendment */
     bool created;     /* the document of PUT_TEXT, or the session of LOCK */
+    uint64_t number;  /* a member's id, or the index of a check */
     uint64_t fence;
     struct range range;
     uint64_t session_id;

@@ -75,7 +75,7 @@ void session_end(struct state *state, struct session *session, bool expired)
 {
     while (session->locks)
         lock_release(state, session->locks, expired ? LOCK_SESSION_EXPIRED : LOCK_SESSION_ENDED);
-    state->listener->session_ended(state->listener, session, expired);
+    STATE_TELL(state, session_ended, session, expired);
     mark_changed(state, session);
     discard(state, session);
 }

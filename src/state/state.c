@@ -1,8 +1,36 @@
 #include "state/state.h"
 
 #include "state/document.h"
+#include "state/keys.h"
 #include "state/locks.h"
 #include "state/sessions.h"
+
+void charter_load(struct charter *charter, struct store *store)
+{
+    struct arena arena;
+    struct record_key storage;
+    struct record record;
+    arena_init(&arena);
+    *charter = (struct charter){0};
+    if (store_get(store, record_key_named(&storage, RECORD_CHARTER, NO_BYTES), &arena, &record) &&
+        !charter_read(fields_unpack(&arena, record.value), charter))
+        store_report_damage(record.key, "is malformed");
+    arena_free(&arena);
+}
+
+void state_set_charter(struct state *state, const struct charter *charter)
+{
+    state->charter = *charter;
+    state->charter_index = state->meta.index;
+}
+
+static void freeze_charter(const struct state *state, struct batch *batch)
+{
+    struct record_key storage;
+    struct bytes key = record_key_named(&storage, RECORD_CHARTER, NO_BYTES);
+    charter_pack(batch_begin_put(batch, key), &state->charter);
+    batch_end_put(batch, key);
+}
 
 struct state *state_open(struct store *store, struct state_listener *listener)
 {
@@ -11,6 +39,7 @@ struct state *state_open(struct store *store, struct state_listener *listener)
     state->listener = listener;
     arena_init(&state->scratch);
     meta_load(&state->meta, store);
+    charter_load(&state->charter, store);
     state->merged_index = state->frozen_index = state->meta.index;
     sessions_load(state);
     locks_load(state);
@@ -37,6 +66,8 @@ void state_freeze(struct state *state, struct batch *batch)
     }
     state->changed_documents.count = 0;
     sessions_freeze(state, batch);
+    if (state->charter_index > state->frozen_index)
+        freeze_charter(state, batch);
     meta_store(&state->meta, batch);
     state->frozen_index = state->meta.index;
 }

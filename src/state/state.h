@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "ot/rope.h"
+#include "state/charter.h"
 #include "state/history.h"
 #include "state/meta.h"
 
@@ -29,13 +30,19 @@ struct state_listener {
     void (*session_ended)(struct state_listener *self, const struct session *session, bool expired);
 };
 
+#define STATE_TELL(state, event, ...) \
+    ((state)->listener ? (state)->listener->event((state)->listener, __VA_ARGS__) : (void)0)
+
 struct state {
     struct store *store;
     struct state_listener *listener;
     struct meta meta;
-    uint64_t merged_index; /* the store holds everything up to here */
-    uint64_t frozen_index; /* and the batch under way up to here */
-    struct arena scratch;  /* cleared by whoever starts a decision or an apply */
+    struct charter charter;
+    uint64_t charter_index; /* of its last change, if that came after the state was opened */
+    uint64_t check_index;   /* likewise, of the last request to compare replicas */
+    uint64_t merged_index;  /* the store holds everything up to here */
+    uint64_t frozen_index;  /* and the batch under way up to here */
+    struct arena scratch;   /* cleared by whoever starts a decision or an apply */
 
     struct document *documents;
     struct document *by_last_use; /* oldest first */
@@ -48,8 +55,14 @@ struct state {
     struct lock *locks;            /* by fence */
 };
 
+/* `listener` may be NULL. */
 struct state *state_open(struct store *store, struct state_listener *listener);
 void state_close(struct state *state);
+
+void state_set_charter(struct state *state, const struct charter *charter);
+
+/* Leaves it all zeros on a member that has no state yet. */
+void charter_load(struct charter *charter, struct store *store);
 
 /* Puts all that changed into `batch`. Only one batch may be under way. */
 void state_freeze(struct state *state, struct batch *batch);

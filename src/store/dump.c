@@ -20,6 +20,7 @@ void dump_reader_close(struct dump_reader *reader)
     if (reader->view)
         reader->store->close_view(reader->view);
     buffer_free(&reader->last_key);
+    buffer_free(&reader->problem);
     reader->view = NULL;
 }
 
@@ -32,7 +33,14 @@ static bool add_record(void *context, struct record record)
     filling->more = filling->batch.steps.size >= filling->size_bytes;
     if (filling->more)
         return false;
-    record_unseal(record); /* damage must not spread */
+    const char *problem = record_unseal(&(struct record){record.key, record.value});
+    if (!problem && bytes_compare(record.key, buffer_bytes(last_key)) < 0)
+        problem = "is out of order";
+    if (problem) {
+        filling->reader->found_damage = true;
+        record_describe_damage(&filling->reader->problem, record.key, problem);
+        return false;
+    }
     batch_add_step(&filling->batch, (struct batch_step){BATCH_APPEND, record});
     last_key->size = 0;
     buffer_add(last_key, record.key);
@@ -49,7 +57,12 @@ bool dump_read_part(struct dump_reader *reader, size_t size_bytes, struct buffer
     struct filling filling = {.reader = reader, .size_bytes = size_bytes};
     if (!reader->store->scan_view(reader->view, buffer_bytes(&reader->last_key), add_record,
                                   &filling))
+        buffer_add(&reader->problem,
+                   BYTES("the store grew or was replaced while it was being read"));
+    if (reader->problem.size) {
+        buffer_free(&filling.batch.steps);
         return false;
+    }
     reader->finished = !filling.more;
 
     size_t start = out->size;
@@ -85,7 +98,8 @@ const char *dump_write_part(struct dump_checker *checker, struct bytes part, str
 {
     struct bytes steps;
     const char *problem = dump_check_part(checker, part, &steps);
-    if (!problem)
-        store->write(store, &(struct batch){.steps = {(char *)steps.data, steps.size, 0}});
+    if (!problem &&
+        !store->write(store, &(struct batch){.steps = {(char *)steps.data, steps.size, 0}}))
+        return "does not fit on the disk";
     return problem;
 }

@@ -12,13 +12,15 @@ struct dump_reader {
     struct buffer last_key;
     uint64_t chain;
     bool finished;
+    bool found_damage;
+    struct buffer problem;
 };
 
 /* On the loop, as is dump_reader_close. */
 void dump_reader_open(struct dump_reader *reader, struct store *store);
 void dump_reader_close(struct dump_reader *reader);
 
-/* Appends the next part, of about `size_bytes`. False if the store gave the view up. */
+/* Appends the next part, of about `size_bytes`. If it cannot, `problem` says why. */
 bool dump_read_part(struct dump_reader *reader, size_t size_bytes, struct buffer *out);
 
 /* All zeros at first. */

@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <lmdb.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -11,10 +14,17 @@
 
 #define SUCCESSOR_FILE "incoming.mdb"
 
+/* Larger records are chunks and history, which are noticed anyway if they are missing. */
+#define CHECKED_NEIGHBOUR_BYTES MIB
+
+/* With less than this free, a failed write is put down to the disk being full. */
+#define FULL_DISK_BYTES MIB
+
 struct lmdb_store {
     struct store store;
     struct bytes directory;
     size_t headroom_bytes;
+    unsigned flags;
     MDB_env *environment;
     MDB_dbi database;
     pthread_rwlock_t map_lock; /* growing moves the map, so it waits for readers */
@@ -27,6 +37,31 @@ struct store_view {
     struct store_view *prev, *next;
 };
 
+/* LMDB trusts its pages, so one that is damaged outside our records can crash it. */
+static _Thread_local bool inside_lmdb;
+static struct sigaction earlier_handlers[NSIG];
+
+static void name_crash(int number)
+{
+    static const char message[] =
+        "rowlock error: the store " STORE_FILE " is damaged: LMDB crashed on it\n";
+    if (inside_lmdb)
+        _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? 2 : 1);
+    sigaction(number, &earlier_handlers[number], NULL);
+}
+
+static void name_failed_assertion(MDB_env *environment, const char *message)
+{
+    (void)environment;
+    fatal("the store " STORE_FILE " is damaged: %s", message);
+}
+
+static void catch_crashes(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = name_crash}, &earlier_handlers[SIGSEGV]);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = name_crash}, &earlier_handlers[SIGBUS]);
+}
+
 static struct lmdb_store *self_of(struct store *store)
 {
     return CONTAINER_OF(store, struct lmdb_store, store);
@@ -35,7 +70,8 @@ static struct lmdb_store *self_of(struct store *store)
 static void check(int status, const char *doing)
 {
     if (status)
-        fatal("cannot %s the LMDB store: %s", doing, mdb_strerror(status));
+        fatal("cannot %s the store " STORE_FILE "%s: %s", doing,
+              status < 0 ? ", which is damaged" : "", mdb_strerror(status));
 }
 
 static MDB_val to_lmdb(struct bytes b)
@@ -62,20 +98,45 @@ static void end_read(struct lmdb_store *self, MDB_txn *transaction)
     pthread_rwlock_unlock(&self->map_lock);
 }
 
+static struct record record_of(MDB_val key, MDB_val data)
+{
+    return (struct record){from_lmdb(key), from_lmdb(data)};
+}
+
+/* A record must not look absent because its key, or the way to it, is damaged. So the records on
+ * both sides of the gap have to be whole, and in order. */
+static int step_back(MDB_cursor *cursor, struct bytes wanted, MDB_val *key, MDB_val *data,
+                     bool at_end)
+{
+    struct record next = at_end ? (struct record){0} : record_of(*key, *data);
+    const char *problem =
+        at_end || next.value.size > CHECKED_NEIGHBOUR_BYTES ? NULL : record_unseal(&next);
+    if (problem)
+        store_report_damage(next.key, problem);
+    int status = mdb_cursor_get(cursor, key, data, at_end ? MDB_LAST : MDB_PREV);
+    if ((!at_end && bytes_compare(next.key, wanted) < 0) ||
+        (!status && bytes_compare(from_lmdb(*key), wanted) >= 0))
+        store_report_damage(wanted, "cannot be found, as the index is damaged");
+    return status;
+}
+
 /* Visits from `from` upwards, or with `floor` only the last record at or before it. */
 static void walk(struct lmdb_store *self, MDB_txn *transaction, struct bytes from, bool floor,
                  record_visitor *visit, void *context)
 {
     MDB_cursor *cursor;
     MDB_val key = to_lmdb(from), data;
+    bool was_inside = inside_lmdb;
+    inside_lmdb = true;
     check(mdb_cursor_open(transaction, self->database, &cursor), "read");
     int status = mdb_cursor_get(cursor, &key, &data, from.size ? MDB_SET_RANGE : MDB_FIRST);
     if (floor && (status == MDB_NOTFOUND || (!status && !bytes_equal(from_lmdb(key), from))))
-        status = mdb_cursor_get(cursor, &key, &data, status ? MDB_LAST : MDB_PREV);
-    while (!status && visit(context, (struct record){from_lmdb(key), from_lmdb(data)}) && !floor)
+        status = step_back(cursor, from, &key, &data, status);
+    while (!status && visit(context, record_of(key, data)) && !floor)
         status = mdb_cursor_get(cursor, &key, &data, MDB_NEXT);
     check(status == MDB_NOTFOUND ? 0 : status, "read");
     mdb_cursor_close(cursor);
+    inside_lmdb = was_inside;
 }
 
 static void scan(struct store *store, struct bytes from, record_visitor *visit, void *context)
@@ -121,13 +182,19 @@ static void close_view(struct store_view *view)
     free(view);
 }
 
-static void grow(struct lmdb_store *self, size_t used_bytes)
+/* Under the write lock. */
+static void give_up_views(struct lmdb_store *self)
 {
-    pthread_rwlock_wrlock(&self->map_lock);
     for (struct store_view *view = self->views; view; view = view->next) {
         mdb_txn_abort(view->transaction);
         view->transaction = NULL;
     }
+}
+
+static void grow(struct lmdb_store *self, size_t used_bytes)
+{
+    pthread_rwlock_wrlock(&self->map_lock);
+    give_up_views(self);
     size_t size = ((2 * used_bytes + self->headroom_bytes) / MIB + 1) * MIB;
     check(mdb_env_set_mapsize(self->environment, size), "grow");
     pthread_rwlock_unlock(&self->map_lock);
@@ -165,34 +232,57 @@ static int try_write(struct lmdb_store *self, struct bytes steps)
     return status;
 }
 
-static void write_batch(struct store *store, const struct batch *batch)
+/* LMDB reports a write that was cut short as EIO. */
+static bool means_disk_is_full(const struct lmdb_store *self, int status)
+{
+    struct statvfs disk;
+    return status == ENOSPC || status == EDQUOT ||
+           (status == EIO && !statvfs(self->directory.data, &disk) &&
+            disk.f_bavail * disk.f_frsize < FULL_DISK_BYTES);
+}
+
+static bool write_batch(struct store *store, const struct batch *batch)
 {
     struct lmdb_store *self = self_of(store);
     int status;
+    inside_lmdb = true;
     while ((status = try_write(self, buffer_bytes(&batch->steps))) == MDB_MAP_FULL) {
         MDB_envinfo info;
         check(mdb_env_info(self->environment, &info), "grow");
         grow(self, info.me_mapsize);
     }
-    check(status, "write");
+    inside_lmdb = false;
+    check(means_disk_is_full(self, status) ? 0 : status, "write and sync");
+    return !status;
+}
+
+static uint64_t measure(struct store *store)
+{
+    int descriptor;
+    struct stat file;
+    check(mdb_env_get_fd(self_of(store)->environment, &descriptor), "measure");
+    return fstat(descriptor, &file) ? 0 : (uint64_t)file.st_size;
 }
 
 static void open_file(struct lmdb_store *self, const char *name)
 {
     MDB_txn *transaction;
-    MDB_envinfo info;
-    MDB_stat statistics;
+    inside_lmdb = true;
     check(mdb_env_create(&self->environment), "open");
+    check(mdb_env_set_assert(self->environment, name_failed_assertion), "open");
     check(mdb_env_open(self->environment, PATH(self->directory.data, name),
-                       MDB_NOSUBDIR | MDB_NOTLS, 0600),
+                       MDB_NOSUBDIR | MDB_NOTLS | self->flags, 0600),
           "open");
-    check(directory_sync(self->directory.data), "open");
-    check(mdb_env_info(self->environment, &info), "open");
-    check(mdb_env_stat(self->environment, &statistics), "open");
-    grow(self, info.me_last_pgno * statistics.ms_psize);
+    /* A process that was killed may have left its last transaction unsynced. */
+    if (!(self->flags & MDB_RDONLY)) {
+        check(mdb_env_sync(self->environment, true), "sync");
+        check(directory_sync(self->directory.data), "sync");
+    }
+    grow(self, measure(&self->store));
     check(mdb_txn_begin(self->environment, NULL, MDB_RDONLY, &transaction), "open");
     check(mdb_dbi_open(transaction, NULL, 0, &self->database), "open");
     check(mdb_txn_commit(transaction), "open");
+    inside_lmdb = false;
 }
 
 static void remove_successor_files(const char *directory)
@@ -201,12 +291,13 @@ static void remove_successor_files(const char *directory)
     unlink(PATH(directory, SUCCESSOR_FILE "-lock"));
 }
 
-static struct store *open_named(const char *directory, const char *name, size_t headroom_bytes);
+static struct store *open_named(const char *directory, const char *name, size_t headroom_bytes,
+                                unsigned flags);
 
 static struct store *open_successor(struct store *store)
 {
     return open_named(self_of(store)->directory.data, SUCCESSOR_FILE,
-                      self_of(store)->headroom_bytes);
+                      self_of(store)->headroom_bytes, 0);
 }
 
 static void close_successor(struct store *store, struct store *successor, bool takes_over)
@@ -215,7 +306,9 @@ static void close_successor(struct store *store, struct store *successor, bool t
     const char *directory = self->directory.data;
     lmdb_store_close(successor);
     if (takes_over) {
-        ASSERT(!self->views);
+        pthread_rwlock_wrlock(&self->map_lock);
+        give_up_views(self);
+        pthread_rwlock_unlock(&self->map_lock);
         mdb_env_close(self->environment);
         if (rename(PATH(directory, SUCCESSOR_FILE), PATH(directory, STORE_FILE)))
             check(errno, "replace");
@@ -224,10 +317,14 @@ static void close_successor(struct store *store, struct store *successor, bool t
     remove_successor_files(directory);
 }
 
-static struct store *open_named(const char *directory, const char *name, size_t headroom_bytes)
+static struct store *open_named(const char *directory, const char *name, size_t headroom_bytes,
+                                unsigned flags)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, catch_crashes);
     struct lmdb_store *self = NEW(struct lmdb_store);
-    self->store = (struct store){scan,      find_floor, write_batch,    open_view,
+    self->flags = flags;
+    self->store = (struct store){scan,      find_floor, write_batch,    measure,        open_view,
                                  scan_view, close_view, open_successor, close_successor};
     self->directory = bytes_clone(bytes_of(directory));
     self->headroom_bytes = headroom_bytes;
@@ -239,7 +336,12 @@ static struct store *open_named(const char *directory, const char *name, size_t 
 struct store *lmdb_store_open(const char *directory, size_t headroom_bytes)
 {
     remove_successor_files(directory);
-    return open_named(directory, STORE_FILE, headroom_bytes);
+    return open_named(directory, STORE_FILE, headroom_bytes, 0);
+}
+
+struct store *lmdb_store_open_to_read(const char *directory)
+{
+    return open_named(directory, STORE_FILE, LMDB_HEADROOM_BYTES, MDB_RDONLY);
 }
 
 void lmdb_store_close(struct store *store)

@@ -10,4 +10,8 @@
 
 /* The map grows by itself, to twice what is in use plus `headroom_bytes`. */
 struct store *lmdb_store_open(const char *directory, size_t headroom_bytes);
+
+/* For tools. A node may be using the store meanwhile. */
+struct store *lmdb_store_open_to_read(const char *directory);
+
 void lmdb_store_close(struct store *store);

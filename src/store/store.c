@@ -2,17 +2,32 @@
 
 #include "base/seal.h"
 
+#define NAMED_KEY_BYTES 32
+
 /* A step in a batch: action, key size, value size, key, value. */
 #define KEY_SIZE_BYTES 2
 #define VALUE_SIZE_BYTES 4
 #define STEP_HEADER_BYTES (1 + KEY_SIZE_BYTES + VALUE_SIZE_BYTES)
 
+void record_describe_damage(struct buffer *out, struct bytes key, const char *problem)
+{
+    buffer_add(out, BYTES("the store's record "));
+    for (size_t i = 0; i < MIN(key.size, NAMED_KEY_BYTES); i++)
+        buffer_printf(out, "%02x", (uint8_t)key.data[i]);
+    buffer_printf(out, " %s", problem);
+}
+
 void store_report_damage(struct bytes key, const char *problem)
 {
-    struct buffer hex = {0};
-    for (size_t i = 0; i < key.size; i++)
-        buffer_printf(&hex, "%02x", (uint8_t)key.data[i]);
-    fatal("the stored record %s %s", buffer_string(&hex), problem);
+    struct buffer message = {0};
+    record_describe_damage(&message, key, problem);
+    fatal("%s", buffer_string(&message));
+}
+
+void store_write_or_stop(struct store *store, const struct batch *batch)
+{
+    if (!store->write(store, batch))
+        fatal("cannot write the store: the disk is full");
 }
 
 struct search {
@@ -21,19 +36,19 @@ struct search {
     void *context;
 };
 
-struct record record_unseal(struct record record)
+const char *record_unseal(struct record *record)
 {
-    enum seal_status status = seal_open(&record.value, checksum(record.key, 0));
-    if (status != SEAL_INTACT)
-        store_report_damage(record.key, seal_problem(status));
-    return record;
+    enum seal_status status = seal_open(&record->value, checksum(record->key, 0));
+    return status == SEAL_INTACT ? NULL : seal_problem(status);
 }
 
 static bool visit_unsealed(void *context, struct record record)
 {
     struct search *search = context;
     /* Before the prefix is compared, or a damaged key would read as a missing record. */
-    record = record_unseal(record);
+    const char *problem = record_unseal(&record);
+    if (problem)
+        store_report_damage(record.key, problem);
     return bytes_start_with(record.key, search->prefix) && search->visit(search->context, record);
 }
 

@@ -26,17 +26,18 @@ struct store {
     void (*scan)(struct store *store, struct bytes from, record_visitor *visit, void *context);
     /* Visits the last record whose key is at most `key`, if there is one. */
     void (*floor)(struct store *store, struct bytes key, record_visitor *visit, void *context);
-    /* Returns once the batch is synced. */
-    void (*write)(struct store *store, const struct batch *batch);
+    /* Returns once the batch is synced. False, with nothing changed, if the disk is full. */
+    bool (*write)(struct store *store, const struct batch *batch);
+    uint64_t (*size_bytes)(struct store *store);
 
     struct store_view *(*open_view)(struct store *store);
-    /* False if the store had to give the view up, in order to grow. */
+    /* False if the store had to give the view up, to grow or to be replaced. */
     bool (*scan_view)(struct store_view *view, struct bytes from, record_visitor *visit,
                       void *context);
     void (*close_view)(struct store_view *view);
 
     /* An empty store, which is then either dropped or takes this one's place, atomically.
-     * For the latter, no batch may be under way and no view open. */
+     * For the latter, no batch may be under way. */
     struct store *(*open_successor)(struct store *store);
     void (*close_successor)(struct store *store, struct store *successor, bool takes_over);
 };
@@ -55,8 +56,13 @@ static inline bool store_get(struct store *store, struct bytes key, struct arena
     return store_floor(store, key, key.size, arena, out);
 }
 
-/* Returns the record with its seal taken off, or stops the node. */
-struct record record_unseal(struct record record);
+/* For tools, which cannot wait for room. */
+void store_write_or_stop(struct store *store, const struct batch *batch);
+
+/* Takes the seal off the value. Returns NULL, or else what is wrong with the record. */
+const char *record_unseal(struct record *record);
+
+void record_describe_damage(struct buffer *out, struct bytes key, const char *problem);
 
 _Noreturn void store_report_damage(struct bytes key, const char *problem);
 

@@ -57,7 +57,7 @@ static bool issue_token(struct exchange *exchange, const value *claims, struct i
     if (lifetime)
         identity->expires_ms =
             front_wall_clock_ms(exchange->client->front) + lifetime->via.u64 * 1000;
-    token_issue(node_meta(exchange->node)->token_key, identity, token);
+    token_issue(front_charter(exchange->client->front), identity, token);
     if (token->size > HTTP_HEAD_MAX_BYTES / 2)
         return FAIL(error, ERR_LIMIT_EXCEEDED,
                     "a token with so many grants would not fit a header");

@@ -70,7 +70,7 @@ static bool authenticate(struct exchange *exchange, struct error *error)
     /* Browsers cannot give a WebSocket a header. Elsewhere a token in a URL would only leak. */
     if (!token.size && exchange->route && exchange->route->handle == get_websocket)
         token = http_query_value(exchange->request->query, "token");
-    return token_verify(node_meta(exchange->node)->token_key, token,
+    return token_verify(front_charter(exchange->client->front), token,
                         front_wall_clock_ms(exchange->client->front), &exchange->identity, error);
 }
 

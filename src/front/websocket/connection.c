@@ -221,11 +221,12 @@ static void check(struct protocol *protocol, const struct node_status *status, u
     if (client->waiting || outbox_backlog(&client->outbox))
         heard_ms = MAX(heard_ms, client->stream.last_written_ms);
 
+    struct error error;
     if (status->cut_off) {
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
-    } else if (connection->identity.expires_ms != UINT64_MAX &&
-               front_wall_clock_ms(client->front) >= connection->identity.expires_ms) {
-        connection_close(connection, WSLAY_CODE_POLICY_VIOLATION, "the token has expired");
+    } else if (!identity_still_holds(&connection->identity, front_charter(client->front),
+                                     front_wall_clock_ms(client->front), &error)) {
+        connection_close(connection, WSLAY_CODE_POLICY_VIOLATION, error.message);
     } else if (now_ms - heard_ms > SILENCE_MS) {
         stream_close(&client->stream);
     } else if (now_ms - MAX(heard_ms, connection->pinged_ms) > PING_AFTER_MS) {

@@ -54,7 +54,7 @@ static struct message begin_greeting(struct connection *connection, struct bytes
 void handshake_greet(struct connection *connection)
 {
     struct buffer id = {0};
-    buffer_printf(&id, "%08" PRIx64 ".", node_meta(connection->node)->epoch);
+    buffer_printf(&id, "%08" PRIx64 ".", node_state(connection->node)->meta.epoch);
     random_text_add(&id, ID_RANDOM_BYTES);
     buffer_add_char(&id, '.');
     add_check(&id, connection->identity.user);

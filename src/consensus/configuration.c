@@ -1,4 +1,4 @@
-#include "consensus/members.h"
+#include "consensus/configuration.h"
 
 #include <endian.h>
 #include <raft.h>
@@ -36,22 +36,12 @@ static bool take_number(struct bytes *input, size_t width, uint64_t *number)
 
 static bool take_member(struct bytes *input, struct members *members)
 {
-    struct member *member = &members->items[members->count];
-    uint64_t role;
-    *member = (struct member){0};
-    if (!take_number(input, 8, &member->id))
+    uint64_t id, role;
+    if (!take_number(input, 8, &id))
         return false;
     struct bytes address = bytes_split(input, '\0');
-    if (!member->id || !address.size || address.size >= ADDRESS_MAX_BYTES ||
-        !take_number(input, 1, &role) || role > RAFT_VOTER)
-        return false;
-    memcpy(member->address, address.data, address.size);
-    member->votes = role == RAFT_VOTER;
-    for (const struct member *other = members->items; other < member; other++)
-        if (other->id == member->id || strcmp(other->address, member->address) == 0)
-            return false;
-    members->count++;
-    return true;
+    return take_number(input, 1, &role) && role <= RAFT_VOTER &&
+           members_add(members, id, address, role == RAFT_VOTER);
 }
 
 bool members_decode(struct bytes encoded, struct members *out)
@@ -65,20 +55,4 @@ bool members_decode(struct bytes encoded, struct members *out)
         if (!take_member(&encoded, out))
             return false;
     return members_count_voters(out) > 0;
-}
-
-const struct member *members_find(const struct members *members, uint64_t id)
-{
-    for (size_t i = 0; i < members->count; i++)
-        if (members->items[i].id == id)
-            return &members->items[i];
-    return NULL;
-}
-
-size_t members_count_voters(const struct members *members)
-{
-    size_t voters = 0;
-    for (size_t i = 0; i < members->count; i++)
-        voters += members->items[i].votes;
-    return voters;
 }

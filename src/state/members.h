@@ -1,9 +1,10 @@
-/* members: who belongs to the cluster. Encoded, this is libraft's configuration. */
+/* members: who belongs to a cluster. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/bytes.h"
 
 #define MEMBERS_MAX 32
+#define VOTERS_MAX 7
 #define ADDRESS_MAX_BYTES 128
 
 struct member {
@@ -17,11 +18,13 @@ struct members {
     struct member items[MEMBERS_MAX];
 };
 
-void members_encode(const struct members *members, struct buffer *out);
-
-/* Checks everything, which libraft's own decoder does not. */
-bool members_decode(struct bytes encoded, struct members *out);
-
 /* NULL if there is none. */
 const struct member *members_find(const struct members *members, uint64_t id);
 size_t members_count_voters(const struct members *members);
+
+/* False if there is no room, or the id or address is taken or malformed. */
+bool members_add(struct members *members, uint64_t id, struct bytes address, bool votes);
+
+/* These two need the member to exist. */
+void members_remove(struct members *members, uint64_t id);
+void members_set_votes(struct members *members, uint64_t id, bool votes);

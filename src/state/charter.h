@@ -1,0 +1,47 @@
+/* charter: what the administrators have decided about the cluster, and its secrets.
+ *
+ * It is small, changes rarely, and is replaced whole. Its members are the ones that are wanted;
+ * the leader brings Raft's own list towards them, one safe step at a time. */
+#pragma once
+
+#include "base/value.h"
+#include "state/members.h"
+
+/* The newest set of effects that this program can apply. */
+#define CLUSTER_VERSION 1
+
+#define TOKEN_KEY_BYTES 32
+#define INVITE_HASH_BYTES 32
+#define INVITES_MAX 32
+#define AUTHORITY_MAX_BYTES 2048
+
+struct invite {
+    char hash[INVITE_HASH_BYTES]; /* of its secret */
+    uint64_t expires_ms;          /* by the wall clock */
+    bool votes;
+    uint64_t member_id;    /* 0 until it is used */
+    uint64_t joiner_nonce; /* lets that joiner, and no other, ask again */
+};
+
+struct charter {
+    uint64_t cluster_version; /* 0 on a member that has no state yet */
+    uint64_t last_member_id;  /* ids are never reused */
+    struct members members;
+    struct {
+        size_t count;
+        struct invite items[INVITES_MAX];
+    } invites;
+    char token_key[TOKEN_KEY_BYTES], old_token_key[TOKEN_KEY_BYTES];
+    uint64_t old_key_expires_ms;
+    char authority[AUTHORITY_MAX_BYTES]; /* its key and certificate, as PEM */
+};
+
+/* Gives the member the next id. False as for members_add. */
+bool charter_add_member(struct charter *charter, struct bytes address, bool votes);
+
+/* NULL if there is none, or it has expired. */
+const struct invite *charter_find_invite(const struct charter *charter, struct bytes hash,
+                                         uint64_t wall_clock_ms);
+
+void charter_pack(struct buffer *out, const struct charter *charter);
+bool charter_read(struct fields fields, struct charter *out);
