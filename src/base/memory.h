@@ -99,8 +99,8 @@ static inline void *vector_grow(void *items, size_t *capacity, size_t item_size)
 
 #define VECTOR_LAST(v) ((v).items[(v).count - 1])
 
-#define VECTOR_EACH(item, v)                                                                    \
-    for (__typeof__((v).items + 0) item = (v).items; (v).count && item < (v).items + (v).count; \
-         item++)
+#define VECTOR_EACH(item, v)                                                                       \
+    for (__typeof__((v).items + 0)(item) = (v).items; (v).count && (item) < (v).items + (v).count; \
+         (item)++)
 
 #define VECTOR_FREE(v) (free((v).items), (v).items = NULL, (v).count = (v).capacity = 0)
