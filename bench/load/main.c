@@ -198,7 +198,7 @@ static void run_free(struct run *run)
 int main(int argc, char **argv)
 {
     struct run run = {0};
-    logging_configure("rowlock-load", LOG_INFO);
+    logging_configure("rowlock-load", LOG_INFO, LOG_AS_TEXT);
     options_parse(&run.options, argc, argv);
     arena_init(&run.workspace.arena);
 
