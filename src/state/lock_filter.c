@@ -11,7 +11,15 @@
 struct run {
     struct range range;
     const struct session *holder;
-    size_t new_start; /* in the result of the change being judged */
+
+    /* In the result of the change being judged. */
+    bool can_stay, can_move;
+    size_t lowest_start; /* that leaves room for the runs before it */
+    size_t new_start;
+};
+
+struct runs {
+    struct run *first, *end;
 };
 
 /* One change, and the document as that change alone would leave it. */
@@ -99,19 +107,6 @@ static bool moved(const struct trial *trial, struct range run)
            result_holds(trial, compared, shifted(trial, start));
 }
 
-static bool find_in_result(const struct trial *trial, struct run *run, size_t lowest_start)
-{
-    size_t start = run->range.start;
-    bool can_move = shifted(trial, start) >= lowest_start && moved(trial, run->range);
-    bool prefer_move = start >= trial->changed.start || shifted(trial, start) == start;
-    if (!(can_move && prefer_move) && start >= lowest_start && stayed(trial, run->range)) {
-        run->new_start = start;
-        return true;
-    }
-    run->new_start = shifted(trial, start);
-    return can_move;
-}
-
 static size_t new_end(const struct run *run)
 {
     return run->new_start + (run->range.end - run->range.start);
@@ -127,26 +122,83 @@ static bool adds_rows_after_last(const struct trial *trial, const struct run *ru
            component_newlines(&first);
 }
 
-/* Looks for each run that the change can affect. Returns how many there are, with the text that a
- * rewrite has to cover in `*span`, or 0 if one of them does not survive. */
-static size_t judge(const struct trial *trial, struct run *runs, size_t count, struct range *span)
+static void look_for(const struct trial *trial, struct run *run)
 {
-    size_t judged = 0, lowest_start = 0;
-    *span = trial->changed;
-    for (; judged < count && runs[judged].range.start <= span->end; judged++) {
-        struct run *run = &runs[judged];
-        if (!find_in_result(trial, run, lowest_start))
-            return 0;
-        lowest_start = new_end(run);
+    run->can_stay = stayed(trial, run->range);
+    run->can_move = moved(trial, run->range);
+}
+
+/* The runs that the change touches, from `touched` on, and those that they may crowd out of their
+ * places: in repeated text, a deletion can be read as one further up or down. */
+static struct runs find_affected(const struct trial *trial, struct runs all, struct run *touched)
+{
+    struct run *first = touched, *last = touched;
+    look_for(trial, touched);
+    while (first > all.first && first->can_move &&
+           shifted(trial, first->range.start) < first[-1].range.end)
+        look_for(trial, --first);
+    while (last + 1 < all.end &&
+           (last[1].range.start <= trial->changed.end ||
+            (last->can_stay && shifted(trial, last[1].range.start) < last->range.end)))
+        look_for(trial, ++last);
+    return (struct runs){first, last + 1};
+}
+
+/* Gives the run one of its places from its lowest start up to `limit`: if it has both, then the
+ * one that `prefer_move` says. */
+static bool place(const struct trial *trial, struct run *run, size_t limit, bool prefer_move)
+{
+    size_t start = run->range.start, length = run->range.end - start;
+    size_t moved_start = shifted(trial, start);
+    bool stays = run->can_stay && start >= run->lowest_start && start + length <= limit;
+    bool moves = run->can_move && moved_start >= run->lowest_start && moved_start + length <= limit;
+    run->new_start = moves && (prefer_move || !stays) ? moved_start : start;
+    return stays || moves;
+}
+
+/* Finds places for all runs, in their order, if there are any. One run's likelier place may be the
+ * only one left for another, so the first pass packs them to the front to learn how much room
+ * each can take, and the second lets each have its likelier place within that. */
+static bool place_all(const struct trial *trial, struct runs runs)
+{
+    bool shrinks = trial->new_length < trial->changed.end - trial->changed.start;
+    for (struct run *run = runs.first; run < runs.end; run++) {
+        run->lowest_start = run > runs.first ? new_end(run - 1) : 0;
+        if (!place(trial, run, SIZE_MAX, shrinks))
+            return false;
+    }
+    size_t limit = SIZE_MAX;
+    for (struct run *run = runs.end; run-- > runs.first; limit = run->new_start)
+        place(trial, run, limit, run->range.start >= trial->changed.start);
+    return true;
+}
+
+/* Leaves out the neighbours that turned out not to be crowded. */
+static struct runs trim_unaffected(const struct trial *trial, struct runs runs)
+{
+    while (runs.first->range.end <= trial->changed.start &&
+           runs.first->new_start == runs.first->range.start)
+        runs.first++;
+    while (runs.end[-1].range.start > trial->changed.end &&
+           runs.end[-1].new_start != runs.end[-1].range.start)
+        runs.end--;
+    return runs;
+}
+
+/* The old text that a rewrite around the runs has to cover. */
+static struct range rewritten_span(const struct trial *trial, struct runs runs)
+{
+    struct range span = trial->changed;
+    size_t lost = trial->changed.end - trial->changed.start;
+    for (const struct run *run = runs.first; run < runs.end; run++) {
         if (run->new_start != run->range.start)
-            span->start = MIN(span->start, MIN(run->range.start, run->new_start));
+            span.start = MIN(span.start, MIN(run->range.start, run->new_start));
         if (run->new_start != shifted(trial, run->range.start)) {
-            size_t lost = trial->changed.end - trial->changed.start;
-            size_t end_in_old = lowest_start + lost - MIN(lowest_start + lost, trial->new_length);
-            span->end = MAX(span->end, MAX(run->range.end, end_in_old));
+            size_t end_in_old = new_end(run) + lost - MIN(new_end(run) + lost, trial->new_length);
+            span.end = MAX(span.end, MAX(run->range.end, end_in_old));
         }
     }
-    return span->start >= trial->free.start && span->end <= trial->free.end ? judged : 0;
+    return span;
 }
 
 static void build_replacement(struct arena *arena, struct trial *trial, struct delta components)
@@ -203,11 +255,11 @@ static void emit_replacement(struct output *output, const struct trial *trial, s
 }
 
 /* Replaces what lies between the runs. */
-static void emit_around(struct output *output, const struct trial *trial, const struct run *runs,
-                        size_t count, struct range span)
+static void emit_around(struct output *output, const struct trial *trial, struct runs runs,
+                        struct range span)
 {
     size_t old = span.start, new = span.start;
-    for (const struct run *run = runs; run < runs + count; run++) {
+    for (const struct run *run = runs.first; run < runs.end; run++) {
         emit_replacement(output, trial, (struct range){old, run->range.start},
                          (struct range){new, run->new_start});
         old = run->range.end;
@@ -217,17 +269,23 @@ static void emit_around(struct output *output, const struct trial *trial, const 
                      (struct range){new, shifted(trial, span.end)});
 }
 
+/* Drops the runs before that one. NULL if none is left. */
+static struct run *first_ending_after(struct runs *runs, size_t position)
+{
+    while (runs->first < runs->end && runs->first->range.end <= position)
+        runs->first++;
+    return runs->first < runs->end ? runs->first : NULL;
+}
+
 /* Formats that change nothing in the runs are left out there. */
-static void emit_formats(struct output *output, const struct change *change, const struct run *runs,
-                         size_t count)
+static void emit_formats(struct output *output, const struct change *change, struct runs runs)
 {
     struct delta_reader formats = delta_read(change->components);
     skip_to(output, change->position);
     while (!formats.ended) {
-        for (; count && runs->range.end <= output->position; count--)
-            runs++;
-        bool locked = count && runs->range.start <= output->position;
-        size_t edge = !count ? SIZE_MAX : locked ? runs->range.end : runs->range.start;
+        const struct run *run = first_ending_after(&runs, output->position);
+        bool locked = run && run->range.start <= output->position;
+        size_t edge = !run ? SIZE_MAX : locked ? run->range.end : run->range.start;
         struct component piece =
             delta_take(&formats, (uint32_t)MIN(edge - output->position, UINT32_MAX));
         if (locked)
@@ -245,29 +303,35 @@ static bool only_formats(struct delta components)
     return true;
 }
 
-/* Emits the change, or its equal, unless it is refused. `runs` starts at the first one that it
- * touches. */
-static bool pass_change(struct output *output, struct trial *trial, const struct change *change,
-                        struct run *runs, size_t count)
+/* Emits the change, or its equal, unless it is refused. `touched` is the first run it touches. */
+static bool pass_change(struct output *output, const struct trial *trial,
+                        const struct change *change, struct runs all, struct run *touched)
 {
-    build_replacement(output->op.arena, trial, change->components);
-    struct range span;
-    bool appends = adds_rows_after_last(trial, runs);
-    size_t judged = appends ? 0 : judge(trial, runs, count, &span);
-    if (appends || (judged && runs->range.start == trial->changed.end &&
-                    runs->new_start == shifted(trial, runs->range.start)))
+    if (adds_rows_after_last(trial, touched)) {
         emit_unchanged(output, change);
-    else if (judged && only_formats(change->components))
-        emit_formats(output, change, runs, judged);
-    else if (judged)
-        emit_around(output, trial, runs, judged, span);
-    chunk_tree_free(&trial->replacement.tree);
-    return appends || judged;
+        return true;
+    }
+    struct runs runs = find_affected(trial, all, touched);
+    if (!place_all(trial, runs))
+        return false;
+    runs = trim_unaffected(trial, runs);
+    struct range span = rewritten_span(trial, runs);
+    if (span.start < trial->free.start || span.end > trial->free.end)
+        return false;
+
+    if (touched->range.start == trial->changed.end &&
+        touched->new_start == shifted(trial, touched->range.start))
+        emit_unchanged(output, change);
+    else if (only_formats(change->components))
+        emit_formats(output, change, runs);
+    else
+        emit_around(output, trial, runs, span);
+    return true;
 }
 
 /* Collects the runs near enough to the op to matter. */
-static size_t collect_runs(struct arena *arena, const struct document *document,
-                           const struct session *author, struct delta op, struct run **out)
+static struct runs collect_runs(struct arena *arena, const struct document *document,
+                                const struct session *author, struct delta op)
 {
     struct range near = {SIZE_MAX, 0};
     for (struct change change = {0}; delta_next_change(op, true, &change);) {
@@ -275,7 +339,7 @@ static size_t collect_runs(struct arena *arena, const struct document *document,
         near.start = MIN(near.start, change.position - MIN(change.position, reach));
         near.end = change.position + change.old_length + reach;
     }
-    struct run *runs = *out = arena_allocate(arena, document->locks.count * sizeof *runs);
+    struct run *runs = arena_allocate(arena, document->locks.count * sizeof *runs);
     size_t count = 0;
     VECTOR_EACH (lock, document->locks) {
         struct range range = (*lock)->range;
@@ -286,7 +350,16 @@ static size_t collect_runs(struct arena *arena, const struct document *document,
         else
             runs[count++] = (struct run){.range = range, .holder = (*lock)->session};
     }
-    return count;
+    return (struct runs){runs, runs + count};
+}
+
+static void add_conflicts(struct lock_conflict *conflict, const struct trial *trial,
+                          struct runs runs)
+{
+    const struct run *run = runs.first;
+    do
+        conflict_add(conflict, run->holder, run->range, trial->old, trial->changed);
+    while (++run < runs.end && run->range.start < trial->changed.end);
 }
 
 struct delta lock_filter(struct arena *arena, const struct document *document,
@@ -294,9 +367,10 @@ struct delta lock_filter(struct arena *arena, const struct document *document,
 {
     amendment->conflict.holder = NO_BYTES;
     amendment->conflict.row_count = 0;
-    struct run *runs;
-    size_t count = document->locks.count ? collect_runs(arena, document, author, op, &runs) : 0;
-    if (!count)
+    if (!document->locks.count)
+        return op;
+    struct runs all = collect_runs(arena, document, author, op), ahead = all;
+    if (all.first == all.end)
         return op;
 
     struct output output = {.op.arena = arena}, fixup = {.op.arena = arena};
@@ -306,24 +380,28 @@ struct delta lock_filter(struct arena *arena, const struct document *document,
         change = next;
         more = delta_next_change(op, true, &next);
         struct range changed = {change.position, change.position + change.old_length};
-        for (; count && runs->range.end <= changed.start; count--, runs++)
-            free_start = MAX(free_start, runs->range.end);
-
         struct trial trial = {.old = &document->rope,
                               .changed = changed,
                               .new_length = change.new_length,
                               .free = {free_start, more ? next.position : SIZE_MAX}};
-        if (!count || runs->range.start > changed.end) {
+        struct run *run = first_ending_after(&ahead, changed.start);
+        bool passed = !run || run->range.start > changed.end;
+        if (passed) {
             emit_unchanged(&output, &change);
-        } else if (!pass_change(&output, &trial, &change, runs, count)) {
-            for (size_t i = 0; i < count && (!i || runs[i].range.start < changed.end); i++)
-                conflict_add(&amendment->conflict, runs[i].holder, runs[i].range, &document->rope,
-                             changed);
+        } else {
+            build_replacement(arena, &trial, change.components);
+            passed = pass_change(&output, &trial, &change, all, run);
+            chunk_tree_free(&trial.replacement.tree);
+        }
+        if (!passed) {
+            add_conflicts(&amendment->conflict, &trial, ahead);
             skip_to(&fixup, change.new_position);
             rich_text_invert(&fixup.op, change.components, &document->rope, change.position);
             fixup.position += change.new_length;
         }
-        free_start = MAX(changed.end, output.position);
+        /* Changes are judged alone, so the next may not rely on a newline that this one removes or
+         * types after. Keeping one unit between them sees to that. */
+        free_start = MAX(changed.end + 1, output.position);
     }
     amendment->fixup = delta_finish(&fixup.op);
     amendment->attempted = op;
