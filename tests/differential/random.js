@@ -1,0 +1,41 @@
+// Seeded cases. Each has a seed of its own, so that SEED=n CASES=1 replays it alone.
+import { Random } from '../support/random.js';
+
+// These tests draw millions of numbers, for which a hash each is too slow.
+class QuickRandom extends Random {
+  #state;
+
+  constructor(seed) {
+    super();
+    this.seed = seed;
+    this.#state = super.below(2 ** 32);
+  }
+
+  below(limit) {
+    let mixed = (this.#state = (this.#state + 0x9e3779b9) | 0);
+    mixed = Math.imul(mixed ^ (mixed >>> 16), 0x85ebca6b);
+    mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
+    return ((mixed ^ (mixed >>> 16)) >>> 0) % limit;
+  }
+
+  chance(percent) {
+    return this.below(100) < percent;
+  }
+
+  list(fewest, most, make) {
+    return Array.from({ length: this.between(fewest, most) }, make);
+  }
+
+  shuffled(items) {
+    const result = [];
+    for (const item of items) result.splice(this.below(result.length + 1), 0, item);
+    return result;
+  }
+}
+
+export function generateCases(purpose, usualCount, make) {
+  return Array.from({ length: Number(process.env.CASES ?? usualCount) }, (_, index) => {
+    const seed = Number(process.env.SEED ?? 1) + index;
+    return { seed, ...make(new QuickRandom(`${purpose} ${seed}`)) };
+  });
+}
