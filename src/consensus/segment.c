@@ -114,14 +114,14 @@ void segment_check(struct disk *disk, struct segment_range written, uint64_t seg
     struct record_place place = {.segment = segment};
     struct bytes contents;
     bool is_last = segment == written.last;
-    /* One that is gone has been compacted meanwhile. */
-    if (!disk->read(disk, segment_name(segment).text, 0, is_last ? written.end_offset : SIZE_MAX,
-                    &file) ||
-        !file.data)
-        return;
+    buffer_reserve(&file, 1);
+    bool exists = disk->read(disk, segment_name(segment).text, 0,
+                             is_last ? written.end_offset : SIZE_MAX, &file);
     while (record_open(bytes_from(buffer_bytes(&file), place.offset), &place, &contents))
         place.offset += place.size;
-    if (place.offset < (is_last ? written.end_offset : size_without_zeros(buffer_bytes(&file))))
+    /* One that is gone has been compacted meanwhile. */
+    if (exists &&
+        place.offset < (is_last ? written.end_offset : size_without_zeros(buffer_bytes(&file))))
         describe(problem, place, "is damaged");
     buffer_free(&file);
 }
