@@ -1,0 +1,133 @@
+#include "sim/calls.h"
+
+#include <stdio.h>
+
+static void begin(struct sim_node *node, struct sim_call *call, bool is_read)
+{
+    ASSERT(node->node);
+    *call = (struct sim_call){
+        .on_end = call->on_end, .look = call->look, .node = node, .is_read = is_read};
+    DL_APPEND(node->calls, call);
+    node->needs_turn = true;
+}
+
+static void end(struct sim_call *call, const struct result *result)
+{
+    DL_DELETE(call->node->calls, call);
+    call->node = NULL;
+    call->code = result->code;
+    call->version = result->version;
+    call->number = result->number;
+    if (result->code)
+        snprintf(call->message, sizeof call->message, "%.*s", BYTES_ARGS(result->message));
+    if (call->on_end)
+        call->on_end(call);
+}
+
+static void on_result(struct node_write *write, const struct result *result)
+{
+    end(CONTAINER_OF(write, struct sim_call, write), result);
+}
+
+void sim_write_start(struct sim_node *node, struct sim_call *call, struct request request)
+{
+    begin(node, call, false);
+    call->write.on_result = on_result;
+    request.author.user = BYTES("tester");
+    node_write_start(node->node, &call->write, &request);
+}
+
+static void look(struct node_read *read, struct state *state)
+{
+    struct sim_call *call = CONTAINER_OF(read, struct sim_call, read);
+    if (call->look)
+        call->look(call, state);
+}
+
+static void on_read(struct node_read *read, const struct error *error)
+{
+    struct result result = error ? result_of_error(error) : (struct result){0};
+    end(CONTAINER_OF(read, struct sim_call, read), &result);
+}
+
+void sim_read_start(struct sim_node *node, struct sim_call *call)
+{
+    begin(node, call, true);
+    call->read = (struct node_read){.look = look, .on_done = on_read};
+    node_read_start(node->node, &call->read);
+}
+
+void sim_calls_abandon(struct sim_node *node)
+{
+    for (struct sim_call *call; (call = node->calls);) {
+        if (call->is_read)
+            node_read_cancel(node->node, &call->read);
+        else
+            node_write_cancel(node->node, &call->write);
+        end(call, &(struct result){.code = ERR_OUTCOME_UNKNOWN, .message = BYTES("crashed")});
+    }
+}
+
+struct sim_call sim_write(struct sim_node *node, struct request request)
+{
+    struct sim_call call = {0};
+    sim_write_start(node, &call, request);
+    SIM_UNTIL(node->sim, !call.node);
+    return call;
+}
+
+struct sim_call sim_read(struct sim_node *node)
+{
+    struct sim_call call = {0};
+    sim_read_start(node, &call);
+    SIM_UNTIL(node->sim, !call.node);
+    return call;
+}
+
+struct bytes sim_document_key(const char *id)
+{
+    static char key[64];
+    return (struct bytes){key, (size_t)snprintf(key, sizeof key, "tests%c%s", 0, id)};
+}
+
+void sim_put_start(struct sim_node *node, struct sim_call *call, const char *id, size_t size)
+{
+    char *text = allocate(size);
+    for (size_t i = 0; i < size; i++)
+        text[i] = (char)('a' + random_below(&node->sim->random, 26));
+    struct component insert = {INSERT_TEXT, (uint32_t)size, {text, size}, NO_BYTES};
+    sim_write_start(node, call,
+                    (struct request){.kind = REQUEST_PUT_TEXT,
+                                     .document_key = sim_document_key(id),
+                                     .version = CURRENT_VERSION,
+                                     .delta = {&insert, 1}});
+    free(text);
+}
+
+struct sim_call sim_put(struct sim_node *node, const char *id, size_t size)
+{
+    struct sim_call call = {0};
+    sim_put_start(node, &call, id, size);
+    SIM_UNTIL(node->sim, !call.node);
+    return call;
+}
+
+struct sim_call sim_insist(struct sim *sim, struct request request)
+{
+    for (uint64_t deadline_ms = sim->now_ms + 4 * SIM_PATIENCE_MS;; sim_step(sim)) {
+        EXPECT_OR(sim->now_ms < deadline_ms, "no node answers a request of kind %d", request.kind);
+        struct sim_node *node = &sim->nodes[1 + random_below(&sim->random, sim->machines.count)];
+        if (!node->node || !sim_status(node).ready)
+            continue;
+        struct sim_call call = sim_write(node, request);
+        if (call.code != ERR_NO_QUORUM && call.code != ERR_OUTCOME_UNKNOWN)
+            return call;
+    }
+}
+
+void sim_expect_code(struct sim_call call, enum error_code expected, const char *file, int line)
+{
+    EXPECT_OR(!call.node, "%s:%d: the call has not ended", file, line);
+    EXPECT_OR(call.code == expected, "%s:%d: expected %s, but got %s", file, line,
+              expected ? error_name(expected) : "success", call.code ? call.message : "success");
+}

@@ -1,0 +1,78 @@
+/* A simulated machine's clock and workers. A job works after one delay, and ends after another. */
+#include "sim/sim.h"
+
+#define STALL_MS 12
+#define READINGS_PER_STALL 400
+
+static struct sim_node *node_of(struct host *host)
+{
+    return CONTAINER_OF(host, struct sim_node, host);
+}
+
+static uint64_t monotonic_ms(struct host *host)
+{
+    struct sim_node *node = node_of(host);
+    if (node->sim->options.has_stalls && !random_below(&node->sim->random, READINGS_PER_STALL))
+        node->clock_offset_ms += STALL_MS;
+    return node->sim->now_ms + node->clock_offset_ms;
+}
+
+static uint64_t wall_clock_ms(struct host *host)
+{
+    return SIM_EPOCH * 1000 + node_of(host)->sim->now_ms;
+}
+
+static uint64_t draw_random(struct host *host)
+{
+    return random_next(&node_of(host)->sim->random);
+}
+
+static uint64_t draw_due_ms(struct sim_node *node)
+{
+    return node->sim->now_ms + random_below(&node->sim->random, node->max_job_ms + 1);
+}
+
+static void start_job(struct host *host, struct job *job)
+{
+    struct sim_node *node = node_of(host);
+    VECTOR_PUSH(node->jobs, (struct sim_job){job, draw_due_ms(node), false});
+}
+
+void sim_host_init(struct sim_node *node)
+{
+    node->host = (struct host){monotonic_ms, wall_clock_ms, draw_random, start_job};
+    node->max_job_ms = 2;
+    /* No two machines' clocks agree. */
+    node->clock_offset_ms = 10000 + random_below(&node->sim->random, 1000000);
+}
+
+void sim_host_run_jobs(struct sim_node *node)
+{
+    for (size_t i = 0; i < node->jobs.count && !node->jobs_are_stuck;) {
+        struct sim_job job = node->jobs.items[i];
+        if (job.due_ms > node->sim->now_ms) {
+            i++;
+            continue;
+        }
+        sim_speak_as(node->sim, node->id);
+        if (job.has_worked) {
+            VECTOR_REMOVE(node->jobs, i, 1);
+            job.job->done(job.job);
+            node->needs_turn = true;
+        } else {
+            job.job->work(job.job);
+            node->jobs.items[i] = (struct sim_job){job.job, draw_due_ms(node), true};
+        }
+    }
+}
+
+void sim_host_lose_power(struct sim_node *node)
+{
+    node->disk.tearing = &node->sim->random;
+    VECTOR_EACH (job, node->jobs)
+        if (!job->has_worked && !node->jobs_are_stuck && random_chance(&node->sim->random, 70))
+            job->job->work(job->job);
+    node->disk.tearing = NULL;
+    node->jobs_are_stuck = false;
+    VECTOR_FREE(node->jobs);
+}

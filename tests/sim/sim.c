@@ -1,0 +1,230 @@
+#include "sim/sim.h"
+
+#include <sanitizer/common_interface_defs.h>
+#include <stdio.h>
+
+#include "node/founding.h"
+#include "sim/calls.h"
+
+#define AMPLE_RETENTION_BYTES (256 * MIB)
+#define MAX_TURNS_PER_STEP 1000
+
+static char speaker[64];
+
+void sim_speak_as(const struct sim *sim, uint64_t id)
+{
+    snprintf(speaker, sizeof speaker, "SEED=%" PRIu64 " %" PRIu64 "ms %s%.0" PRIu64, sim->seed,
+             sim->now_ms, id ? "node" : "test", id);
+}
+
+static void name_seed(void)
+{
+    log_line(LOG_ERROR, "a sanitizer stopped the test");
+}
+
+struct sim_address sim_address(uint64_t id)
+{
+    struct sim_address address;
+    snprintf(address.text, sizeof address.text, "node%u:1", (unsigned)(uint8_t)id);
+    return address;
+}
+
+struct sim_node *sim_add_machine(struct sim *sim, uint64_t id)
+{
+    ASSERT(id == sim->machines.count + 1 && id <= SIM_MAX_ID);
+    sim->machines.count = id;
+    struct sim_node *node = &sim->nodes[id];
+    node->sim = sim;
+    node->id = id;
+    node->cluster_version = CLUSTER_VERSION;
+    node->store = memory_store_open();
+    memory_disk_init(&node->disk);
+    consensus_prepare_disk(&node->disk.disk);
+    sim_host_init(node);
+    sim_network_init(node);
+    return node;
+}
+
+struct sim *sim_open(uint64_t seed, struct sim_options options)
+{
+    struct sim *sim = NEW(struct sim);
+    sim->options = options;
+    sim->seed = sim->random.state = seed;
+    sim->machines.items = &sim->nodes[1];
+    sim->now_ms = 1;
+    sim->max_delay_ms = 3;
+    logging_configure(speaker, getenv("SIM_LOG") ? LOG_DEBUG : LOG_ERROR, LOG_AS_TEXT);
+    __sanitizer_set_death_callback(name_seed);
+    sim_speak_as(sim, 0);
+
+    struct charter charter = {.cluster_version = CLUSTER_VERSION};
+    for (uint64_t id = 1; id <= options.voters + options.standbys; id++)
+        charter_add_member(&charter, bytes_of(sim_address(id).text), id <= options.voters);
+    VECTOR_EACH (member, charter.members)
+        cluster_found(sim_add_machine(sim, member->id)->store, SIM_EPOCH, &charter);
+    return sim;
+}
+
+void sim_close(struct sim *sim)
+{
+    VECTOR_EACH (node, sim->machines)
+        if (node->node)
+            sim_crash(node);
+    VECTOR_EACH (node, sim->machines) {
+        sim_network_free(node);
+        memory_store_close(node->store);
+        memory_disk_free(&node->disk);
+    }
+    VECTOR_FREE(sim->leader_by_term);
+    VECTOR_FREE(sim->committed_term_by_index);
+    free(sim);
+    __sanitizer_set_death_callback(NULL);
+}
+
+void sim_try_seeds(uint64_t count, struct sim_options options, void (*scenario)(struct sim *sim))
+{
+    uint64_t first = number_from_environment("SEED", 1);
+    count = number_from_environment("CASES", getenv("SEED") ? 1 : count);
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        struct sim *sim = sim_open(seed, options);
+        scenario(sim);
+        sim_close(sim);
+    }
+}
+
+void sim_start(struct sim_node *node)
+{
+    struct sim *sim = node->sim;
+    size_t retention = sim->options.log_retention_bytes;
+    ASSERT(!node->node);
+    sim_speak_as(sim, node->id);
+    node->node = node_open(&(struct node_options){
+        .consensus = {.id = node->id,
+                      .host = &node->host,
+                      .disk = &node->disk.disk,
+                      .network = &node->network,
+                      .store = node->store,
+                      .election_timeout_ms = SIM_ELECTION_TIMEOUT_MS,
+                      .log_retention_bytes = retention ? retention : AMPLE_RETENTION_BYTES},
+        .limits = {64 * MIB, 16 * MIB},
+        .cache_bytes = sim->options.cache_bytes,
+        .cluster_version = node->cluster_version});
+    node->next_tick_ms = sim->now_ms + random_below(&sim->random, SIM_TICK_MS);
+    node->seen_commit_index = node->paused_until_ms = 0;
+    node->needs_turn = true;
+    sim_speak_as(sim, 0);
+}
+
+void sim_start_all(struct sim *sim)
+{
+    VECTOR_EACH (node, sim->machines)
+        if (!node->node && !node->is_puppet && !node->is_retired)
+            sim_start(node);
+}
+
+void sim_crash(struct sim_node *node)
+{
+    struct sim *sim = node->sim;
+    log_line(LOG_INFO, "crashing node %" PRIu64, node->id);
+    if (sim->companion)
+        sim->companion->before_crash(sim->companion, node);
+    sim_calls_abandon(node);
+    sim_host_lose_power(node);
+    node_close(node->node);
+    node->node = NULL;
+    VECTOR_EACH (peer, sim->machines)
+        sim_reset_link(sim, node->id, peer->id);
+}
+
+/* In the order of the real loop: input and finished jobs, the tick, then turns. */
+static void step_node(struct sim_node *node)
+{
+    struct sim *sim = node->sim;
+    sim_network_deliver(node);
+    sim_host_run_jobs(node);
+    if (sim->now_ms >= node->next_tick_ms) {
+        node->next_tick_ms = sim->now_ms + SIM_TICK_MS;
+        node->needs_turn = true;
+        sim_speak_as(sim, node->id);
+        node_tick(node->node);
+    }
+    for (int turns = 0; node->needs_turn; turns++) {
+        sim_speak_as(sim, node->id);
+        EXPECT_OR(turns < MAX_TURNS_PER_STEP, "the loop spins");
+        node->needs_turn = false;
+        bool has_more = node_turn(node->node);
+        node->needs_turn |= has_more;
+        sim_check_invariants(node);
+    }
+}
+
+void sim_step(struct sim *sim)
+{
+    sim->now_ms++;
+    sim_network_tend_links(sim);
+    VECTOR_EACH (node, sim->machines) {
+        if (node->is_puppet)
+            sim_network_deliver(node);
+        else if (node->node && sim->now_ms >= node->paused_until_ms)
+            step_node(node);
+    }
+    sim_speak_as(sim, 0);
+    if (sim->companion)
+        sim->companion->step(sim->companion);
+}
+
+void sim_run(struct sim *sim, uint64_t duration_ms)
+{
+    while (duration_ms--)
+        sim_step(sim);
+}
+
+struct sim_node *sim_leader(struct sim *sim)
+{
+    struct sim_node *leader = NULL;
+    VECTOR_EACH (node, sim->machines) {
+        struct node_status status = node->node ? sim_status(node) : (struct node_status){0};
+        if (status.role == ROLE_LEADER && status.ready &&
+            (!leader || status.term > sim_status(leader).term))
+            leader = node;
+    }
+    return leader;
+}
+
+struct sim_node *sim_await_leader(struct sim *sim)
+{
+    SIM_UNTIL(sim, sim_leader(sim));
+    return sim_leader(sim);
+}
+
+struct sim_node *sim_other(struct sim *sim, unsigned excluded)
+{
+    VECTOR_EACH (node, sim->machines)
+        if (node->node && !(excluded & SIM_SET(node->id)))
+            return node;
+    fatal("no other node is up");
+}
+
+static bool is_replica(const struct sim_node *node, const struct sim_node *leader)
+{
+    return node->node && members_find(sim_status(leader).members, node->id);
+}
+
+static bool all_have_merged(struct sim *sim)
+{
+    const struct sim_node *leader = sim_leader(sim);
+    VECTOR_EACH (node, sim->machines)
+        if (!leader || (is_replica(node, leader) &&
+                        sim_status(node).merged_index != sim_status(leader).last_index))
+            return false;
+    return true;
+}
+
+void sim_expect_equal_replicas(struct sim *sim)
+{
+    SIM_UNTIL(sim, all_have_merged(sim));
+    const struct sim_node *leader = sim_leader(sim);
+    VECTOR_EACH (node, sim->machines)
+        EXPECT_OR(!is_replica(node, leader) || memory_stores_equal(node->store, leader->store),
+                  "the stores of nodes %" PRIu64 " and %" PRIu64 " differ", node->id, leader->id);
+}
