@@ -27,7 +27,9 @@ struct run {
 
 static size_t clients_per_document(const struct run *run)
 {
-    return run->options.writers + run->options.watchers;
+    size_t count = run->options.writers + run->options.watchers;
+    ASSERT(count); /* the options demand a writer */
+    return count;
 }
 
 /* The client's place among those of its document. */

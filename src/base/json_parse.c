@@ -19,7 +19,7 @@ static bool parse_value(struct parser *parser, value *out);
 
 static char peek(const struct parser *parser)
 {
-    return parser->at < parser->end ? *parser->at : '\0';
+    return (char)(parser->at < parser->end ? *parser->at : '\0');
 }
 
 static bool consume(struct parser *parser, char c)

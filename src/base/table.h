@@ -17,3 +17,10 @@ extern uint64_t table_seed;
 /* For items with a handle `hh` and a `struct bytes key` that they own. */
 #define TABLE_FIND(table, wanted, out) HASH_FIND(hh, table, (wanted).data, (wanted).size, out)
 #define TABLE_ADD(table, item) HASH_ADD_KEYPTR(hh, table, (item)->key.data, (item)->key.size, item)
+
+/* HASH_DELETE, with an invariant spelled out that the static analyser cannot see by itself. */
+#define TABLE_DELETE(handle, table, item)                               \
+    do {                                                                \
+        ASSERT((table) && ((table) == (item)) == !(item)->handle.prev); \
+        HASH_DELETE(handle, table, item);                               \
+    } while (0)

@@ -42,7 +42,9 @@ void rope_set_row_id(struct rope *rope, size_t row, uint64_t id);
 /* Whether `op` changes nothing past the end. */
 bool rope_fits(const struct rope *rope, struct delta op);
 
-/* Whether `op`, which fits, surely keeps the size at most `limit_bytes` or does not raise it. */
+/* Whether `op`, which fits, keeps the size at most `limit_bytes` or does not raise it. Exact for
+ * plain text. With formats the size can end up a little higher, since each chunk that is cut anew
+ * stores them once more. */
 bool rope_has_room(const struct rope *rope, struct delta op, size_t limit_bytes);
 
 /* Applies an op that fits. New rows take ids from `*next_row_id`. An id follows its row's first

@@ -189,7 +189,7 @@ static void drop_refusals(struct document *document, bool only_frozen)
 {
     struct refusal *refusal;
     while ((refusal = document->unmerged_refusals) && (refusal->frozen || !only_frozen)) {
-        HASH_DEL(document->unmerged_refusals, refusal);
+        TABLE_DELETE(hh, document->unmerged_refusals, refusal);
         bytes_free(refusal->key);
         bytes_free(refusal->reason);
         free(refusal);
@@ -226,7 +226,7 @@ void document_note_merged(struct state *state, struct document *document)
 
 static void document_free(struct state *state, struct document *document)
 {
-    HASH_DEL(state->documents, document);
+    TABLE_DELETE(hh, state->documents, document);
     DL_DELETE(state->by_last_use, document);
     state->cached_bytes -= document->cached_bytes;
     chunk_tree_free(&document->rope.tree);
@@ -241,6 +241,7 @@ void documents_evict(struct state *state, size_t limit_bytes)
 {
     for (int skips = 0; state->cached_bytes > limit_bytes && skips < EVICTION_MAX_SKIPS;) {
         struct document *document = state->by_last_use;
+        ASSERT(document); /* every cached byte is some document's */
         bool merged = document->changed_index <= state->merged_index;
         if (merged && !document->locks.count) {
             document_free(state, document);

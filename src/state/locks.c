@@ -52,7 +52,7 @@ void lock_release(struct state *state, struct lock *lock, enum lock_event why)
     VECTOR_REMOVE(document->locks, place, 1);
     mark_changed(state, document);
     DL_DELETE(lock->session->locks, lock);
-    HASH_DEL(state->locks, lock);
+    TABLE_DELETE(hh, state->locks, lock);
     free(lock);
 }
 
@@ -111,8 +111,9 @@ static struct range follow_holder(const change_list *changes, struct range range
 void locks_follow_edit(struct state *state, struct document *document, const struct edit *edit,
                        const struct session *author)
 {
-    while (edit->kind == EDIT_DELETE && document->locks.count)
-        lock_release(state, document->locks.items[0], LOCK_ROWS_DELETED);
+    /* From the back, so that no release has to move the others up. */
+    for (size_t i = document->locks.count; edit->kind == EDIT_DELETE && i-- > 0;)
+        lock_release(state, document->locks.items[i], LOCK_ROWS_DELETED);
     if (!document->locks.count)
         return;
 

@@ -51,8 +51,8 @@ static struct session *add(struct state *state, uint64_t id, struct bytes key, s
 
 static void discard(struct state *state, struct session *session)
 {
-    HASH_DELETE(hh, state->sessions_by_id, session);
-    HASH_DELETE(by_key, state->sessions_by_key, session);
+    TABLE_DELETE(hh, state->sessions_by_id, session);
+    TABLE_DELETE(by_key, state->sessions_by_key, session);
     bytes_free(session->user);
     free(session);
 }

@@ -232,7 +232,7 @@ PROPERTY(the_size_limit_is_never_passed_by_much, 600)
     apply(test, &rope, op);
     size_t after = rope_measure(&rope).size_bytes;
     /* Where chunks are cut anew, a run's formats are stored once more. */
-    size_t slack = shape->format_percent ? 2 * LINK_BYTES + after / 20 : 0;
+    size_t slack = shape->format_percent ? (size_t)2 * LINK_BYTES + after / 20 : 0;
     CHECK(after <= MAX(before, asked) + slack);
     CHECK(shape->format_percent || asked == (after > before ? after : 0));
     chunk_tree_free(&rope.tree);

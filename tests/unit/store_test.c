@@ -95,8 +95,8 @@ EXAMPLE(the_map_grows_in_the_middle_of_a_batch)
     struct buffer expected = {0};
     struct batch batch = {0};
     batch_delete(&batch, BYTES("a"));
-    for (char letter = 'b'; letter < 'h'; letter++) {
-        struct record record = {{&letter, 1}, random_bytes(test, MIB)};
+    for (const char *letter = "bcdefg"; *letter; letter++) {
+        struct record record = {{letter, 1}, random_bytes(test, MIB)};
         batch_put(&batch, record.key, record.value);
         list_record(&expected, record);
     }
