@@ -26,6 +26,12 @@ struct peer *driver_peer(struct consensus *consensus, uint64_t id)
     return NULL;
 }
 
+bool driver_is_voter(const struct consensus *consensus, uint64_t id)
+{
+    const struct member *member = members_find(&consensus->members, id);
+    return member && member->votes;
+}
+
 uint64_t driver_term_at(const struct consensus *consensus, uint64_t index)
 {
     return index == consensus->snapshot_index ? consensus->snapshot_term
@@ -122,20 +128,23 @@ static int step_once(struct consensus *consensus, struct raft_event *event)
     return 0;
 }
 
+void driver_settle_change(struct consensus *consensus, uint64_t committed_index)
+{
+    uint64_t change = consensus->raft.configuration_uncommitted_index;
+    if (!change || change > committed_index)
+        return;
+    struct raft_event committed = {.type = RAFT_CONFIGURATION};
+    committed.configuration.index = change;
+    committed.configuration.conf = decode_configuration(log_get(consensus->log, change).payload);
+    step_once(consensus, &committed);
+}
+
 int driver_step(struct consensus *consensus, struct raft_event event)
 {
     ASSERT(event.type == RAFT_SUBMIT ||
            consensus->submitted_index == log_last_index(consensus->log));
     int status = step_once(consensus, &event);
-
-    uint64_t change = consensus->raft.configuration_uncommitted_index;
-    if (change && change <= consensus->raft.commit_index) {
-        struct raft_event committed = {.type = RAFT_CONFIGURATION};
-        committed.configuration.index = change;
-        committed.configuration.conf =
-            decode_configuration(log_get(consensus->log, change).payload);
-        step_once(consensus, &committed);
-    }
+    driver_settle_change(consensus, consensus->raft.commit_index);
     return status;
 }
 
@@ -314,8 +323,7 @@ enum role consensus_role(const struct consensus *consensus)
 {
     if (consensus->raft.state != RAFT_FOLLOWER)
         return driver_leads(consensus) ? ROLE_LEADER : ROLE_CANDIDATE;
-    const struct member *self = members_find(&consensus->members, consensus->options.id);
-    return self && self->votes ? ROLE_FOLLOWER : ROLE_STANDBY;
+    return driver_is_voter(consensus, consensus->options.id) ? ROLE_FOLLOWER : ROLE_STANDBY;
 }
 
 uint64_t consensus_term(const struct consensus *consensus)

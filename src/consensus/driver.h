@@ -105,6 +105,11 @@ static inline bool driver_leads(const struct consensus *consensus)
 /* Steps libraft and carries out its update. Returns a refusal; any other failure is fatal. */
 int driver_step(struct consensus *consensus, struct raft_event event);
 
+/* Tells libraft that its latest change of members is final, if that lies at or before the index. */
+void driver_settle_change(struct consensus *consensus, uint64_t committed_index);
+
+bool driver_is_voter(const struct consensus *consensus, uint64_t id);
+
 /* NULL if it is no member. */
 struct peer *driver_peer(struct consensus *consensus, uint64_t id);
 

@@ -38,10 +38,20 @@ static void forget_acknowledged(struct consensus *consensus, struct peer *peer)
     VECTOR_REMOVE(feed->unacknowledged, 0, count);
 }
 
-static size_t count_for_frame(struct log *log, const struct feed *feed)
+/* A node stops campaigning as soon as it has the entry that demotes it. If it alone outlived the
+ * leader with that entry, its longer log would make it refuse the voters who still need it. */
+static uint64_t last_to_send(const struct consensus *consensus, const struct peer *peer)
+{
+    uint64_t change = consensus->raft.configuration_uncommitted_index;
+    bool holds_back = change && !driver_is_voter(consensus, peer->id) &&
+                      WORKAROUND(STANDBYS_GET_COMMITTED_CHANGES);
+    return holds_back ? MIN(peer->feed.until, change - 1) : peer->feed.until;
+}
+
+static size_t count_for_frame(struct log *log, const struct feed *feed, uint64_t last)
 {
     size_t count = 0;
-    for (size_t size = 0; feed->next + count <= feed->until; count++) {
+    for (size_t size = 0; feed->next + count <= last; count++) {
         if (size >= FRAME_BYTES && WORKAROUND(LIMIT_BYTES_IN_FLIGHT))
             break;
         size += sizeof(struct entry) + log_get(log, feed->next + count).payload.size;
@@ -85,10 +95,11 @@ void feed_flush(struct consensus *consensus, struct peer *peer)
         return;
 
     forget_acknowledged(consensus, peer);
-    while (feed->next <= feed->until &&
+    uint64_t last = last_to_send(consensus, peer);
+    while (feed->next <= last &&
            (MAX(feed->unacknowledged_bytes, network->backlog(network, peer->id)) < WINDOW_BYTES ||
             !WORKAROUND(LIMIT_BYTES_IN_FLIGHT)))
-        send_append(consensus, peer, count_for_frame(consensus->log, feed));
+        send_append(consensus, peer, count_for_frame(consensus->log, feed, last));
     if (feed->heartbeat_due)
         send_append(consensus, peer, 0);
 

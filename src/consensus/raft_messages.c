@@ -123,6 +123,16 @@ static void skip_to_snapshot(const struct consensus *consensus, struct raft_appe
     append->prev_log_term = consensus->snapshot_term;
 }
 
+/* libraft can undo only one change. A leader makes the next only once the last has committed, so
+ * the change that `rest` starts with proves that, even if the sender's commit index is behind. */
+static void settle_earlier_change(struct consensus *consensus,
+                                  const struct raft_append_entries *rest)
+{
+    if (driver_term_at(consensus, rest->prev_log_index) == rest->prev_log_term &&
+        WORKAROUND(COMMIT_CHANGE_BEFORE_NEXT))
+        driver_settle_change(consensus, rest->prev_log_index);
+}
+
 static bool receive_append(struct consensus *consensus, uint64_t peer, struct fields *fields)
 {
     struct raft_append_entries append = {.term = read_counter(fields)};
@@ -144,10 +154,11 @@ static bool receive_append(struct consensus *consensus, uint64_t peer, struct fi
         skip_to_snapshot(consensus, &append);
     }
     /* libraft files a change of members under the first new index of its message, so each starts
-     * a piece. The piece before it, even if empty, lets the previous change commit first. */
+     * a piece. The piece before it, even if empty, lets the previous change be settled first. */
     for (unsigned i = 0; i < append.n_entries && WORKAROUND(SPLIT_AT_MEMBER_CHANGES); i++) {
         if (append.entries[i].type == RAFT_CHANGE && (i || WORKAROUND(COMMIT_CHANGE_BEFORE_NEXT))) {
             deliver_piece(consensus, peer, &append, i);
+            settle_earlier_change(consensus, &append);
             i = 0;
         }
     }
@@ -178,11 +189,37 @@ static void read_vote(struct consensus *consensus, uint64_t peer, struct fields 
     vote->last_log_term = read_counter(fields);
     vote->disrupt_leader = fields_small(fields, 1);
     vote->pre_vote = fields_small(fields, 1);
+    /* A node that was handed the lead insists on it in every election until it hears of a leader,
+     * which a removed one never does. */
+    if (!driver_is_voter(consensus, peer) && WORKAROUND(ONLY_VOTERS_DISRUPT))
+        vote->disrupt_leader = false;
     /* libraft would refuse until this node's own, longer timer has run out. */
     if (!driver_leads(consensus) && WORKAROUND(VOTE_AFTER_SILENCE) &&
         driver_now_ms(consensus) - consensus->leader_heard_ms >=
             consensus->options.election_timeout_ms)
         vote->disrupt_leader = true;
+}
+
+/* libraft lets no standby vote. But this node may have been promoted by an entry that it has yet to
+ * get, from a leader that cannot be elected without it. Candidates ask only whom they count. */
+static void deliver_vote(struct consensus *consensus, uint64_t peer, struct raft_message message)
+{
+    const struct member *self = members_find(&consensus->members, consensus->options.id);
+    int *role = self && !self->votes && WORKAROUND(STANDBYS_ANSWER_CANDIDATES)
+                    ? &consensus->raft.configuration.servers[self - consensus->members.items].role
+                    : NULL;
+    if (role)
+        *role = RAFT_VOTER;
+    deliver(consensus, peer, message);
+    if (role)
+        *role = RAFT_STANDBY;
+}
+
+/* libraft reads a candidate's state even in a follower, where the memory holds a pointer. By its
+ * bits, the follower may take up the term of a pre-vote, and so depose a healthy leader. */
+static bool awaits_votes(const struct consensus *consensus)
+{
+    return consensus->raft.state == RAFT_CANDIDATE || !WORKAROUND(IGNORE_LATE_VOTES);
 }
 
 bool raft_message_receive(struct consensus *consensus, uint64_t peer, enum frame_type type,
@@ -209,7 +246,11 @@ bool raft_message_receive(struct consensus *consensus, uint64_t peer, enum frame
         message.timeout_now.last_log_index = read_counter(fields);
         message.timeout_now.last_log_term = read_counter(fields);
     }
-    if (!fields->failed)
+    if (fields->failed)
+        return false;
+    if (type == FRAME_VOTE)
+        deliver_vote(consensus, peer, message);
+    else if (type != FRAME_VOTE_RESULT || awaits_votes(consensus))
         deliver(consensus, peer, message);
-    return !fields->failed;
+    return true;
 }

@@ -73,7 +73,7 @@ static void send_probe(struct consensus *consensus)
     VECTOR_EACH (peer, consensus->peers) {
         if (peer->id == consensus->options.id)
             peer->confirmed_round = reads->sent_round;
-        else if (members_find(&consensus->members, peer->id)->votes)
+        else if (driver_is_voter(consensus, peer->id))
             FRAME_SEND(consensus->options.network, peer->id, FRAME_PROBE, reads->term,
                        reads->sent_round);
     }
@@ -83,8 +83,7 @@ static bool is_confirmed(const struct consensus *consensus, uint64_t round)
 {
     size_t confirmations = 0;
     VECTOR_EACH (peer, consensus->peers)
-        confirmations +=
-            peer->confirmed_round >= round && members_find(&consensus->members, peer->id)->votes;
+        confirmations += peer->confirmed_round >= round && driver_is_voter(consensus, peer->id);
     return confirmations > members_count_voters(&consensus->members) / 2;
 }
 

@@ -20,7 +20,9 @@ static void add_to_totals(struct workload_counts counts)
 static void try_seeds(uint64_t count, size_t voters, void (*scenario)(struct sim *sim))
 {
     totals = (struct workload_counts){0};
-    sim_try_seeds(count, nemesis_options(voters), scenario);
+    struct sim_options options = nemesis_options(voters);
+    options.seeds = count;
+    sim_try_seeds(options, scenario);
     if (getenv("SEED"))
         return;
     assert_true(totals.acknowledged > 100 * count && totals.reads > 100 * count);
@@ -51,42 +53,9 @@ static void five_nodes_survive_faults(void **state)
     try_seeds(6, 5, suffer_faults);
 }
 
-static void leave_and_return(struct sim_node *node)
-{
-    if (!node->node)
-        return;
-    node_leave(node->node);
-    sim_run(node->sim, random_below(&node->sim->random, 2 * SIM_ELECTION_TIMEOUT_MS));
-    if (node->node)
-        sim_crash(node);
-}
-
-/* Removed nodes keep running, and must do no harm. A refusal is as good an answer as any. */
-static void administer(struct sim *sim)
-{
-    if (random_below(&sim->random, 500) || !sim_leader(sim))
-        return;
-    const struct members *members = &node_state(sim_leader(sim)->node)->charter.members;
-    uint64_t id = members->items[random_below(&sim->random, members->count)].id;
-    uint64_t choice = random_below(&sim->random, 100);
-    bool votes = random_chance(&sim->random, 65);
-    if (choice < 25 && members->count < 6 && sim->machines.count < SIM_MAX_ID)
-        sim_start(admin_admit(sim, votes));
-    else if (choice < 40)
-        sim_insist(sim, admin_request(REQUEST_REMOVE_MEMBER, id, false));
-    else if (choice < 70)
-        sim_insist(sim, admin_request(REQUEST_SET_VOTES, id, votes));
-    else if (choice < 85)
-        sim_insist(sim, admin_request(REQUEST_HAND_OVER, votes ? id : 0, false));
-    else if (choice < 92)
-        sim_insist(sim, admin_request(REQUEST_CHECK_REPLICAS, 0, false));
-    else
-        leave_and_return(&sim->nodes[id]);
-}
-
 static void suffer_faults_and_changes(struct sim *sim)
 {
-    add_to_totals(nemesis_run(sim, DURATION_MS, administer));
+    add_to_totals(nemesis_run(sim, DURATION_MS, admin_act_at_random));
 }
 
 static void one_node_survives_faults_while_members_change(void **state)
@@ -110,7 +79,7 @@ static void five_nodes_survive_faults_while_members_change(void **state)
 static uint64_t trace_of(uint64_t seed)
 {
     struct sim *sim = sim_open(seed, nemesis_options(3));
-    nemesis_run(sim, DURATION_MS, administer);
+    nemesis_run(sim, DURATION_MS, admin_act_at_random);
     uint64_t trace = sim->trace;
     sim_close(sim);
     return trace;
@@ -135,7 +104,5 @@ int main(int argc, char **argv)
         cmocka_unit_test(five_nodes_survive_faults_while_members_change),
         cmocka_unit_test(one_seed_gives_one_trace),
     };
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests, argc, argv);
 }

@@ -54,12 +54,22 @@ struct sim_node *admin_admit(struct sim *sim, bool votes)
     return node;
 }
 
-void admin_make_leader(struct sim_node *node)
+void admin_outrun(struct sim_node *follower)
 {
-    struct sim *sim = node->sim;
-    SIM_UNTIL(sim, sim_leader(sim) && node_report(sim_leader(sim)->node, node->id));
-    EXPECT_DONE(sim_insist(sim, admin_request(REQUEST_HAND_OVER, node->id, false)));
-    SIM_UNTIL(sim, sim_leader(sim) == node);
+    struct sim *sim = follower->sim;
+    struct sim_node *leader = sim_await_leader(sim);
+    uint64_t needed_index = sim_status(leader).last_index + 1;
+    for (char id = 'A'; id <= 'Z'; id++)
+        EXPECT_DONE(sim_put(leader, (char[]){id, 0}, 200));
+    VECTOR_EACH (node, sim->machines)
+        SIM_UNTIL(sim, node == follower || !node->node ||
+                           log_first_index(consensus_log(node->node->consensus)) > needed_index);
+}
+
+void admin_leave_behind(struct sim_node *follower)
+{
+    sim_crash(follower);
+    admin_outrun(follower);
 }
 
 bool admin_is_voter(const struct sim_node *viewer, uint64_t id)
@@ -81,4 +91,36 @@ bool admin_members_have_settled(struct sim *sim)
             return false;
     return status.members->count == wanted->count &&
            consensus_members_index(leader->node->consensus) <= status.commit_index;
+}
+
+static void leave_and_return(struct sim_node *node)
+{
+    if (!node->node)
+        return;
+    node_leave(node->node);
+    sim_run(node->sim, random_below(&node->sim->random, 2 * SIM_ELECTION_TIMEOUT_MS));
+    if (node->node)
+        sim_crash(node);
+}
+
+void admin_act_at_random(struct sim *sim)
+{
+    if (random_below(&sim->random, 500) || !sim_leader(sim))
+        return;
+    const struct members *members = &node_state(sim_leader(sim)->node)->charter.members;
+    uint64_t id = members->items[random_below(&sim->random, members->count)].id;
+    uint64_t choice = random_below(&sim->random, 100);
+    bool votes = random_chance(&sim->random, 65);
+    if (choice < 25 && members->count < 6 && sim->machines.count < SIM_MAX_ID)
+        sim_start(admin_admit(sim, votes));
+    else if (choice < 40)
+        sim_insist(sim, admin_request(REQUEST_REMOVE_MEMBER, id, false));
+    else if (choice < 70)
+        sim_insist(sim, admin_request(REQUEST_SET_VOTES, id, votes));
+    else if (choice < 85)
+        sim_insist(sim, admin_request(REQUEST_HAND_OVER, votes ? id : 0, false));
+    else if (choice < 92)
+        sim_insist(sim, admin_request(REQUEST_CHECK_REPLICAS, 0, false));
+    else
+        leave_and_return(&sim->nodes[id]);
 }

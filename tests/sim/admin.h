@@ -18,8 +18,14 @@ struct request admin_join_request(uint8_t number);
 /* Invites and admits a new member, and prepares its machine. It is not started. */
 struct sim_node *admin_admit(struct sim *sim, bool votes);
 
-/* Hands over to that node, and waits until it leads. */
-void admin_make_leader(struct sim_node *node);
+/* Writes until no other node's log has what the follower needs next. It must be cut off. */
+void admin_outrun(struct sim_node *follower);
+
+/* Crashes it first. */
+void admin_leave_behind(struct sim_node *follower);
+
+/* Now and then asks for some change, which may be refused. Removed nodes are left running. */
+void admin_act_at_random(struct sim *sim);
 
 /* Whether there is a leader, whose members have committed and are those of the charter. */
 bool admin_members_have_settled(struct sim *sim);

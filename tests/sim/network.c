@@ -41,7 +41,6 @@ static void describe_frame(struct sim_frame *frame)
     struct fields fields = fields_unpack(&arena, buffer_bytes(&frame->packed));
     frame->type = fields_small(&fields, FRAME_TYPES - 1);
     ASSERT(!fields.failed);
-    frame->field_count = fields.left;
     for (size_t i = 0; i < COUNT_OF(frame->numbers); i++)
         frame->numbers[i] = fields_uint(&fields);
     arena_free(&arena);
@@ -171,18 +170,22 @@ void sim_network_tend_links(struct sim *sim)
             tend_link(dialer, &sim->nodes[id]);
 }
 
+bool sim_receive(struct sim_node *node, uint64_t from, struct bytes frame)
+{
+    sim_speak_as(node->sim, node->id);
+    bool taken = node_receive(node->node, from, frame);
+    node->needs_turn = true;
+    sim_check_invariants(node);
+    return taken;
+}
+
 static void deliver(struct sim_node *to, const struct sim_frame *frame)
 {
     struct sim *sim = to->sim;
     sim->trace = checksum(buffer_bytes(&frame->packed), sim->trace + sim->now_ms + to->id);
     sim->delivered[frame->type]++;
-    if (!to->node)
-        return;
-    sim_speak_as(sim, to->id);
-    EXPECT_OR(node_receive(to->node, frame->from, buffer_bytes(&frame->packed)),
+    EXPECT_OR(!to->node || sim_receive(to, frame->from, buffer_bytes(&frame->packed)),
               "refused a frame of type %d from node %" PRIu64, frame->type, frame->from);
-    to->needs_turn = true;
-    sim_check_invariants(to);
 }
 
 void sim_network_deliver(struct sim_node *to)

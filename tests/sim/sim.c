@@ -7,6 +7,7 @@
 #include "sim/calls.h"
 
 #define AMPLE_RETENTION_BYTES (256 * MIB)
+#define FEW_SEEDS 4
 #define MAX_TURNS_PER_STEP 1000
 
 static char speaker[64];
@@ -81,9 +82,10 @@ void sim_close(struct sim *sim)
     __sanitizer_set_death_callback(NULL);
 }
 
-void sim_try_seeds(uint64_t count, struct sim_options options, void (*scenario)(struct sim *sim))
+void sim_try_seeds(struct sim_options options, void (*scenario)(struct sim *sim))
 {
     uint64_t first = number_from_environment("SEED", 1);
+    uint64_t count = options.seeds ? options.seeds : FEW_SEEDS;
     count = number_from_environment("CASES", getenv("SEED") ? 1 : count);
     for (uint64_t seed = first; seed < first + count; seed++) {
         struct sim *sim = sim_open(seed, options);
@@ -118,7 +120,7 @@ void sim_start(struct sim_node *node)
 void sim_start_all(struct sim *sim)
 {
     VECTOR_EACH (node, sim->machines)
-        if (!node->node && !node->is_puppet && !node->is_retired)
+        if (!node->node && !node->is_puppet)
             sim_start(node);
 }
 
@@ -194,6 +196,15 @@ struct sim_node *sim_leader(struct sim *sim)
 struct sim_node *sim_await_leader(struct sim *sim)
 {
     SIM_UNTIL(sim, sim_leader(sim));
+    return sim_leader(sim);
+}
+
+struct sim_node *sim_boot(struct sim *sim)
+{
+    sim_start_all(sim);
+    VECTOR_EACH (node, sim->machines)
+        SIM_UNTIL(sim, !node->node || (sim_leader(sim) && sim_status(node).ready &&
+                                       node_report(sim_leader(sim)->node, node->id)));
     return sim_leader(sim);
 }
 

@@ -16,6 +16,10 @@
 #define SIM_TICK_MS (SIM_ELECTION_TIMEOUT_MS / 10)
 #define SIM_EPOCH ((uint64_t)1700000000)
 
+/* Where the log of a newly founded cluster ends. */
+#define FOUNDING_INDEX 2
+#define FOUNDING_TERM 1
+
 /* Far longer than a healthy cluster needs for anything. */
 #define SIM_PATIENCE_MS 30000
 
@@ -41,7 +45,6 @@ struct sim_frame {
     uint64_t from, to, due_ms;
     enum frame_type type;
     uint64_t numbers[5]; /* its first fields, as far as they are numbers */
-    size_t field_count;
     struct buffer packed;
     struct sim_frame *prev, *next;
 };
@@ -71,7 +74,7 @@ struct sim_node {
     uint64_t id;
     struct node *node; /* NULL while it is down */
     bool is_puppet;    /* it has links but no node, and the test speaks for it */
-    bool is_retired;   /* it is not to be started again */
+
     uint64_t cluster_version;
     uint64_t paused_until_ms; /* the process stands still, but its clock does not */
     uint64_t max_job_ms;
@@ -100,6 +103,7 @@ struct sim_companion {
 };
 
 struct sim_options {
+    uint64_t seeds; /* how many to try; 0 for a few */
     size_t voters, standbys;
     size_t log_retention_bytes; /* 0 for more than any test writes */
     size_t cache_bytes;
@@ -127,8 +131,8 @@ struct sim {
     VECTOR(uint64_t) leader_by_term, committed_term_by_index;
 };
 
-/* Runs the scenario on a newly founded cluster for each of `count` seeds. No node is up yet. */
-void sim_try_seeds(uint64_t count, struct sim_options options, void (*scenario)(struct sim *sim));
+/* Runs the scenario on a newly founded cluster for each seed. No node is up yet. */
+void sim_try_seeds(struct sim_options options, void (*scenario)(struct sim *sim));
 
 struct sim *sim_open(uint64_t seed, struct sim_options options);
 void sim_close(struct sim *sim);
@@ -144,7 +148,7 @@ struct sim_address sim_address(uint64_t id);
 
 void sim_start(struct sim_node *node);
 
-/* Starts all that are down, but for puppets and retired ones. */
+/* Starts all that are down, but for puppets. */
 void sim_start_all(struct sim *sim);
 
 /* Cuts the power. Each job under way is done, not done or, if it writes the log, torn. */
@@ -157,6 +161,9 @@ void sim_run(struct sim *sim, uint64_t duration_ms);
 /* The ready leader of the highest term, or NULL. */
 struct sim_node *sim_leader(struct sim *sim);
 struct sim_node *sim_await_leader(struct sim *sim);
+
+/* Starts all nodes, and returns the leader once all are ready and have reported to it. */
+struct sim_node *sim_boot(struct sim *sim);
 
 /* The first node that is up and is none of `excluded`. */
 struct sim_node *sim_other(struct sim *sim, unsigned excluded);
@@ -189,6 +196,9 @@ void sim_heal(struct sim *sim);
 
 /* Loses the frames under way from some point on. The link comes back by itself. */
 void sim_reset_link(struct sim *sim, uint64_t a, uint64_t b);
+
+/* Hands the node a frame, as a link does. False if it is refused. */
+bool sim_receive(struct sim_node *node, uint64_t from, struct bytes frame);
 
 void sim_network_init(struct sim_node *node);
 void sim_network_free(struct sim_node *node);
