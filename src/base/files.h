@@ -5,6 +5,9 @@
 
 #include "base/buffer.h"
 
+/* Some editors put this at the start of a file. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct path {
     char text[PATH_MAX];
 };

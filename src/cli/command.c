@@ -5,8 +5,39 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/progress.h"
 #include "cli/remote.h"
 #include "cli/settings.h"
+#include "cli/units.h"
+
+const struct command *const commands[] = {&dev_command,
+                                          &init_command,
+                                          &serve_command,
+                                          &status_command,
+                                          &member_list_command,
+                                          &member_invite_command,
+                                          &member_remove_command,
+                                          &member_promote_command,
+                                          &member_demote_command,
+                                          &leader_transfer_command,
+                                          &token_create_command,
+                                          &token_rotate_command,
+                                          &backup_command,
+                                          &restore_command,
+                                          &recover_command,
+                                          &check_command,
+                                          &completion_command,
+                                          &manual_command,
+                                          NULL};
+
+int command_count_name_words(const struct command *command, int count, char **words)
+{
+    int matched = 0;
+    for (struct bytes rest = bytes_of(command->name); rest.size; matched++)
+        if (matched == count || !bytes_equal(bytes_split(&rest, ' '), bytes_of(words[matched])))
+            return 0;
+    return matched;
+}
 
 static void add_options(option_list *list, const struct command_option *options, size_t most)
 {
@@ -19,6 +50,8 @@ option_list command_options(const struct command *command)
     option_list list = {0};
     add_options(&list, command->options, COMMAND_MAX_OPTIONS);
     add_options(&list, remote_options, command->connects ? SIZE_MAX : 0);
+    add_options(&list, &(struct command_option){"json", NULL, "print JSON, for scripts"},
+                command->prints_json);
     add_options(&list, &(struct command_option){"help", NULL, "show this help"}, 1);
     for (const struct setting *setting = setting_table;
          command->takes_settings && setting->option.name; setting++)
@@ -44,6 +77,21 @@ uint64_t parse_number(const char *what, const char *text, uint64_t lowest, uint6
     return number;
 }
 
+uint64_t parse_seconds(const char *what, const char *text)
+{
+    uint64_t duration_ms;
+    if (!duration_parse(bytes_of(text), &duration_ms) || duration_ms < 1000)
+        quit(EXIT_USAGE, "%s takes a time of at least a second, such as 30s, 12h or 90d, not '%s'",
+             what, text);
+    return duration_ms / 1000;
+}
+
+const char *environment_or(const char *name, const char *otherwise)
+{
+    const char *text = getenv(name);
+    return text && text[0] ? text : otherwise;
+}
+
 void quit(enum exit_status status, const char *format, ...)
 {
     char message[1024];
@@ -53,6 +101,7 @@ void quit(enum exit_status status, const char *format, ...)
     va_end(arguments);
     for (char *c = message; *c; c++)
         *c = iscntrl((uint8_t)*c) ? '?' : *c;
+    progress_end();
     fflush(stdout);
     fprintf(stderr, "rowlock: %s\n", message);
     _exit((int)status);

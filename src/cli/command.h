@@ -8,8 +8,9 @@ enum exit_status {
     EXIT_DONE = 0,
     EXIT_REFUSED = 1,
     EXIT_USAGE = 2,
-    EXIT_UNKNOWN = 3,    /* the change may or may not have been made */
-    EXIT_UNREACHABLE = 4 /* no node with a quorum answered; nothing changed */
+    EXIT_UNKNOWN = 3,     /* the change may or may not have been made */
+    EXIT_UNREACHABLE = 4, /* no node with a quorum answered; nothing changed */
+    EXIT_REMOVED = 5      /* of `serve`: the node is no longer a member */
 };
 
 struct command_option {
@@ -31,6 +32,7 @@ struct command {
     struct command_option options[COMMAND_MAX_OPTIONS];
     bool connects;       /* takes the options that find a cluster */
     bool takes_settings; /* takes each setting as an option */
+    bool prints_json;    /* takes --json */
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
@@ -59,8 +61,31 @@ uint64_t parse_number(const char *what, const char *text, uint64_t lowest, uint6
 /* Prints the message, and ends the program. */
 _Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIKE(2);
 
+/* Likewise, for a time of at least a second. */
+uint64_t parse_seconds(const char *what, const char *text);
+
+static inline bool wants_json(const struct invocation *invocation)
+{
+    return option_value(invocation, "json", NULL);
+}
+
+/* A variable that is empty counts as unset. */
+const char *environment_or(const char *name, const char *otherwise);
+
 extern const struct command *const commands[]; /* ends with NULL */
-extern const struct command dev_command, serve_command, status_command, token_create_command;
+
+/* Returns how many of the words name the command, or 0. */
+int command_count_name_words(const struct command *command, int count, char **words);
+
+/* Prints what could stand in place of the last word. */
+void completion_print(int count, char **words);
+#define COMPLETION_WORD "__complete"
+
+extern const struct command dev_command, init_command, serve_command, status_command,
+    member_list_command, member_invite_command, member_remove_command, member_promote_command,
+    member_demote_command, leader_transfer_command, token_create_command, token_rotate_command,
+    backup_command, restore_command, recover_command, check_command, completion_command,
+    manual_command;
 
 /* help.c. `prefix` narrows the overview to one group of commands. */
 void help_print_overview(const char *prefix);

@@ -2,24 +2,57 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <time.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/crypto.h"
 #include "base/files.h"
-#include "cli/command.h"
 #include "consensus/consensus.h"
-#include "front/access.h"
 #include "net/certificates.h"
-#include "node/founding.h"
 #include "store/lmdb_store.h"
 
-/* The identity is written last, so a directory that has one is complete. */
+/* Marks data that no node has run on yet, and that a second attempt may therefore discard. */
+#define UNFINISHED_FILE "unfinished"
+
+const char *data_directory_of(const struct invocation *invocation)
+{
+    const char *directory =
+        option_value(invocation, "data", environment_or("ROWLOCK_DATA", DEFAULT_DATA_DIRECTORY));
+    if (!directory[0])
+        quit(EXIT_USAGE, "--data is empty");
+    return directory;
+}
+
 bool data_directory_exists(const char *directory)
 {
     return file_exists(PATH(directory, IDENTITY_FILE));
+}
+
+static void become_owner(const char *directory)
+{
+    struct stat about;
+    if (geteuid() || stat(directory, &about) || !about.st_uid)
+        return;
+    const struct passwd *owner = getpwuid(about.st_uid);
+    if ((owner ? initgroups(owner->pw_name, about.st_gid) : setgroups(0, NULL)) ||
+        setgid(about.st_gid) || setuid(about.st_uid))
+        quit(EXIT_REFUSED, "cannot become the owner of %s: %s", directory, strerror(errno));
+}
+
+void data_directory_enter(const char *directory)
+{
+    become_owner(directory);
+    if (data_directory_exists(directory))
+        return;
+    if (errno != ENOENT)
+        quit(EXIT_REFUSED, "cannot use %s: %s", directory, strerror(errno));
+    if (file_exists(PATH(directory, STORE_FILE)) && !file_exists(PATH(directory, UNFINISHED_FILE)))
+        quit(EXIT_REFUSED, "%s/" IDENTITY_FILE " is missing", directory);
+    quit(EXIT_REFUSED, "%s is not the data directory of a node; 'rowlock init' makes one",
+         directory);
 }
 
 void data_directory_lock(const char *directory)
@@ -35,6 +68,8 @@ void data_directory_lock(const char *directory)
     int size = dprintf(descriptor, "%d\n", getpid());
     if (size < 0 || ftruncate(descriptor, size))
         quit(EXIT_REFUSED, "cannot write %s/pid: %s", directory, strerror(errno));
+    if (data_directory_exists(directory))
+        unlink(PATH(directory, UNFINISHED_FILE));
 }
 
 void write_private_file(const char *directory, const char *name, struct bytes contents)
@@ -44,50 +79,57 @@ void write_private_file(const char *directory, const char *name, struct bytes co
         quit(EXIT_REFUSED, "cannot write %s/%s: %s", directory, name, strerror(problem));
 }
 
-void charter_begin_anew(struct charter *charter)
+void data_directory_undo(const char *directory)
 {
-    struct buffer authority = {0};
-    authority_create(&authority);
-    ASSERT(authority.size < AUTHORITY_MAX_BYTES);
-    snprintf(charter->authority, AUTHORITY_MAX_BYTES, "%s", buffer_string(&authority));
-    buffer_free(&authority);
-    charter->members.count = charter->invites.count = 0;
+    unlink(PATH(directory, STORE_FILE));
+    unlink(PATH(directory, STORE_FILE "-lock"));
 }
 
-void charter_create(struct charter *charter)
+static void refuse_if_used(const char *directory)
 {
-    *charter = (struct charter){.cluster_version = CLUSTER_VERSION};
-    random_fill(charter->token_key, TOKEN_KEY_BYTES);
-    charter_begin_anew(charter);
+    if (data_directory_exists(directory) ||
+        (!file_exists(PATH(directory, UNFINISHED_FILE)) &&
+         (file_exists(PATH(directory, STORE_FILE)) || file_exists(PATH(directory, LOG_DIRECTORY)))))
+        quit(EXIT_REFUSED, "%s holds a node's data already; empty it, or choose another --data",
+             directory);
 }
 
-void data_directory_found(const char *directory, uint64_t id, uint64_t epoch,
-                          const struct charter *charter)
+void data_directory_create(const char *directory)
 {
     int problem = directory_create(directory);
     if (problem)
         quit(EXIT_REFUSED, "cannot create %s: %s", directory, strerror(problem));
-    if (file_exists(PATH(directory, STORE_FILE)))
-        quit(EXIT_REFUSED, "%s holds a store already", directory);
-    struct store *store = lmdb_store_open(directory, LMDB_HEADROOM_BYTES);
-    cluster_found(store, epoch, charter);
-    lmdb_store_close(store);
+    refuse_if_used(directory);
+}
+
+void data_directory_begin(const char *directory)
+{
+    data_directory_create(directory);
+    become_owner(directory);
+    data_directory_lock(directory);
+    refuse_if_used(directory);
+    data_directory_undo(directory);
+    write_private_file(directory, UNFINISHED_FILE, NO_BYTES);
+}
+
+void data_directory_complete(const char *directory, struct bytes identity)
+{
     struct disk *disk = file_disk_open(PATH(directory, LOG_DIRECTORY));
     consensus_prepare_disk(disk);
     file_disk_close(disk);
-
-    struct buffer identity = {0};
-    identity_create(bytes_of(charter->authority), id, &identity);
-    write_private_file(directory, IDENTITY_FILE, buffer_bytes(&identity));
-    buffer_free(&identity);
+    write_private_file(directory, IDENTITY_FILE, identity);
+    unlink(PATH(directory, UNFINISHED_FILE));
 }
 
-void write_admin_token(const char *directory, const struct charter *charter)
+SSL_CTX *data_directory_load_identity(const char *directory, uint64_t *id)
 {
-    struct identity admin = {.user = BYTES("admin"), .is_admin = true, .expires_ms = UINT64_MAX};
-    struct buffer token = {0};
-    token_issue(charter, &admin, &token);
-    buffer_add_char(&token, '\n');
-    write_private_file(directory, ADMIN_TOKEN_FILE, buffer_bytes(&token));
-    buffer_free(&token);
+    struct buffer identity = {0};
+    int problem = file_read(PATH(directory, IDENTITY_FILE), &identity);
+    SSL_CTX *tls = identity_tls(buffer_bytes(&identity));
+    *id = tls ? certificate_node_id(SSL_CTX_get0_certificate(tls)) : 0;
+    if (!*id)
+        quit(EXIT_REFUSED, "cannot use %s/" IDENTITY_FILE ": %s", directory,
+             problem ? strerror(problem) : "it is damaged");
+    buffer_free(&identity);
+    return tls;
 }

@@ -19,7 +19,8 @@ static void print_option(const struct command_option *option)
     const struct setting *setting = setting_find(bytes_of(option->name));
     int width = printf("  --%s %s", option->name, option->argument ? option->argument : "");
     printf("%*s%s", MAX(OPTION_COLUMN - width, 1), "", option->help);
-    if (setting && setting->option.help == option->help && setting->default_text[0])
+    if (setting && setting->option.help == option->help && setting->default_text[0] &&
+        option->argument)
         printf(" (%s)", setting->default_text);
     putchar('\n');
 }

@@ -1,22 +1,10 @@
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/version.h"
 #include "cli/command.h"
-
-const struct command *const commands[] = {&dev_command, &serve_command, &status_command,
-                                          &token_create_command, NULL};
-
-/* Returns how many words of the command line name the command, or 0. */
-static int count_name_words(const struct command *command, int count, char **words)
-{
-    int matched = 0;
-    for (struct bytes rest = bytes_of(command->name); rest.size; matched++)
-        if (matched == count || !bytes_equal(bytes_split(&rest, ' '), bytes_of(words[matched])))
-            return 0;
-    return matched;
-}
 
 static void read_options(struct invocation *invocation, int count, char **words)
 {
@@ -64,21 +52,24 @@ static enum exit_status run(const struct command *command, int count, char **wor
 
 static bool asks_for_help(const char *word)
 {
-    return !word || !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+    return !word || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
+           strcmp(word, "help") == 0;
 }
 
 static enum exit_status dispatch(int count, char **words)
 {
     bool names_group = false;
     for (const struct command *const *command = commands; count && *command; command++) {
-        int used = count_name_words(*command, count, words);
+        int used = command_count_name_words(*command, count, words);
         if (used)
             return run(*command, count - used + 1, words + used - 1);
         struct bytes name = bytes_of((*command)->name);
         names_group |= bytes_equal(bytes_split(&name, ' '), bytes_of(words[0]));
     }
-    if (count && !strcmp(words[0], "--version"))
+    if (count && strcmp(words[0], "--version") == 0)
         puts("rowlock " ROWLOCK_VERSION);
+    else if (count > 1 && strcmp(words[0], COMPLETION_WORD) == 0)
+        completion_print(count - 1, words + 1);
     else if (asks_for_help(words[names_group]))
         help_print_overview(names_group ? words[0] : "");
     else
@@ -90,6 +81,8 @@ static enum exit_status dispatch(int count, char **words)
 int main(int count, char **words)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    umask(077); /* all that we write is secret */
     enum exit_status status = dispatch(count - 1, words + 1);
     if (fflush(stdout) || ferror(stdout))
         quit(EXIT_REFUSED, "cannot write the output");

@@ -10,14 +10,9 @@
 const struct command_option remote_options[] = {
     {"url", "URL,...", "nodes to ask ($ROWLOCK_URL, or " DEFAULT_URL ")"},
     {"token-file", "FILE", "the token to use (otherwise $ROWLOCK_TOKEN)"},
+    {"cacert", "FILE", "the authority to trust for https ($ROWLOCK_CACERT, or the system's)"},
     {NULL, NULL, NULL},
 };
-
-static const char *environment_or(const char *name, const char *otherwise)
-{
-    const char *text = getenv(name);
-    return text && text[0] ? text : otherwise;
-}
 
 void remote_open(struct remote *remote, const struct invocation *invocation)
 {
@@ -31,13 +26,16 @@ void remote_open(struct remote *remote, const struct invocation *invocation)
     if (!token.size)
         quit(EXIT_USAGE, "a token is needed: set ROWLOCK_TOKEN, or give --token-file");
 
+    size_t mark_bytes = bytes_start_with(buffer_bytes(&token), BYTES(BYTE_ORDER_MARK)) ? 3 : 0;
     struct error error;
     *remote = (struct remote){.json.out = &remote->body};
     arena_init(&remote->arena);
     if (!api_init(&remote->api,
                   option_value(invocation, "url", environment_or("ROWLOCK_URL", DEFAULT_URL)),
-                  buffer_string(&token), &error))
+                  buffer_string(&token) + mark_bytes, &error))
         quit(EXIT_USAGE, "%s", error.message);
+    remote->api.authority_file =
+        option_value(invocation, "cacert", environment_or("ROWLOCK_CACERT", NULL));
     buffer_free(&token);
 }
 
@@ -85,4 +83,18 @@ void print_json(const value *v)
     json_value(&(struct json){.out = &text}, v);
     puts(buffer_string(&text));
     buffer_free(&text);
+}
+
+void print_token(const struct invocation *invocation, const value *answer)
+{
+    if (wants_json(invocation))
+        print_json(answer);
+    else
+        printf("%.*s\n", BYTES_ARGS(value_bytes(value_get(answer, "token"))));
+}
+
+uint64_t number_in(const value *object, const char *name)
+{
+    const value *number = value_get(object, name);
+    return value_is_count(number) ? number->via.u64 : 0;
 }

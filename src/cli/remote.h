@@ -26,3 +26,9 @@ _Noreturn void quit_with(const struct error *error);
 void json_argument(struct json *json, struct bytes utf8, bool as_key);
 
 void print_json(const value *v);
+
+/* Prints the answer's token alone, or with --json the whole answer. */
+void print_token(const struct invocation *invocation, const value *answer);
+
+/* 0 if the member is no number. */
+uint64_t number_in(const value *object, const char *name);

@@ -8,14 +8,23 @@
 #include "net/address.h"
 
 #define ENVIRONMENT_PREFIX "ROWLOCK_"
+#define OTHER_VARIABLES "ROWLOCK_URL|ROWLOCK_TOKEN|ROWLOCK_CACERT|ROWLOCK_DATA|ROWLOCK_JOIN"
 #define AT(field) offsetof(struct settings, field)
 
 /* clang-format off */
 const struct setting setting_table[] = {
     {{"listen", "HOST:PORT", "where to serve clients"},
      SETTING_ADDRESS, AT(listen), "127.0.0.1:7700", NULL, NULL},
+    {{"tls-cert", "FILE", "the client port's certificate and its chain, in PEM"},
+     SETTING_PATH, AT(tls_certificate), "", NULL, NULL},
+    {{"tls-key", "FILE", "its key; SIGHUP reads both again"},
+     SETTING_PATH, AT(tls_key), "", NULL, NULL},
+    {{"behind-proxy", NULL, "a proxy does TLS, so listen beyond loopback without it"},
+     SETTING_SWITCH, AT(behind_proxy), "false", NULL, NULL},
     {{"peer-listen", "HOST:PORT", "where to listen for members, if not on the peer address"},
      SETTING_ADDRESS, AT(peer_listen), "", NULL, NULL},
+    {{"peer-cert-lifetime", "TIME", "of a member's certificate, which it renews halfway"},
+     SETTING_DURATION, AT(peer_certificate_ms), "90d", "6s", "3650d"},
     {{"max-message-size", "SIZE", "largest WebSocket message"},
      SETTING_SIZE, AT(max_message_bytes), "16MiB", "1KiB", "64MiB"},
     {{"max-document-size", "SIZE", "largest document, and largest REST body"},
@@ -38,7 +47,7 @@ const struct setting setting_table[] = {
      SETTING_CHOICE, AT(log_format), "text", NULL, NULL},
     {{"log-level", "debug|info|warning|error", "the least that is logged"},
      SETTING_CHOICE, AT(log_level), "info", NULL, NULL},
-    {{NULL, NULL, NULL}, SETTING_TEXT, 0, NULL, NULL, NULL},
+    {{NULL, NULL, NULL}, SETTING_PATH, 0, NULL, NULL, NULL},
 };
 /* clang-format on */
 
@@ -88,7 +97,7 @@ static bool parse_text(const struct setting *setting, struct bytes text, char *o
     bool may_be_empty = !setting->default_text[0];
     snprintf(out, SETTING_TEXT_BYTES, "%.*s", BYTES_ARGS(text));
     return strcspn(out, "\r\n") == text.size &&
-           (setting->kind == SETTING_TEXT || (may_be_empty && !text.size) ||
+           (setting->kind == SETTING_PATH || (may_be_empty && !text.size) ||
             address_split(out, &address));
 }
 
@@ -101,6 +110,11 @@ static void assign(void *settings, const struct setting *setting, struct bytes t
         if (!parse_in_range(setting, text, field))
             quit(EXIT_USAGE, "%s: %s must be a whole amount from %s to %s, not '%.*s'", place, name,
                  setting->lowest, setting->highest, BYTES_ARGS(text));
+    } else if (setting->kind == SETTING_SWITCH) {
+        if (!parse_choice("false|true|no|yes|off|on|0|1", text, field))
+            quit(EXIT_USAGE, "%s: %s must be true or false, not '%.*s'", place, name,
+                 BYTES_ARGS(text));
+        *(uint64_t *)field %= 2;
     } else if (setting->kind == SETTING_CHOICE ? !parse_choice(form, text, field)
                                                : !parse_text(setting, text, field)) {
         quit(EXIT_USAGE, "%s: %s must be %s, not '%.*s'", place, name, form, BYTES_ARGS(text));
@@ -117,8 +131,7 @@ static void read_environment(struct settings *settings)
         const struct setting *setting = setting_find(bytes_from(name, strlen(ENVIRONMENT_PREFIX)));
         if (setting)
             assign(settings, setting, bytes_trim(text), "the environment");
-        else if (!bytes_equal(name, BYTES("ROWLOCK_URL")) &&
-                 !bytes_equal(name, BYTES("ROWLOCK_TOKEN")))
+        else if (!parse_choice(OTHER_VARIABLES, name, &(uint64_t){0}))
             log_line(LOG_WARNING, "%.*s in the environment is not a setting", BYTES_ARGS(name));
     }
 }
@@ -138,4 +151,19 @@ void settings_load(struct settings *settings, const char *directory,
         if (setting)
             assign(settings, setting, bytes_of(given->value), "the command line");
     }
+}
+
+void settings_check(const struct settings *settings)
+{
+    struct sockaddr_storage address;
+    if (!settings->tls_certificate[0] != !settings->tls_key[0])
+        quit(EXIT_USAGE, "tls-cert and tls-key go together; set both");
+    const char *problem = address_resolve(settings->listen, &address);
+    if (problem)
+        quit(EXIT_REFUSED, "cannot listen for clients on %s: %s", settings->listen, problem);
+    if (!address_is_loopback(&address) && !settings->tls_key[0] && !settings->behind_proxy)
+        quit(EXIT_USAGE,
+             "on %s, tokens and documents would cross the network unencrypted. Set tls-cert and "
+             "tls-key, or behind-proxy if a proxy does TLS over a network that you trust",
+             settings->listen);
 }

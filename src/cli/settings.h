@@ -10,6 +10,8 @@
 struct settings {
     char listen[SETTING_TEXT_BYTES];
     char peer_listen[SETTING_TEXT_BYTES];
+    char tls_certificate[SETTING_TEXT_BYTES], tls_key[SETTING_TEXT_BYTES];
+    uint64_t behind_proxy, peer_certificate_ms;
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
     uint64_t session_ttl_ms, election_timeout_ms;
     uint64_t cache_bytes, log_retention_bytes, disk_reserve_bytes;
@@ -18,7 +20,8 @@ struct settings {
 
 enum setting_kind {
     SETTING_ADDRESS,
-    SETTING_TEXT,
+    SETTING_PATH, /* in the file, a relative one starts at the data directory */
+    SETTING_SWITCH,
     SETTING_NUMBER,
     SETTING_SIZE,
     SETTING_DURATION,
@@ -41,6 +44,9 @@ const struct setting *setting_find(struct bytes name);
 /* Without a `directory`, no file is read. Without an `invocation`, the file alone is. */
 void settings_load(struct settings *settings, const char *directory,
                    const struct invocation *invocation);
+
+/* Checks the settings against each other. */
+void settings_check(const struct settings *settings);
 
 /* settings_file.c */
 

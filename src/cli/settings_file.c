@@ -3,10 +3,9 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/files.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line {
     struct bytes whole, name, text;
@@ -77,7 +76,12 @@ void settings_file_read(const char *directory, setting_visitor *visit, void *con
                 quit(EXIT_USAGE, "%s: %s was already set to '%.*s'", where, setting->option.name,
                      BYTES_ARGS(other->text));
         VECTOR_PUSH(earlier, line);
-        visit(context, setting, line.text, where);
+        struct buffer text = {0};
+        if (setting->kind == SETTING_PATH && line.text.size && line.text.data[0] != '/')
+            buffer_printf(&text, "%s/", directory);
+        buffer_add(&text, line.text);
+        visit(context, setting, bytes_of(buffer_string(&text)), where);
+        buffer_free(&text);
     }
     VECTOR_FREE(earlier);
     buffer_free(&storage);
@@ -103,7 +107,14 @@ void settings_file_set(const char *directory, const char *name, const char *text
 
 void settings_file_keep_options(const char *directory, const struct invocation *invocation)
 {
-    VECTOR_EACH (given, invocation->options)
-        if (setting_find(bytes_of(given->name)))
+    VECTOR_EACH (given, invocation->options) {
+        const struct setting *setting = setting_find(bytes_of(given->name));
+        char here[PATH_MAX];
+        /* Links are not resolved: tools that renew certificates point them elsewhere. */
+        if (setting && setting->kind == SETTING_PATH && given->value[0] && given->value[0] != '/' &&
+            getcwd(here, sizeof here))
+            settings_file_set(directory, given->name, PATH(here, given->value));
+        else if (setting)
             settings_file_set(directory, given->name, given->value);
+    }
 }

@@ -37,6 +37,11 @@ void table_print(struct table *table)
         else
             printf("%-*s  ", (int)width, table->cells.items[i]);
     }
+    table_free(table);
+}
+
+void table_free(struct table *table)
+{
     VECTOR_EACH (cell, table->cells)
         free(*cell);
     VECTOR_FREE(table->cells);

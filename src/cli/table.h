@@ -16,3 +16,6 @@ struct table table_start(const char *headings);
 
 /* Also frees it. */
 void table_print(struct table *table);
+
+/* May be called again. */
+void table_free(struct table *table);

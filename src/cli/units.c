@@ -1,6 +1,8 @@
 #include "cli/units.h"
 
+#include <stdio.h>
 #include <strings.h>
+#include <time.h>
 
 struct unit {
     const char *name;
@@ -34,4 +36,26 @@ bool duration_parse(struct bytes text, uint64_t *duration_ms)
     static const struct unit units[] = {
         {"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}};
     return parse(text, units, COUNT_OF(units), duration_ms);
+}
+
+struct size_text size_format(uint64_t size_bytes)
+{
+    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double amount = (double)size_bytes;
+    size_t unit = 0;
+    for (; amount >= 1000; unit++)
+        amount /= KIB;
+    struct size_text out;
+    snprintf(out.text, sizeof out.text, "%.*f %s", unit && amount < 100, amount, names[unit]);
+    return out;
+}
+
+struct time_text time_format(uint64_t wall_clock_ms)
+{
+    struct time_text out = {""};
+    struct tm parts;
+    time_t seconds = (time_t)(wall_clock_ms / 1000);
+    if (gmtime_r(&seconds, &parts))
+        strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S UTC", &parts);
+    return out;
 }

@@ -8,3 +8,16 @@ bool size_parse(struct bytes text, uint64_t *size_bytes);
 
 /* A number with ms, s, m, h or d. A bare one would be ambiguous. */
 bool duration_parse(struct bytes text, uint64_t *duration_ms);
+
+struct size_text {
+    char text[16];
+};
+
+/* To three figures or so. */
+struct size_text size_format(uint64_t size_bytes);
+
+struct time_text {
+    char text[32];
+};
+
+struct time_text time_format(uint64_t wall_clock_ms);

@@ -5,7 +5,9 @@
 
 #define CONNECT_TIMEOUT_MS 2000L
 #define SILENCE_TIMEOUT_SECONDS 8L
+#define STREAM_SILENCE_SECONDS 60L
 #define ANSWER_MAX_DEPTH 128
+#define ANSWER_MAX_BYTES (16 * MIB)
 
 bool api_init(struct api_client *client, const char *urls, const char *token, struct error *error)
 {
@@ -31,10 +33,22 @@ void api_free(struct api_client *client)
     bytes_free(client->token);
 }
 
-static size_t collect(char *data, size_t size, size_t count, void *response)
+struct transfer {
+    CURL *curl;
+    struct call *call;
+    struct buffer response;
+};
+
+static size_t collect(char *data, size_t size, size_t count, void *context)
 {
-    buffer_add(response, (struct bytes){data, size * count});
-    return size * count;
+    struct transfer *transfer = context;
+    struct bytes piece = {data, size * count};
+    long status = 0;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (transfer->call->on_piece && status == 200)
+        return transfer->call->on_piece(transfer->call, piece) ? piece.size : 0;
+    buffer_add(&transfer->response, piece);
+    return transfer->response.size <= ANSWER_MAX_BYTES ? piece.size : 0;
 }
 
 static bool read_answer(struct call *call, const char *url, long status, struct bytes response,
@@ -56,17 +70,17 @@ static bool read_answer(struct call *call, const char *url, long status, struct 
 
 static bool perform(CURL *curl, const char *url, struct call *call, struct error *error)
 {
-    struct buffer response = {0};
+    struct transfer transfer = {.curl = curl, .call = call};
     char problem[CURL_ERROR_SIZE] = "";
     long status = 0, sent_bytes = 0;
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem);
     CURLcode outcome = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    struct bytes body = buffer_move(&response, call->arena);
+    struct bytes body = buffer_move(&transfer.response, call->arena);
     if (outcome == CURLE_OK)
         return read_answer(call, url, status, body, error);
     return FAIL(error,
@@ -88,7 +102,13 @@ bool api_call_node(const struct api_client *client, const char *url, struct call
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_TIMEOUT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
+                     call->on_piece ? STREAM_SILENCE_SECONDS : SILENCE_TIMEOUT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(256 * KIB));
+    if (client->authority_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, client->authority_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
     if (client->token.size) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, client->token.data);

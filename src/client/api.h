@@ -6,6 +6,7 @@
 struct api_client {
     VECTOR(struct bytes) urls;
     struct bytes token;
+    const char *authority_file; /* to trust in place of the system's; may be NULL */
 };
 
 /* `urls` is a comma-separated list. Free the client on failure too. */
@@ -16,6 +17,8 @@ struct call {
     const char *method, *path;
     struct bytes body; /* JSON, or empty */
     struct arena *arena;
+    /* Optional. Takes the body of a success as it comes. Return false to give up. */
+    bool (*on_piece)(struct call *call, struct bytes piece);
     value answer; /* null unless the response is JSON */
 };
 

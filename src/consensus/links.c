@@ -1,52 +1,21 @@
-/* On the wire a frame is its size in 4 bytes, the format version in 1, then its msgpack. An empty
- * frame shows that the link is alive. */
-#include "consensus/links.h"
+#include "consensus/link.h"
 
 #include <inttypes.h>
 #include <utlist.h>
 
-#include "base/seal.h"
-#include "net/address.h"
+#include "consensus/wire.h"
 #include "net/certificates.h"
 
-#define SIZE_BYTES 4
-#define HEADER_BYTES 5
 #define FRAME_MAX_BYTES (KIB * MIB)
+#define GUEST_FRAME_MAX_BYTES KIB
 
 #define KEEPALIVE_MS 500
 #define SILENCE_MS 3000
-#define REDIAL_MS 50
+#define GUEST_MS 10000
+#define WARNING_INTERVAL_MS 10000
 
-/* Accepted connections that have not shown a certificate yet. */
+/* Accepted connections that have not shown a certificate. */
 #define MAX_STRANGERS 64
-
-struct link {
-    struct stream stream;
-    struct links *links;
-    uint64_t peer; /* 0 until an accepted link's handshake ends */
-    bool up;
-    struct buffer partial;
-    size_t frame_start;
-    struct link *prev, *next;
-};
-
-struct dialing {
-    uv_getaddrinfo_t request;
-    struct links *links;
-    uint64_t peer;
-    struct dialing *prev, *next;
-};
-
-struct links {
-    struct network network;
-    struct links_options options;
-    uv_tcp_t listener;
-    struct members members;
-    struct link *all;
-    struct dialing *dialings;
-    uint64_t next_dial_ms, last_tick_ms;
-    bool stopping;
-};
 
 static struct link *link_of(struct stream *stream)
 {
@@ -56,35 +25,24 @@ static struct link *link_of(struct stream *stream)
 static struct link *find_up(struct network *network, uint64_t peer)
 {
     struct link *link = CONTAINER_OF(network, struct links, network)->all;
-    while (link && !(link->peer == peer && link->up && !link->stream.closing))
+    while (link && !(link->peer == peer && link->state == LINK_UP && !link->stream.closing))
         link = link->next;
     return link;
-}
-
-static struct buffer *begin_on(struct link *link)
-{
-    struct buffer *out = stream_output(&link->stream);
-    link->frame_start = out->size;
-    buffer_extend(out, HEADER_BYTES)[SIZE_BYTES] = FORMAT_VERSION;
-    return out;
-}
-
-static void end_on(struct link *link)
-{
-    struct buffer *out = stream_output(&link->stream);
-    bytes_put_number(out->data + link->frame_start, SIZE_BYTES,
-                     out->size - link->frame_start - HEADER_BYTES);
 }
 
 static struct buffer *begin_frame(struct network *network, uint64_t peer)
 {
     struct link *link = find_up(network, peer);
-    return link ? begin_on(link) : NULL;
+    if (!link)
+        return NULL;
+    link->frame_start = wire_begin(stream_output(&link->stream));
+    return &link->stream.output;
 }
 
 static void end_frame(struct network *network, uint64_t peer)
 {
-    end_on(find_up(network, peer));
+    struct link *link = find_up(network, peer);
+    wire_end(&link->stream.output, link->frame_start);
 }
 
 static size_t backlog(struct network *network, uint64_t peer)
@@ -93,54 +51,113 @@ static size_t backlog(struct network *network, uint64_t peer)
     return link ? stream_backlog(&link->stream) : SIZE_MAX;
 }
 
-static void set_members(struct network *network, const struct members *members)
+/* What a stranger or a stray node causes, it can cause many times a second. */
+static void complain(struct link *link, const char *why)
 {
-    CONTAINER_OF(network, struct links, network)->members = *members;
+    struct links *links = link->links;
+    dialer_back_off(links, link->peer);
+    if (links_now_ms(links) < links->next_warning_ms)
+        return;
+    links->next_warning_ms = links_now_ms(links) + WARNING_INTERVAL_MS;
+    if (link->peer)
+        log_line(LOG_WARNING, "no link with node %" PRIu64 ": %s", link->peer, why);
+    else
+        log_line(LOG_WARNING, "turned away a connection to the peer port: %s", why);
 }
 
 static void drop(struct link *link, const char *why)
 {
-    log_line(LOG_WARNING, "dropping the link to node %" PRIu64 ": %s", link->peer, why);
+    complain(link, why);
     stream_close(&link->stream);
+}
+
+static void part_with(struct link *link, struct bytes last_frame)
+{
+    link->state = LINK_PARTING;
+    link->opened_ms = links_now_ms(link->links);
+    wire_add(stream_output(&link->stream), last_frame);
+    stream_finish(&link->stream);
+}
+
+static bool turn_away_if_removed(struct link *link)
+{
+    const struct links_options *options = &link->links->options;
+    if (!options->is_removed(options->context, link->peer))
+        return false;
+    log_line(LOG_INFO, "turning away node %" PRIu64 ", which has been removed", link->peer);
+    struct buffer frame = {0};
+    pack_array(&frame, 1);
+    pack_uint(&frame, FRAME_REMOVED);
+    part_with(link, buffer_bytes(&frame));
+    buffer_free(&frame);
+    return true;
+}
+
+static void bring_up(struct link *link)
+{
+    struct links *links = link->links;
+    /* Nothing from the old link may arrive after anything from the new one. */
+    struct link *old = find_up(&links->network, link->peer);
+    if (old)
+        stream_close(&old->stream);
+    link->state = LINK_UP;
+    log_line(LOG_INFO, "linked to node %" PRIu64, link->peer);
+    links->options.on_up(links->options.context, link->peer);
 }
 
 static void on_open(struct stream *stream)
 {
     struct link *link = link_of(stream);
-    struct links *links = link->links;
-    uint64_t id = certificate_node_id(SSL_get0_peer_certificate(stream->tls));
-    if (link->peer ? id != link->peer : id <= links->options.id) {
-        drop(link, "another node answered");
+    uint64_t self = link->links->options.id;
+    const X509 *certificate = SSL_get0_peer_certificate(stream->tls);
+    uint64_t id = certificate_node_id(certificate);
+    bool is_ours = link->peer;
+    if (!is_ours && !certificate) {
+        link->state = LINK_GUEST;
         return;
     }
-    /* Nothing from the old link may arrive after anything from the new one. */
-    struct link *old = find_up(&links->network, id);
-    if (old)
-        stream_close(&old->stream);
+    if (is_ours ? id != link->peer : !id || id == self) {
+        drop(link, "its certificate names another node");
+        return;
+    }
     link->peer = id;
-    link->up = true;
-    log_line(LOG_INFO, "linked to node %" PRIu64, id);
-    links->options.on_up(links->options.context, id);
+    if (turn_away_if_removed(link))
+        return;
+    if (is_ours == (id < self))
+        bring_up(link);
+    else if (is_ours)
+        link->state = LINK_KNOCKING;
+    else
+        stream_close(stream);
+}
+
+static bool deliver(struct link *link, struct bytes frame)
+{
+    const struct links_options *options = &link->links->options;
+    if (link->peer)
+        return !frame.size || options->on_frame(options->context, link->peer, frame);
+    if (link->state != LINK_GUEST)
+        return false;
+    link->state = LINK_GUEST_WAITING;
+    options->on_guest(options->context, link->serial, frame);
+    return true;
 }
 
 /* Returns how much of `data` was whole frames. */
 static size_t deliver_frames(struct link *link, struct bytes data)
 {
-    const struct links_options *options = &link->links->options;
-    size_t used = 0;
-    while (!link->stream.closing && data.size - used >= HEADER_BYTES) {
-        const char *header = data.data + used;
-        struct bytes frame = {header + HEADER_BYTES, bytes_get_number(header, SIZE_BYTES)};
-        if (header[SIZE_BYTES] != FORMAT_VERSION)
-            drop(link, "it speaks another format version");
-        else if (frame.size > FRAME_MAX_BYTES)
-            drop(link, "a frame is too large");
-        else if (frame.size > data.size - used - HEADER_BYTES)
+    size_t used = 0, max_bytes = link->peer ? FRAME_MAX_BYTES : GUEST_FRAME_MAX_BYTES;
+    while (!link->stream.closing && data.size - used >= WIRE_HEADER_BYTES) {
+        struct bytes frame = {data.data + used + WIRE_HEADER_BYTES, 0};
+        const char *problem = wire_read_header(data.data + used, max_bytes, &frame.size);
+        if (problem)
+            drop(link, problem);
+        else if (frame.size > data.size - used - WIRE_HEADER_BYTES)
             break;
-        else if (frame.size && !options->on_frame(options->context, link->peer, frame))
+        else if (!deliver(link, frame))
             drop(link, "a frame is malformed");
         else
-            used += HEADER_BYTES + frame.size;
+            used += WIRE_HEADER_BYTES + frame.size;
     }
     return used;
 }
@@ -159,20 +176,24 @@ static void on_data(struct stream *stream, struct bytes data)
 static void on_closed(struct stream *stream)
 {
     struct link *link = link_of(stream);
-    if (link->up && !link->links->stopping)
+    if (stream->tls_problem)
+        complain(link, stream->tls_problem);
+    else if (link->state == LINK_UP && !link->links->stopping)
         log_line(LOG_INFO, "lost the link to node %" PRIu64, link->peer);
     DL_DELETE(link->links->all, link);
     buffer_free(&link->partial);
     free(link);
 }
 
-static const struct stream_handler handler = {on_open, on_data, NULL, on_closed, false};
+const struct stream_handler link_handler = {on_open, on_data, NULL, on_closed, false};
 
-static struct link *add_link(struct links *links, uint64_t peer)
+struct link *link_add(struct links *links, uint64_t peer)
 {
     struct link *link = NEW(struct link);
     link->links = links;
     link->peer = peer;
+    link->serial = ++links->last_serial;
+    link->opened_ms = links_now_ms(links);
     DL_APPEND(links->all, link);
     return link;
 }
@@ -189,61 +210,58 @@ static void on_connection(uv_stream_t *listener, int status)
     if (strangers >= MAX_STRANGERS)
         stream_close(&oldest->stream);
     if (!status)
-        stream_accept(&add_link(links, 0)->stream, links->options.streams, &links->listener,
-                      &handler, links->options.tls);
+        stream_accept(&link_add(links, 0)->stream, links->options.streams, &links->listener,
+                      &link_handler, links->tls);
 }
 
-static void on_resolved(uv_getaddrinfo_t *request, int status, struct addrinfo *found)
+static void set_members(struct network *network, const struct members *members)
 {
-    struct dialing *dialing = CONTAINER_OF(request, struct dialing, request);
-    struct links *links = dialing->links;
-    if (!status && !links->stopping)
-        stream_connect(&add_link(links, dialing->peer)->stream, links->options.streams,
-                       found->ai_addr, &handler, links->options.tls);
-    uv_freeaddrinfo(found);
-    DL_DELETE(links->dialings, dialing);
-    free(dialing);
+    struct links *links = CONTAINER_OF(network, struct links, network);
+    links->members = *members;
+    memset(links->next_dial_ms, 0, sizeof links->next_dial_ms);
+
+    const struct member *self = members_find(members, links->options.id);
+    const char *address =
+        links->options.listen_address[0] || !self ? links->options.listen_address : self->address;
+    if (links->listening || links->stopping || !address[0])
+        return;
+    links->listening = true;
+    const char *problem =
+        streams_listen(links->options.streams, &links->listener, address, on_connection);
+    if (problem)
+        fatal("cannot listen for peers on %s: %s", address, problem);
 }
 
-static void dial(struct links *links, const struct member *member)
+void links_answer_guest(struct links *links, uint64_t guest, struct bytes frame)
 {
     struct link *link;
-    struct dialing *dialing;
-    struct address address;
-    DL_SEARCH_SCALAR(links->all, link, peer, member->id);
-    DL_SEARCH_SCALAR(links->dialings, dialing, peer, member->id);
-    if (link || dialing || !address_split(member->address, &address))
-        return;
-    dialing = NEW(struct dialing);
-    *dialing = (struct dialing){.links = links, .peer = member->id};
-    if (uv_getaddrinfo(links->options.streams->loop, &dialing->request, on_resolved, address.host,
-                       address.port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}))
-        free(dialing);
-    else
-        DL_APPEND(links->dialings, dialing);
+    DL_SEARCH_SCALAR(links->all, link, serial, guest);
+    if (link && !link->stream.closing)
+        part_with(link, frame);
+}
+
+static bool is_overdue(const struct link *link, uint64_t now_ms)
+{
+    if (link->state == LINK_UP)
+        return now_ms - link->stream.last_read_ms > SILENCE_MS;
+    return now_ms - link->opened_ms > (link->state == LINK_GUEST_WAITING ? GUEST_MS : SILENCE_MS);
 }
 
 void links_tick(struct links *links)
 {
-    uint64_t now_ms = uv_now(links->options.streams->loop);
+    uint64_t now_ms = links_now_ms(links);
     /* After a stall of our own, the others get a chance to be read first. */
     bool stalled = now_ms - links->last_tick_ms > SILENCE_MS / 2;
     links->last_tick_ms = now_ms;
     for (struct link *link = links->all; link; link = link->next) {
-        if (!stalled && now_ms - link->stream.last_read_ms > SILENCE_MS) {
+        if (!stalled && is_overdue(link, now_ms))
             stream_close(&link->stream);
-        } else if (link->up && !stream_backlog(&link->stream) &&
-                   now_ms - link->stream.last_written_ms > KEEPALIVE_MS) {
-            begin_on(link);
-            end_on(link);
-        }
+        else if (link->state == LINK_UP && !link->stream.closing && !turn_away_if_removed(link) &&
+                 !stream_backlog(&link->stream) &&
+                 now_ms - link->stream.last_written_ms > KEEPALIVE_MS)
+            wire_add(stream_output(&link->stream), NO_BYTES);
     }
-    if (now_ms < links->next_dial_ms)
-        return;
-    links->next_dial_ms = now_ms + REDIAL_MS;
-    for (size_t i = 0; i < links->members.count; i++)
-        if (links->members.items[i].id < links->options.id)
-            dial(links, &links->members.items[i]);
+    dialer_tick(links);
 }
 
 struct links *links_open(const struct links_options *options)
@@ -254,12 +272,10 @@ struct links *links_open(const struct links_options *options)
     return links;
 }
 
-void links_listen(struct links *links, const char *address)
+void links_set_tls(struct links *links, SSL_CTX *tls)
 {
-    const char *problem =
-        streams_listen(links->options.streams, &links->listener, address, on_connection);
-    if (problem)
-        fatal("cannot listen for peers on %s: %s", address, problem);
+    SSL_CTX_free(links->tls);
+    links->tls = tls;
 }
 
 struct network *links_network(struct links *links)
@@ -270,13 +286,15 @@ struct network *links_network(struct links *links)
 void links_stop(struct links *links)
 {
     links->stopping = true;
-    uv_close((uv_handle_t *)&links->listener, NULL);
+    if (links->listening)
+        uv_close((uv_handle_t *)&links->listener, NULL);
     for (struct link *link = links->all; link; link = link->next)
         stream_close(&link->stream);
 }
 
 void links_free(struct links *links)
 {
-    ASSERT(!links->all && !links->dialings);
+    ASSERT(!links->all && !links->lookups);
+    SSL_CTX_free(links->tls);
     free(links);
 }

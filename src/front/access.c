@@ -62,7 +62,8 @@ bool identity_may(const struct identity *identity, enum right right, struct byte
                 role_names[right], BYTES_ARGS(collection));
 }
 
-void token_issue(const struct charter *charter, const struct identity *identity, struct buffer *out)
+void token_issue(const char key[TOKEN_KEY_BYTES], const struct identity *identity,
+                 struct buffer *out)
 {
     struct buffer claims = {0};
     struct json json = {.out = &claims};
@@ -84,7 +85,7 @@ void token_issue(const struct charter *charter, const struct identity *identity,
     char *token = NULL;
     /* libjwt refuses claims that hold a lone surrogate; `out` then stays as it is. */
     if (!jwt_new(&jwt) && !jwt_add_grants_json(jwt, buffer_string(&claims)) &&
-        !jwt_set_alg(jwt, JWT_ALG_HS256, (const uint8_t *)charter->token_key, TOKEN_KEY_BYTES))
+        !jwt_set_alg(jwt, JWT_ALG_HS256, (const uint8_t *)key, TOKEN_KEY_BYTES))
         token = jwt_encode_str(jwt);
     if (token)
         buffer_add(out, bytes_of(token));

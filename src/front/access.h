@@ -34,7 +34,7 @@ void identity_free(struct identity *identity);
 bool identity_may(const struct identity *identity, enum right right, struct bytes collection,
                   struct error *error);
 
-void token_issue(const struct charter *charter, const struct identity *identity,
+void token_issue(const char key[TOKEN_KEY_BYTES], const struct identity *identity,
                  struct buffer *out);
 
 /* Free the identity on failure too. */

@@ -11,7 +11,7 @@ struct protocol {
     void (*receive)(struct protocol *protocol, struct bytes data);
     /* Takes input that had to wait, as far as it can. Returns true if it took any. */
     bool (*resume)(struct protocol *protocol);
-    /* A few times a second. */
+    /* A few times a second. While the front drains, this ends a client that waits for nothing. */
     void (*check)(struct protocol *protocol, const struct node_status *status, uint64_t now_ms);
     void (*free)(struct protocol *protocol);
 };
@@ -30,6 +30,8 @@ struct client {
 struct front {
     struct front_options options;
     uv_tcp_t listener;
+    SSL_CTX *tls; /* or NULL */
+    bool is_draining;
     struct client *clients, *waiting;
     size_t client_count;
     struct arena scratch; /* for one message or request */

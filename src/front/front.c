@@ -3,6 +3,9 @@
 
 #define CHECK_INTERVAL_MS 200
 
+/* A fraction of a second's work. */
+#define MAX_LAG_WHEN_READY 10000
+
 /* How long a finishing client may go without taking any output. */
 #define FINISH_MS 5000
 
@@ -67,7 +70,7 @@ static void on_connection(uv_stream_t *listener, int status)
     client->outbox.stream = &client->stream;
     DL_APPEND(front->clients, client);
     http_start(client);
-    stream_accept(&client->stream, front->options.streams, &front->listener, &handler, NULL);
+    stream_accept(&client->stream, front->options.streams, &front->listener, &handler, front->tls);
 }
 
 struct front *front_open(const struct front_options *options, const char *listen_address)
@@ -94,7 +97,7 @@ bool front_turn(struct front *front)
 void front_tick(struct front *front)
 {
     uint64_t now_ms = uv_now(front->options.streams->loop);
-    if (now_ms < front->next_check_ms)
+    if (now_ms < front->next_check_ms && !front->is_draining)
         return;
     front->next_check_ms = now_ms + CHECK_INTERVAL_MS;
     struct node_status status = node_status(front->options.node);
@@ -106,9 +109,35 @@ void front_tick(struct front *front)
     }
 }
 
+void front_set_tls(struct front *front, SSL_CTX *tls)
+{
+    SSL_CTX_free(front->tls);
+    front->tls = tls;
+}
+
+bool front_is_ready(struct front *front)
+{
+    struct node_status status = node_status(front->options.node);
+    const struct report *own = node_report(front->options.node, status.id);
+    return status.ready && !front->is_draining && own->lag <= MAX_LAG_WHEN_READY &&
+           !own->copied_bytes;
+}
+
+void front_drain(struct front *front)
+{
+    if (!front->is_draining)
+        uv_close((uv_handle_t *)&front->listener, NULL);
+    front->is_draining = true;
+}
+
+bool front_is_drained(const struct front *front)
+{
+    return front->is_draining && !front->clients;
+}
+
 void front_stop(struct front *front)
 {
-    uv_close((uv_handle_t *)&front->listener, NULL);
+    front_drain(front);
     for (struct client *client = front->clients; client; client = client->next)
         stream_close(&client->stream);
 }
@@ -116,6 +145,7 @@ void front_stop(struct front *front)
 void front_free(struct front *front)
 {
     ASSERT(!front->clients);
+    SSL_CTX_free(front->tls);
     arena_free(&front->scratch);
     free(front);
 }

@@ -20,6 +20,16 @@ struct front *front_open(const struct front_options *options, const char *listen
 bool front_turn(struct front *front);
 void front_tick(struct front *front);
 
+/* For connections accepted from now on. Takes it over. */
+void front_set_tls(struct front *front, SSL_CTX *tls);
+
+/* Whether clients should be sent here: the node follows a leader closely, and is not stopping. */
+bool front_is_ready(struct front *front);
+
+/* Takes no more connections or requests, and closes each client once it has had its answers. */
+void front_drain(struct front *front);
+bool front_is_drained(const struct front *front);
+
 /* Let the loop run out between these two. */
 void front_stop(struct front *front);
 void front_free(struct front *front);

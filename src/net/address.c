@@ -9,12 +9,15 @@ bool address_split(const char *text, struct address *out)
 {
     const char *colon = strrchr(text, ':');
     uint64_t port;
+    for (const char *c = text; *c; c++)
+        if (!isgraph((uint8_t)*c) || *c == ',')
+            return false;
     if (!colon || !bytes_to_number(bytes_of(colon + 1), &port) || !port || port > UINT16_MAX)
         return false;
     struct bytes host = {text, (size_t)(colon - text)};
     if (host.size > 2 && host.data[0] == '[' && colon[-1] == ']')
         host = (struct bytes){text + 1, host.size - 2};
-    else if (strcspn(text, ":/ ") != host.size)
+    else if (strcspn(text, ":/") != host.size)
         return false;
     snprintf(out->host, sizeof out->host, "%.*s", BYTES_ARGS(host));
     snprintf(out->port, sizeof out->port, "%hu", (uint16_t)port);
@@ -41,4 +44,11 @@ bool address_is_loopback(const struct sockaddr_storage *address)
     if (address->ss_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
     return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+bool address_is_wildcard(const struct sockaddr_storage *address)
+{
+    if (address->ss_family == AF_INET6)
+        return IN6_IS_ADDR_UNSPECIFIED(&((const struct sockaddr_in6 *)address)->sin6_addr);
+    return ((const struct sockaddr_in *)address)->sin_addr.s_addr == htonl(INADDR_ANY);
 }

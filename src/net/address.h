@@ -16,3 +16,6 @@ bool address_split(const char *text, struct address *out);
 const char *address_resolve(const char *text, struct sockaddr_storage *out);
 
 bool address_is_loopback(const struct sockaddr_storage *address);
+
+/* True for 0.0.0.0 and [::], at which nobody can be reached. */
+bool address_is_wildcard(const struct sockaddr_storage *address);

@@ -170,6 +170,7 @@ const char *http_status_text(int status)
     static const char *const texts[] = {
         [200] = "OK",
         [201] = "Created",
+        [202] = "Accepted",
         [400] = "Bad Request",
         [401] = "Unauthorized",
         [403] = "Forbidden",
@@ -183,6 +184,5 @@ const char *http_status_text(int status)
         [503] = "Service Unavailable",
         [507] = "Insufficient Storage",
     };
-    ASSERT(status < (int)COUNT_OF(texts) && texts[status]);
-    return texts[status];
+    return status < (int)COUNT_OF(texts) && texts[status] ? texts[status] : "";
 }

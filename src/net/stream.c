@@ -77,8 +77,9 @@ static void decrypt(struct stream *stream)
     while (size > 0 && !stream->closing) {
         size = SSL_read(stream->tls, plain, sizeof stream->streams->read_buffer);
         if (size <= 0 && SSL_get_error(stream->tls, size) != SSL_ERROR_WANT_READ) {
-            const char *reason = ERR_reason_error_string(ERR_peek_error());
-            log_line(LOG_DEBUG, "TLS ended: %s", reason ? reason : "closed");
+            stream->tls_problem = ERR_reason_error_string(ERR_peek_error());
+            log_line(LOG_DEBUG, "TLS ended: %s",
+                     stream->tls_problem ? stream->tls_problem : "closed");
             ERR_clear_error();
             /* The alert tells the other side why. */
             if (!stream->writing) {

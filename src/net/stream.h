@@ -35,6 +35,7 @@ struct stream {
     struct streams *streams;
     const struct stream_handler *handler;
     SSL *tls;
+    const char *tls_problem; /* why TLS failed, if it did */
 
     struct buffer output;
     struct buffer sending; /* earlier output, of which `sent` bytes are dealt with */

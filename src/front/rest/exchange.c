@@ -4,6 +4,7 @@
 #define SMALL_BODY_BYTES (64 * KIB)
 #define HEAD_TIMEOUT_MS 10000
 #define IDLE_TIMEOUT_MS 60000
+#define MAX_SECONDS (100ULL * 365 * 24 * 3600)
 
 struct http_connection {
     struct protocol protocol;
@@ -40,6 +41,8 @@ static void free_exchange(struct http_connection *connection)
         node_read_cancel(exchange->node, &exchange->read);
     if (exchange->writing)
         node_write_cancel(exchange->node, &exchange->write);
+    if (exchange->backup)
+        backup_abandon(exchange->backup);
     http_request_free(exchange->request);
     identity_free(&exchange->identity);
     snapshot_free(&exchange->snapshot);
@@ -115,10 +118,11 @@ static bool advance(struct http_connection *connection, struct bytes *input)
         if (client->outbox.queue || outbox_backlog(&client->outbox) > SOURCE_PIECE_BYTES)
             return false;
         free_exchange(connection);
+    } else if (exchange && exchange->handled) {
+        return exchange->go_on && exchange->go_on(exchange);
     } else if (exchange && exchange->request->is_whole) {
-        if (exchange->handled ||
-            (exchange->route->takes_document && node_is_congested(exchange->node) &&
-             !node_status(exchange->node).cut_off))
+        if (exchange->route->takes_document && node_is_congested(exchange->node) &&
+            !node_status(exchange->node).cut_off)
             return false;
         exchange->handled = true;
         exchange->route->handle(exchange);
@@ -178,6 +182,8 @@ static void check(struct protocol *protocol, const struct node_status *status, u
     struct stream *stream = &connection->client->stream;
     bool in_head = connection->exchange && !connection->exchange->request->has_head;
     (void)status;
+    if (connection->client->front->is_draining && !connection->exchange && !stream_backlog(stream))
+        stream_close(stream);
     if (now_ms - MAX(stream->last_read_ms, stream->last_written_ms) > IDLE_TIMEOUT_MS ||
         (in_head &&
          now_ms - MAX(connection->started_ms, stream->last_written_ms) > HEAD_TIMEOUT_MS))
@@ -195,7 +201,13 @@ void http_start(struct client *client)
 static void on_read_done(struct node_read *read, const struct error *error)
 {
     struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
+    struct front *front = exchange->client->front;
+    struct error retired;
     exchange->reading = false;
+    /* The read may have brought this node up to date with a new key. */
+    if (!error && !identity_still_holds(&exchange->identity, front_charter(front),
+                                        front_wall_clock_ms(front), &retired))
+        error = &retired;
     if (error)
         respond_error(exchange, error);
     else
@@ -236,6 +248,11 @@ void exchange_write(struct exchange *exchange, struct request *request,
 {
     if (!check_quorum(exchange))
         return;
+    struct error error;
+    if (!node_admits(exchange->node, request, &error)) {
+        respond_error(exchange, &error);
+        return;
+    }
     request->author.user = exchange->identity.user;
     exchange->write = (struct node_write){.on_result = on_result,
                                           .stream = ++exchange->client->front->last_stream};
@@ -247,8 +264,26 @@ void exchange_write(struct exchange *exchange, struct request *request,
 bool exchange_parse_body(struct exchange *exchange, value *out)
 {
     struct error error;
-    if (!json_parse(&exchange->arena, buffer_bytes(&exchange->request->body),
+    struct bytes body = buffer_bytes(&exchange->request->body);
+    if (!json_parse(&exchange->arena, body.size ? body : BYTES("{}"),
                     exchange->client->front->options.max_depth, out, &error))
         respond_error(exchange, &error);
+    else if (out->type != MSGPACK_OBJECT_MAP)
+        respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, "the body must be a JSON object");
+    return !exchange->answered;
+}
+
+bool exchange_read_seconds(struct exchange *exchange, const value *body, const char *name,
+                           uint64_t *ms)
+{
+    const value *seconds = value_get(body, name);
+    if (value_is_count(seconds) && seconds->via.u64 && seconds->via.u64 <= MAX_SECONDS) {
+        *ms = seconds->via.u64 * 1000;
+    } else if (seconds) {
+        struct error error;
+        error_set(&error, ERR_MESSAGE_BADLY_FORMED,
+                  "%s must be a whole number of seconds, from 1 up to 100 years", name);
+        respond_error(exchange, &error);
+    }
     return !exchange->answered;
 }

@@ -47,6 +47,10 @@ struct exchange {
     void (*on_written)(struct exchange *exchange, const struct result *result);
     struct snapshot snapshot;
     renderer *render;
+    struct bytes secret; /* of an invitation, or a new key */
+    /* Optional, for a response that takes many turns. Returns true if it did anything. */
+    bool (*go_on)(struct exchange *exchange);
+    struct backup *backup;
     struct buffer body; /* of the response */
     struct json json;   /* writes to it */
 };
@@ -67,8 +71,12 @@ void exchange_write(struct exchange *exchange, struct request *request,
 bool exchange_route(struct exchange *exchange, struct error *error);
 void routes_add_methods(struct bytes path, struct buffer *out);
 
-/* Responds with an error if the body is not JSON. */
+/* Responds with an error unless the body is a JSON object, or empty. */
 bool exchange_parse_body(struct exchange *exchange, value *out);
+
+/* Likewise for a member that counts seconds, up to 100 years. An absent one leaves `*ms` alone. */
+bool exchange_read_seconds(struct exchange *exchange, const value *body, const char *name,
+                           uint64_t *ms);
 
 /* response.c */
 #define CONTENT_JSON "application/json"
@@ -79,6 +87,11 @@ void respond(struct exchange *exchange, int status, const char *content_type);
 void respond_result(struct exchange *exchange, const struct result *refusal);
 void respond_error(struct exchange *exchange, const struct error *error);
 void respond_failure(struct exchange *exchange, enum error_code code, const char *message);
+
+/* A body of unknown size: the head, then any pieces. The last ends the body, not the exchange. */
+void respond_in_pieces(struct exchange *exchange, const char *content_type);
+void response_add_piece(const struct exchange *exchange, struct buffer *out, struct bytes piece,
+                        bool is_last);
 
 /* Streams `exchange->snapshot` through `exchange->render`. */
 void respond_snapshot(struct exchange *exchange, const char *content_type);
@@ -93,3 +106,16 @@ void get_health(struct exchange *exchange);
 void get_readiness(struct exchange *exchange);
 void get_status(struct exchange *exchange);
 void post_token(struct exchange *exchange);
+void post_key_rotation(struct exchange *exchange);
+void get_members(struct exchange *exchange);
+void post_invitation(struct exchange *exchange);
+void delete_member(struct exchange *exchange);
+void post_promotion(struct exchange *exchange);
+void post_demotion(struct exchange *exchange);
+void post_leader(struct exchange *exchange);
+void post_check(struct exchange *exchange);
+void get_metrics(struct exchange *exchange);
+void get_backup(struct exchange *exchange);
+
+/* Its exchange is going away. */
+void backup_abandon(struct backup *backup);

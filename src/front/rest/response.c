@@ -9,7 +9,8 @@ struct streamed_snapshot {
 /* Leaves the head open for more headers. */
 static struct buffer *begin_head(struct exchange *exchange, int status, const char *content_type)
 {
-    const struct http_request *request = exchange->request;
+    struct http_request *request = exchange->request;
+    request->keep_alive &= !exchange->client->front->is_draining;
     struct buffer *out = outbox_tail(&exchange->client->outbox);
     buffer_printf(out,
                   "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nCache-Control: no-store\r\n"
@@ -71,19 +72,30 @@ static bool is_chunked(const struct exchange *exchange)
     return exchange->request->parser.http_minor > 0;
 }
 
-static bool produce_snapshot(struct source *source, struct buffer *out)
+void respond_in_pieces(struct exchange *exchange, const char *content_type)
 {
-    struct streamed_snapshot *self = CONTAINER_OF(source, struct streamed_snapshot, source);
-    struct exchange *exchange = self->exchange;
-    bool more = exchange->render(&self->rendering, &exchange->snapshot, &exchange->json);
-    struct bytes piece = buffer_bytes(&exchange->body);
+    buffer_add(begin_head(exchange, 200, content_type),
+               is_chunked(exchange) ? BYTES("Transfer-Encoding: chunked\r\n\r\n") : BYTES("\r\n"));
+}
+
+void response_add_piece(const struct exchange *exchange, struct buffer *out, struct bytes piece,
+                        bool is_last)
+{
     if (piece.size && is_chunked(exchange))
         buffer_printf(out, "%zx\r\n", piece.size);
     buffer_add(out, piece);
     if (piece.size && is_chunked(exchange))
         buffer_add(out, BYTES("\r\n"));
-    if (!more && is_chunked(exchange))
+    if (is_last && is_chunked(exchange))
         buffer_add(out, BYTES("0\r\n\r\n"));
+}
+
+static bool produce_snapshot(struct source *source, struct buffer *out)
+{
+    struct streamed_snapshot *self = CONTAINER_OF(source, struct streamed_snapshot, source);
+    struct exchange *exchange = self->exchange;
+    bool more = exchange->render(&self->rendering, &exchange->snapshot, &exchange->json);
+    response_add_piece(exchange, out, buffer_bytes(&exchange->body), !more);
     exchange->body.size = 0;
     return more;
 }
@@ -95,8 +107,7 @@ static void free_snapshot(struct source *source)
 
 void respond_snapshot(struct exchange *exchange, const char *content_type)
 {
-    buffer_add(begin_head(exchange, 200, content_type),
-               is_chunked(exchange) ? BYTES("Transfer-Encoding: chunked\r\n\r\n") : BYTES("\r\n"));
+    respond_in_pieces(exchange, content_type);
     struct streamed_snapshot *self = NEW(struct streamed_snapshot);
     *self = (struct streamed_snapshot){
         .source = {.produce = produce_snapshot, .free = free_snapshot}, .exchange = exchange};

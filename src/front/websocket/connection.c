@@ -101,7 +101,8 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 static bool may_start(const struct connection *connection, enum pace pace)
 {
     const struct outbox *outbox = &connection->client->outbox;
-    if (connection->resuming || connection->pending_count >= MAX_PENDING_REQUESTS)
+    if (connection->resuming || connection->client->front->is_draining ||
+        connection->pending_count >= MAX_PENDING_REQUESTS)
         return false;
     switch (pace) {
     case PACE_READ:
@@ -136,7 +137,10 @@ static bool take_message(struct connection *connection, struct bytes text)
     if (!may_start(connection, action->pace))
         return false;
     connection->held_pace = PACE_UNKNOWN;
-    if (!action->handle(connection, &message, &error)) {
+    action_handler *handle = connection->is_from_another_epoch && action->handle != handle_handshake
+                                 ? refuse_other_epoch
+                                 : action->handle;
+    if (!handle(connection, &message, &error)) {
         struct result refusal = result_of_error(&error);
         struct message reply = reply_begin(connection);
         write_echo(&reply.json, &message);
@@ -224,6 +228,8 @@ static void check(struct protocol *protocol, const struct node_status *status, u
     struct error error;
     if (status->cut_off) {
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
+    } else if (client->front->is_draining && (!connection->pending_count || status->is_removed)) {
+        connection_close(connection, WSLAY_CODE_GOING_AWAY, "this node is stopping");
     } else if (!identity_still_holds(&connection->identity, front_charter(client->front),
                                      front_wall_clock_ms(client->front), &error)) {
         connection_close(connection, WSLAY_CODE_POLICY_VIOLATION, error.message);

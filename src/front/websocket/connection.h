@@ -48,6 +48,7 @@ struct connection {
     struct bytes id;
     uint64_t stream;
     bool wants_additions;
+    bool is_from_another_epoch; /* so its versions mean nothing here */
     uint64_t pinged_ms;
 
     struct held_message *held;
@@ -73,7 +74,7 @@ typedef bool action_handler(struct connection *connection, const value *message,
 
 /* handshake.c */
 void handshake_greet(struct connection *connection);
-action_handler handle_handshake;
+action_handler handle_handshake, refuse_other_epoch;
 
 /* An id that we gave out is valid only for its user, so nobody can pose as another's `src`. */
 bool client_id_check(const struct connection *connection, struct bytes id, struct error *error);

@@ -25,6 +25,20 @@ static void add_check(struct buffer *id, struct bytes user)
     base64url_add(id, (struct bytes){digest, ID_CHECK_BYTES});
 }
 
+static void add_epoch(struct buffer *id, const struct connection *connection)
+{
+    buffer_printf(id, "%08" PRIx64 ".", node_state(connection->node)->meta.epoch);
+}
+
+bool refuse_other_epoch(struct connection *connection, const value *message, struct error *error)
+{
+    (void)connection;
+    (void)message;
+    return FAIL(error, ERR_CLUSTER_RESTORED,
+                "the cluster has been restored since this client connected, and may lack edits "
+                "that it has seen; load the documents anew");
+}
+
 bool client_id_check(const struct connection *connection, struct bytes id, struct error *error)
 {
     if (!name_check(id, "the client id", SOURCE_MAX_BYTES, error))
@@ -33,10 +47,15 @@ bool client_id_check(const struct connection *connection, struct bytes id, struc
         id.data[ID_CHECKED_CHARACTERS - 1] != '.')
         return true;
     struct buffer expected = {0};
+    add_epoch(&expected, connection);
+    bool is_current = bytes_start_with(id, buffer_bytes(&expected));
+    expected.size = 0;
     buffer_add(&expected, (struct bytes){id.data, ID_CHECKED_CHARACTERS});
     add_check(&expected, connection->identity.user);
     bool matches = bytes_equal(id, buffer_bytes(&expected));
     buffer_free(&expected);
+    if (!is_current)
+        return refuse_other_epoch(NULL, NULL, error);
     return matches || FAIL(error, ERR_FORBIDDEN, "the client id belongs to another user");
 }
 
@@ -54,7 +73,7 @@ static struct message begin_greeting(struct connection *connection, struct bytes
 void handshake_greet(struct connection *connection)
 {
     struct buffer id = {0};
-    buffer_printf(&id, "%08" PRIx64 ".", node_state(connection->node)->meta.epoch);
+    add_epoch(&id, connection);
     random_text_add(&id, ID_RANDOM_BYTES);
     buffer_add_char(&id, '.');
     add_check(&id, connection->identity.user);
@@ -103,8 +122,11 @@ bool handle_handshake(struct connection *connection, const value *message, struc
         bytes_free(connection->id);
         connection->id = bytes_clone(value_bytes(id));
     } else if (!value_is_null(id) && error->code != ERR_FORBIDDEN) {
-        return false; /* whereas a client that has changed its user keeps the fresh id */
+        /* Whereas a client that has changed its user keeps the fresh id. */
+        connection->is_from_another_epoch |= error->code == ERR_CLUSTER_RESTORED;
+        return false;
     }
+    connection->is_from_another_epoch = false;
     connection->wants_additions |= !value_is_null(additions);
     if (value_is_null(session) && value_is_null(secret)) {
         answer(connection, NULL);

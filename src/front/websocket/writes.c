@@ -168,7 +168,8 @@ bool handle_op(struct connection *connection, const value *message, struct error
         !read_optional_count(value_get(message, "v"), "v", &request.version, error) ||
         (!value_is_null(fence) && !read_fence(fence, &request.fence, error)) ||
         !read_author(connection, message, &request, error) ||
-        !read_body(&connection->client->front->scratch, message, &request, error))
+        !read_body(&connection->client->front->scratch, message, &request, error) ||
+        !node_admits(connection->node, &request, error))
         return false;
     write_start(connection, NULL, &request, answer_op);
     return true;

@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "cli/data_directory.h"
-#include "cli/settings.h"
+#include "cli/setup.h"
 #include "client/api.h"
 
 #define MAX_NODES 7
@@ -48,8 +47,11 @@ static void found_cluster(struct dev *dev, uint64_t port)
         charter_add_member(&charter, bytes_of(address), true);
     }
     uint64_t epoch = (uint64_t)time(NULL);
-    for (size_t i = 0; i < dev->count; i++)
-        data_directory_found(dev->nodes[i].directory.text, i + 1, epoch, &charter);
+    for (size_t i = 0; i < dev->count; i++) {
+        const char *directory = dev->nodes[i].directory.text;
+        data_directory_create(directory);
+        setup_found(directory, i + 1, epoch, &charter);
+    }
     write_admin_token(dev->directory, &charter);
 }
 
@@ -75,6 +77,8 @@ static void prepare(struct dev *dev, const struct invocation *invocation)
         quit(EXIT_USAGE, "each node needs an address of its own; use --port");
     struct settings settings;
     settings_load(&settings, NULL, invocation);
+    if (settings.tls_certificate[0] || settings.tls_key[0])
+        quit(EXIT_USAGE, "this cluster is for loopback, without TLS; see 'rowlock init --help'");
     if (!existing)
         found_cluster(dev, port);
 
@@ -127,8 +131,8 @@ static void stop_nodes(struct dev *dev)
 {
     for (size_t i = 0; i < dev->count; i++) {
         if (dev->nodes[i].pid) {
-            kill(dev->nodes[i].pid, SIGTERM);
             kill(dev->nodes[i].pid, SIGCONT); /* in case a test has paused it */
+            kill(dev->nodes[i].pid, SIGTERM);
         }
     }
     for (size_t i = 0; i < dev->count; i++)

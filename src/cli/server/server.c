@@ -1,44 +1,21 @@
-/* Wires a node to the real clock, disk and network, and runs the event loop.
+/* Puts the parts together, and runs the event loop.
  *
  * Each turn of the loop reads whatever has arrived, lets the node act on all of it, and then writes
  * each socket once. Load makes the turns longer, and so the batches larger; nothing waits on a
  * timer. */
+#include "cli/server/server.h"
+
 #include <inttypes.h>
 #include <sys/resource.h>
 
 #include "base/files.h"
-#include "cli/data_directory.h"
-#include "cli/settings.h"
-#include "consensus/links.h"
-#include "front/front.h"
-#include "net/certificates.h"
-#include "net/loop_host.h"
+#include "cli/setup.h"
 #include "store/lmdb_store.h"
 
 #define TICKS_PER_ELECTION_TIMEOUT 10
 
 /* Clients may never take the descriptors that the log and the links need. */
 #define RESERVED_DESCRIPTORS 256
-
-struct server {
-    struct settings settings;
-    uv_loop_t loop;
-    struct loop_host host;
-    struct streams peer_streams, client_streams;
-    uv_prepare_t before_poll;
-    uv_check_t after_poll;
-    uv_idle_t keep_turning;
-    uv_timer_t ticker;
-    uv_signal_t signals[2];
-    bool tick_due;
-
-    SSL_CTX *peer_tls;
-    struct disk *disk;
-    struct store *store;
-    struct links *links;
-    struct node *node;
-    struct front *front;
-};
 
 static void do_nothing(uv_idle_t *idle)
 {
@@ -71,25 +48,11 @@ static void tick_if_due(uv_check_t *handle)
     if (!server->tick_due)
         return;
     server->tick_due = false;
+    credentials_renew_if_due(server);
     links_tick(server->links);
     node_tick(server->node);
     front_tick(server->front);
-}
-
-static void close_handle(uv_handle_t *handle, void *context)
-{
-    (void)context;
-    if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
-}
-
-static void stop(uv_signal_t *handle, int number)
-{
-    struct server *server = handle->loop->data;
-    log_line(LOG_INFO, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-    front_stop(server->front);
-    links_stop(server->links);
-    uv_walk(&server->loop, close_handle, NULL);
+    lifecycle_tick(server);
 }
 
 static void on_link_up(void *server, uint64_t peer)
@@ -102,6 +65,16 @@ static bool on_frame(void *server, uint64_t peer, struct bytes frame)
     return node_receive(((struct server *)server)->node, peer, frame);
 }
 
+static bool is_removed(void *server, uint64_t peer)
+{
+    return node_knows_as_removed(((struct server *)server)->node, peer);
+}
+
+static void on_guest(void *server, uint64_t guest, struct bytes frame)
+{
+    reception_take(&((struct server *)server)->reception, guest, frame);
+}
+
 static size_t raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -112,30 +85,19 @@ static size_t raise_descriptor_limit(void)
     return limit.rlim_cur - MIN(RESERVED_DESCRIPTORS, limit.rlim_cur / 2);
 }
 
-static uint64_t load_identity(struct server *server, const char *directory)
-{
-    struct buffer identity = {0};
-    int problem = file_read(PATH(directory, IDENTITY_FILE), &identity);
-    server->peer_tls = identity_tls(buffer_bytes(&identity));
-    uint64_t id =
-        server->peer_tls ? certificate_node_id(SSL_CTX_get0_certificate(server->peer_tls)) : 0;
-    if (!id)
-        fatal("cannot use %s/" IDENTITY_FILE ": %s", directory,
-              problem ? strerror(problem) : "it is damaged");
-    buffer_free(&identity);
-    return id;
-}
-
-static void open_parts(struct server *server, const char *directory, uint64_t id)
+static void open_parts(struct server *server, SSL_CTX *identity)
 {
     const struct settings *settings = &server->settings;
     struct host *host = &server->host.host;
-    server->store = lmdb_store_open(directory, LMDB_HEADROOM_BYTES);
-    server->disk = file_disk_open(PATH(directory, LOG_DIRECTORY));
-    server->links = links_open(&(struct links_options){&server->peer_streams, server->peer_tls, id,
-                                                       server, on_link_up, on_frame});
+    reserve_start(server->directory, settings->disk_reserve_bytes);
+    server->store = lmdb_store_open(server->directory, LMDB_HEADROOM_BYTES);
+    server->disk = file_disk_open(PATH(server->directory, LOG_DIRECTORY));
+    server->links =
+        links_open(&(struct links_options){&server->peer_streams, server->id, settings->peer_listen,
+                                           server, on_link_up, on_frame, is_removed, on_guest});
+    credentials_use_identity(server, identity);
     server->node = node_open(&(struct node_options){
-        .consensus = {.id = id,
+        .consensus = {.id = server->id,
                       .host = host,
                       .disk = server->disk,
                       .network = links_network(server->links),
@@ -144,11 +106,11 @@ static void open_parts(struct server *server, const char *directory, uint64_t id
                       .log_retention_bytes = settings->log_retention_bytes},
         .limits = {settings->max_document_bytes, settings->max_message_bytes},
         .cache_bytes = settings->cache_bytes,
-        .cluster_version = CLUSTER_VERSION});
+        .cluster_version = supported_cluster_version()});
 
-    const struct member *self = members_find(node_status(server->node).members, id);
-    links_listen(server->links,
-                 settings->peer_listen[0] || !self ? settings->peer_listen : self->address);
+    credentials_renew_if_due(server);
+    server->reception =
+        (struct reception){.node = server->node, .links = server->links, .host = host};
     server->front =
         front_open(&(struct front_options){.streams = &server->client_streams,
                                            .host = host,
@@ -160,6 +122,9 @@ static void open_parts(struct server *server, const char *directory, uint64_t id
                                            .max_depth = (unsigned)settings->max_depth,
                                            .session_ttl_ms = settings->session_ttl_ms},
                    settings->listen);
+    struct error error;
+    if (!credentials_load_client_tls(server, &error))
+        fatal("%s", error.message);
 }
 
 static void close_parts(struct server *server)
@@ -169,7 +134,6 @@ static void close_parts(struct server *server)
     links_free(server->links);
     file_disk_close(server->disk);
     lmdb_store_close(server->store);
-    SSL_CTX_free(server->peer_tls);
 }
 
 static void start_loop(struct server *server)
@@ -188,48 +152,28 @@ static void start_loop(struct server *server)
     uv_idle_init(loop, &server->keep_turning);
     uv_timer_init(loop, &server->ticker);
     uv_timer_start(&server->ticker, note_tick_due, 0, tick_ms);
-    for (size_t i = 0; i < COUNT_OF(server->signals); i++) {
-        uv_signal_init(loop, &server->signals[i]);
-        uv_signal_start(&server->signals[i], stop, i ? SIGINT : SIGTERM);
-    }
+    lifecycle_start(server);
 }
 
-static enum exit_status run(const struct invocation *invocation)
+enum exit_status server_run(const char *directory, const struct settings *settings)
 {
     static char name[32];
-    const char *directory = option_value(invocation, "data", NULL);
-    if (!directory)
-        quit(EXIT_USAGE, "--data is missing; see 'rowlock serve --help'");
-    if (!data_directory_exists(directory))
-        quit(EXIT_REFUSED, "%s is not the data directory of a node; 'rowlock dev' makes some",
-             directory);
-
     struct server *server = NEW(struct server);
-    settings_load(&server->settings, directory, invocation);
-    data_directory_lock(directory);
-    uint64_t id = load_identity(server, directory);
-    snprintf(name, sizeof name, "node%" PRIu64, id);
-    logging_configure(name, (enum log_level)server->settings.log_level,
-                      (enum log_format)server->settings.log_format);
-    reserve_start(directory, server->settings.disk_reserve_bytes);
+    server->directory = directory;
+    server->settings = *settings;
+    SSL_CTX *identity = data_directory_load_identity(directory, &server->id);
+    snprintf(name, sizeof name, "node%" PRIu64, server->id);
+    logging_configure(name, (enum log_level)settings->log_level,
+                      (enum log_format)settings->log_format);
 
     start_loop(server);
-    open_parts(server, directory, id);
-    log_line(LOG_INFO, "serving clients on %s", server->settings.listen);
+    open_parts(server, identity);
+    log_line(LOG_INFO, "serving clients on %s%s", settings->listen,
+             settings->tls_key[0] ? ", with TLS" : "");
     uv_run(&server->loop, UV_RUN_DEFAULT);
     close_parts(server);
     uv_loop_close(&server->loop);
+    enum exit_status status = server->lifecycle.exit_status;
     free(server);
-    return EXIT_DONE;
+    return status;
 }
-
-const struct command serve_command = {
-    .name = "serve",
-    .summary = "Run one node",
-    .details = "Settings come from these options, then from variables such as ROWLOCK_CACHE_SIZE,\n"
-               "then from " SETTINGS_FILE " in the data directory.",
-    .examples = "rowlock serve --data rowlock-data/node2",
-    .options = {{"data", "DIR", "the node's data directory"}},
-    .takes_settings = true,
-    .run = run,
-};

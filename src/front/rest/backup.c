@@ -1,0 +1,102 @@
+/* Streams the store as of one moment, which lies after every write that was acknowledged before the
+ * request. A worker reads each part, once the client has taken the one before. */
+#include "front/rest/exchange.h"
+
+#include "store/backup.h"
+
+#define MERGE_TIMEOUT_MS 30000
+
+struct backup {
+    struct job job;
+    struct exchange *exchange; /* NULL once it has gone */
+    uint64_t index, deadline_ms;
+    struct dump_reader reader;
+    struct buffer part;
+    bool busy;
+};
+
+static uint64_t now_ms(const struct exchange *exchange)
+{
+    return uv_now(exchange->client->front->options.streams->loop);
+}
+
+void backup_abandon(struct backup *backup)
+{
+    backup->exchange = NULL;
+    if (backup->busy)
+        return;
+    dump_reader_close(&backup->reader);
+    buffer_free(&backup->part);
+    free(backup);
+}
+
+static void read_part(struct job *job)
+{
+    struct backup *backup = CONTAINER_OF(job, struct backup, job);
+    backup->part.size = 0;
+    backup_read_part(&backup->reader, &backup->part);
+}
+
+static void send_part(struct job *job)
+{
+    struct backup *backup = CONTAINER_OF(job, struct backup, job);
+    struct exchange *exchange = backup->exchange;
+    backup->busy = false;
+    if (!exchange) {
+        backup_abandon(backup);
+    } else if (backup->reader.problem.size) {
+        /* The status has gone out already, so only the missing end can tell the client. */
+        log_line(LOG_ERROR, "backup: %s", buffer_string(&backup->reader.problem));
+        stream_close(&exchange->client->stream);
+    } else {
+        response_add_piece(exchange, outbox_tail(&exchange->client->outbox),
+                           buffer_bytes(&backup->part), backup->reader.finished);
+        if (backup->reader.finished)
+            exchange_end(exchange);
+    }
+}
+
+static bool read_on(struct exchange *exchange)
+{
+    struct backup *backup = exchange->backup;
+    struct host *host = exchange->client->front->options.host;
+    if (backup->busy || outbox_backlog(&exchange->client->outbox) > MIB)
+        return false;
+    backup->busy = true;
+    host->start_job(host, &backup->job);
+    return true;
+}
+
+static bool await_store(struct exchange *exchange)
+{
+    struct backup *backup = exchange->backup;
+    struct store *store = node_store_at(exchange->node, backup->index);
+    if (store) {
+        log_line(LOG_INFO, "sending a backup to %.*s", BYTES_ARGS(exchange->identity.user));
+        dump_reader_open(&backup->reader, store);
+        respond_in_pieces(exchange, "application/octet-stream");
+        exchange->go_on = read_on;
+    } else if (now_ms(exchange) >= backup->deadline_ms) {
+        respond_failure(exchange, ERR_UNREACHABLE,
+                        "this node cannot bring its store up to date; is its disk full?");
+    }
+    return store || exchange->answered;
+}
+
+static void note_index(struct node_read *read, struct state *state)
+{
+    CONTAINER_OF(read, struct exchange, read)->backup->index = state->meta.index;
+}
+
+static void begin(struct exchange *exchange)
+{
+    exchange->backup->deadline_ms = now_ms(exchange) + MERGE_TIMEOUT_MS;
+    exchange->go_on = await_store;
+}
+
+void get_backup(struct exchange *exchange)
+{
+    exchange->backup = NEW(struct backup);
+    *exchange->backup = (struct backup){.job = {read_part, send_part}, .exchange = exchange};
+    exchange_read(exchange, note_index, begin);
+}
