@@ -98,5 +98,8 @@ void consensus_note_merged(struct consensus *consensus, const struct manifest *m
  * and if it takes over, opens consensus anew. */
 struct store *consensus_take_copy(struct consensus *consensus);
 
+/* Whether this node is that far behind, even if no copy is under way yet. */
+bool consensus_needs_copy(const struct consensus *consensus);
+
 /* 0 unless such a copy is under way. */
 uint64_t consensus_copied_bytes(const struct consensus *consensus);

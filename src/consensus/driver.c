@@ -233,6 +233,7 @@ struct consensus *consensus_open(const struct consensus_options *options,
     consensus->options = *options;
     consensus->commit_index = consensus->snapshot_index = manifest->index;
     consensus->snapshot_term = manifest->term;
+    consensus_note_merged(consensus, manifest);
     consensus->reads.nonce = host->random(host);
     consensus->log =
         log_open(&(struct log_options){options->disk, host,

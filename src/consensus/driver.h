@@ -86,6 +86,7 @@ struct consensus {
 
     uint64_t snapshot_index, snapshot_term; /* as libraft knows them */
     struct manifest merged;                 /* owns its members */
+    uint64_t missing_index;                 /* has committed, but a leader could not send it */
 
     struct reads reads;
     struct state_sender sender;

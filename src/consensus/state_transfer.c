@@ -47,13 +47,21 @@ static void send_part(struct job *job)
         close_sender(sender);
 }
 
+/* With an older copy, a new member would forget its own address, and whom to dial. */
+static bool store_knows_member(const struct consensus *consensus, uint64_t id)
+{
+    struct members members;
+    return members_decode(consensus->merged.members, &members) && members_find(&members, id);
+}
+
 static void serve_ask(struct consensus *consensus, uint64_t peer, uint64_t transfer_id,
                       bool is_first)
 {
     struct state_sender *sender = &consensus->sender;
     if (sender->busy || !driver_peer(consensus, peer))
         return;
-    if (is_first && (!sender->peer || sender->peer == peer)) {
+    if (is_first && (!sender->peer || sender->peer == peer) &&
+        store_knows_member(consensus, peer)) {
         close_sender(sender);
         log_line(LOG_INFO, "sending a copy of the store to node %" PRIu64, peer);
         *sender = (struct state_sender){.job = {read_part, send_part},
@@ -113,9 +121,11 @@ static void consider_fetching(struct consensus *consensus, uint64_t peer, uint64
 {
     struct host *host = consensus->options.host;
     struct disk *disk = consensus->options.disk;
-    if (consensus->receiver.peer || disk->measure_space(disk).is_low ||
-        term < consensus->raft.current_term || index <= consensus->commit_index ||
+    if (term < consensus->raft.current_term || index <= consensus->commit_index ||
         log_term(consensus->log, index) == index_term)
+        return;
+    consensus->missing_index = index;
+    if (consensus->receiver.peer || disk->measure_space(disk).is_low)
         return;
     consensus->receiver = (struct state_receiver){
         .job = {write_part, finish_part}, .peer = peer, .transfer_id = host->random(host)};
@@ -186,6 +196,11 @@ struct store *consensus_take_copy(struct consensus *consensus)
     receiver->copy = NULL;
     transfer_close(consensus);
     return copy;
+}
+
+bool consensus_needs_copy(const struct consensus *consensus)
+{
+    return consensus->commit_index < consensus->missing_index;
 }
 
 uint64_t consensus_copied_bytes(const struct consensus *consensus)

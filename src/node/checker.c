@@ -20,6 +20,24 @@ static void check_more(struct job *job)
     buffer_free(&part);
 }
 
+static void end_check(struct checker *checker)
+{
+    dump_reader_close(&checker->reader);
+    buffer_free(&checker->problem);
+    checker->index = 0;
+}
+
+static void begin_next_check(struct node *node)
+{
+    struct checker *checker = &node->checker;
+    checker->index = checker->next_index;
+    checker->reader = checker->next_reader;
+    checker->next_index = 0;
+    checker->next_reader = (struct dump_reader){0};
+    checker->segments = log_written_segments(consensus_log(node->consensus));
+    node->options.consensus.host->start_job(node->options.consensus.host, &checker->job);
+}
+
 static void go_on(struct job *job)
 {
     struct node *node = CONTAINER_OF(job, struct node, checker.job);
@@ -35,24 +53,27 @@ static void go_on(struct job *job)
         checker->finding = (struct finding){checker->index, checker->reader.chain, ""};
         snprintf(checker->finding.problem, PROBLEM_BYTES, "%s", buffer_string(&checker->problem));
     }
-    checker_stop(node);
+    end_check(checker);
+    if (checker->next_index)
+        begin_next_check(node);
 }
 
+/* The store is at that index only now, so the view is opened even if the check has to wait. Of
+ * several that wait, the last is carried out. */
 void checker_start(struct node *node, uint64_t index)
 {
     struct checker *checker = &node->checker;
+    dump_reader_close(&checker->next_reader);
+    dump_reader_open(&checker->next_reader, node->options.consensus.store);
+    checker->next_index = index;
     if (checker->index)
         return;
-    checker->index = index;
-    checker->segments = log_written_segments(consensus_log(node->consensus));
     checker->job = (struct job){check_more, go_on};
-    dump_reader_open(&checker->reader, node->options.consensus.store);
-    node->options.consensus.host->start_job(node->options.consensus.host, &checker->job);
+    begin_next_check(node);
 }
 
 void checker_stop(struct node *node)
 {
-    dump_reader_close(&node->checker.reader);
-    buffer_free(&node->checker.problem);
-    node->checker.index = 0;
+    end_check(&node->checker);
+    dump_reader_close(&node->checker.next_reader);
 }

@@ -159,7 +159,8 @@ bool node_turn(struct node *node)
     node->more_to_do = false;
     follow_leadership(node);
     if (node->merger.stage != MERGE_WRITING) {
-        struct store *copy = consensus_take_copy(node->consensus);
+        /* A check would take the files that are replaced under it to be damaged. */
+        struct store *copy = node->checker.index ? NULL : consensus_take_copy(node->consensus);
         if (copy)
             adopt_copy(node, copy);
         if (node->state_is_void)
@@ -261,7 +262,8 @@ struct node_status node_status(const struct node *node)
                                  .applied_index = node->gate.index,
                                  .merged_index = node->state->merged_index,
                                  .members = consensus_members(node->consensus)};
-    status.ready = status.leader && status.term == node->gate.term;
+    status.ready =
+        status.leader && status.term == node->gate.term && !consensus_needs_copy(node->consensus);
     status.cut_off = !status.ready && node_now_ms(node) - node->last_ready_ms >= NODE_PATIENCE_MS;
     return status;
 }

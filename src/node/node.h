@@ -115,7 +115,7 @@ struct node_status {
     enum role role;
     uint64_t last_index, commit_index, applied_index, merged_index;
     const struct members *members;
-    bool ready; /* a leader is known, and this node has caught up with its term */
+    bool ready; /* a leader is known, and this node has reached its term and needs no copy */
     bool disks_are_full;
     bool is_removed; /* another member has said so */
     bool cut_off;    /* not ready for NODE_PATIENCE_MS */

@@ -85,6 +85,8 @@ struct checker {
     struct dump_reader reader;
     struct buffer problem;
     struct finding finding;
+    uint64_t next_index; /* of a check that waits for this one, or 0 */
+    struct dump_reader next_reader;
 };
 
 struct node {

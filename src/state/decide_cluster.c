@@ -49,6 +49,10 @@ static bool decide_join(struct decision *decision, struct charter *charter)
                       "the cluster is at version %" PRIu64
                       ", and the new node supports only %" PRIu64,
                       charter->cluster_version, join->cluster_version);
+    if (!member_address_is_valid(join->address))
+        return REFUSE(decision, ERR_CHANGE_REFUSED,
+                      "a node's address must have 1 to %d bytes, none of them zero",
+                      ADDRESS_MAX_BYTES - 1);
     if (!check_address_is_free(decision, &charter->members) ||
         !check_address_is_free(decision, &decision->standing->members) ||
         (found->votes && !check_room_for_voter(decision, charter)))

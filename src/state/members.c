@@ -18,10 +18,15 @@ size_t members_count_voters(const struct members *members)
     return voters;
 }
 
+bool member_address_is_valid(struct bytes address)
+{
+    return address.size && address.size < ADDRESS_MAX_BYTES &&
+           !memchr(address.data, '\0', address.size);
+}
+
 bool members_add(struct members *members, uint64_t id, struct bytes address, bool votes)
 {
-    if (members->count == MEMBERS_MAX || !id || !address.size ||
-        address.size >= ADDRESS_MAX_BYTES || memchr(address.data, '\0', address.size))
+    if (members->count == MEMBERS_MAX || !id || !member_address_is_valid(address))
         return false;
     for (size_t i = 0; i < members->count; i++)
         if (members->items[i].id == id || bytes_equal(bytes_of(members->items[i].address), address))

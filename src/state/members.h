@@ -22,6 +22,8 @@ struct members {
 const struct member *members_find(const struct members *members, uint64_t id);
 size_t members_count_voters(const struct members *members);
 
+bool member_address_is_valid(struct bytes address);
+
 /* False if there is no room, or the id or address is taken or malformed. */
 bool members_add(struct members *members, uint64_t id, struct bytes address, bool votes);
 
