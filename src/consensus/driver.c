@@ -223,6 +223,7 @@ void consensus_prepare_disk(struct disk *disk)
 {
     vote_store(disk, (struct vote){0});
     disk->truncate(disk, segment_name(1).text, 0);
+    segment_note_newest(disk, 1);
 }
 
 struct consensus *consensus_open(const struct consensus_options *options,
@@ -290,11 +291,11 @@ void consensus_tick(struct consensus *consensus)
     log_trim_memory(consensus->log, consensus->commit_index);
 }
 
-void consensus_link_up(struct consensus *consensus, uint64_t id)
+void consensus_link_up(struct consensus *consensus, uint64_t peer)
 {
-    struct peer *peer = driver_peer(consensus, id);
-    if (peer)
-        feed_restart(&peer->feed);
+    struct peer *member = driver_peer(consensus, peer);
+    if (member)
+        feed_restart(&member->feed);
 }
 
 void consensus_flush(struct consensus *consensus)

@@ -226,6 +226,8 @@ static void write_record(struct job *job)
 static void finish_write(struct job *job)
 {
     struct log *log = CONTAINER_OF(job, struct log, write.job);
+    if (!log->write.place.offset)
+        segment_note_newest(log->options.disk, log->write.place.segment);
     log->write.busy = false;
     log->stored = log->write.last;
     buffer_reset(&log->write.data);
@@ -318,6 +320,7 @@ static void replay_record(void *context, struct record_place place, uint64_t fir
 
 static void start_afresh(struct log *log, struct segment_range segments, uint64_t index)
 {
+    segment_note_newest(log->options.disk, segments.first);
     /* Newest first: what a crash leaves is then still found to be behind the store. One file stays,
      * so that a log which was lost can be told from an empty one. */
     for (uint64_t segment = segments.last; segment > segments.first; segment--)

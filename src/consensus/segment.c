@@ -5,8 +5,10 @@
 
 #include "base/pack.h"
 #include "base/seal.h"
+#include "consensus/small_file.h"
 
 #define NAME_PREFIX "segment-"
+#define NEWEST_FILE "newest"
 #define SIZE_BYTES 4
 #define HEADER_BYTES 8
 
@@ -151,6 +153,11 @@ static void note_name(void *context, const char *name)
     range->last = MAX(range->last, number);
 }
 
+void segment_note_newest(struct disk *disk, uint64_t segment)
+{
+    small_file_store(disk, NEWEST_FILE, &segment, 1);
+}
+
 struct segment_range segments_read(struct disk *disk, bool repair, record_found *visit,
                                    void *context)
 {
@@ -161,6 +168,9 @@ struct segment_range segments_read(struct disk *disk, bool repair, record_found 
     disk->list(disk, note_name, &range);
     if (!range.first)
         fatal("the log's segments are missing");
+    uint64_t newest;
+    small_file_load(disk, NEWEST_FILE, &newest, 1);
+    range.last = MAX(range.last, newest);
     for (uint64_t segment = range.first; segment <= range.last; segment++) {
         struct record_place place = {.segment = segment};
         struct bytes contents;
@@ -179,6 +189,8 @@ struct segment_range segments_read(struct disk *disk, bool repair, record_found 
     }
     if (repair)
         disk->truncate(disk, segment_name(range.last).text, range.end_offset);
+    if (repair && newest < range.last)
+        segment_note_newest(disk, range.last);
     buffer_free(&file);
     arena_free(&arena);
     return range;

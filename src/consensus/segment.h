@@ -48,6 +48,10 @@ void record_close(struct buffer *record, uint64_t segment, uint64_t offset);
 struct fields record_load(struct disk *disk, struct record_place place, struct buffer *storage,
                           struct arena *arena);
 
+/* Notes which segment is the newest, whose loss would otherwise look like a shorter log. Call this
+ * once the file exists, and before anything in it counts as stored. */
+void segment_note_newest(struct disk *disk, uint64_t segment);
+
 typedef void record_found(void *context, struct record_place place, uint64_t first_index,
                           struct fields entries);
 

@@ -99,6 +99,7 @@ static void tear(struct memory_disk *disk, struct record_place place, enum tear 
 {
     for (uint64_t later = place.segment + 1; file_of(disk, later); later++)
         disk->disk.remove(&disk->disk, segment_name(later).text);
+    segment_note_newest(&disk->disk, MAX(1, place.segment - !place.offset));
     struct buffer *file = file_of(disk, place.segment);
     file->size = place.offset + (how == FILE_ENDS_THERE ? byte : place.size);
     if (how == ZEROS_FROM_THERE)
@@ -135,10 +136,10 @@ static void a_write_torn_at_any_byte_is_cut(void **state)
 
 static void expect_damage_to_stop(struct memory_disk *disk, uint64_t segment, size_t offset)
 {
-    char *byte = file_of(disk, segment)->data + offset;
-    *byte ^= (char)(1 << offset % 8);
+    uint8_t *byte = (uint8_t *)file_of(disk, segment)->data + offset;
+    *byte ^= 1U << offset % 8;
     child_expect_failure(open_and_close, disk, segment_name(segment).text);
-    *byte ^= (char)(1 << offset % 8);
+    *byte ^= 1U << offset % 8;
 }
 
 static void damage_to_any_byte_before_the_last_write_stops_the_node(void **state)
@@ -166,6 +167,25 @@ static void a_segment_that_is_short_or_missing_stops_the_node(void **state)
     child_expect_failure(open_and_close, disk, "segment-000000000002 is missing");
     disk->disk.remove(&disk->disk, segment_name(1).text);
     child_expect_failure(open_and_close, disk, "part of the log is missing");
+}
+
+static void a_lost_newest_segment_stops_the_node(void **state)
+{
+    struct memory_disk *disk = &((struct fixture *)*state)->disk;
+    disk->disk.remove(&disk->disk, segment_name(3).text);
+    child_expect_failure(open_and_close, disk, "segment-000000000003 is missing");
+    disk->disk.remove(&disk->disk, "newest");
+    child_expect_failure(open_and_close, disk, "'newest' is missing");
+}
+
+static void a_segment_that_was_begun_just_before_a_crash_is_noted(void **state)
+{
+    struct memory_disk *disk = &((struct fixture *)*state)->disk;
+    segment_note_newest(&disk->disk, 2);
+    struct log *log = open_at(disk, 0, 0);
+    expect_entries(log, RECORDS);
+    log_close(log);
+    a_lost_newest_segment_stops_the_node(state);
 }
 
 static void a_record_in_the_wrong_place_stops_the_node(void **state)
@@ -220,6 +240,8 @@ int main(int argc, char **argv)
         LOG_TEST(a_write_torn_at_any_byte_is_cut),
         LOG_TEST(damage_to_any_byte_before_the_last_write_stops_the_node),
         LOG_TEST(a_segment_that_is_short_or_missing_stops_the_node),
+        LOG_TEST(a_lost_newest_segment_stops_the_node),
+        LOG_TEST(a_segment_that_was_begun_just_before_a_crash_is_noted),
         LOG_TEST(a_record_in_the_wrong_place_stops_the_node),
         LOG_TEST(replaced_entries_stay_replaced),
         LOG_TEST(a_log_that_does_not_continue_the_store_starts_afresh),

@@ -5,6 +5,8 @@
 #include "sim/testing.h"
 #include "state/sessions.h"
 
+#define SMALL_FILES 2 /* beside the segments */
+
 static void start(void *node)
 {
     sim_start(node);
@@ -40,7 +42,7 @@ static void a_node_without_its_log_does_not_start(struct sim *sim)
 {
     struct sim_node *node = stop_a_follower(sim);
     struct disk *disk = &node->disk.disk;
-    for (uint64_t segment = 1; node->disk.files.count > 1; segment++)
+    for (uint64_t segment = 1; node->disk.files.count > SMALL_FILES; segment++)
         if (memory_disk_file(&node->disk, segment_name(segment).text))
             disk->remove(disk, segment_name(segment).text);
     child_expect_failure(start, node, "the log's segments are missing");

@@ -1,0 +1,8 @@
+/* small_file: one or two numbers beside the log's segments, sealed and replaced atomically. */
+#pragma once
+
+#include "consensus/disk.h"
+
+/* Stops the process if the file is missing or damaged. */
+void small_file_load(struct disk *disk, const char *name, uint64_t *numbers, size_t count);
+void small_file_store(struct disk *disk, const char *name, const uint64_t *numbers, size_t count);
