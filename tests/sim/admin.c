@@ -59,8 +59,8 @@ void admin_outrun(struct sim_node *follower)
     struct sim *sim = follower->sim;
     struct sim_node *leader = sim_await_leader(sim);
     uint64_t needed_index = sim_status(leader).last_index + 1;
-    for (char id = 'A'; id <= 'Z'; id++)
-        EXPECT_DONE(sim_put(leader, (char[]){id, 0}, 200));
+    for (int id = 'A'; id <= 'Z'; id++)
+        EXPECT_DONE(sim_put(leader, (char[]){(char)id, 0}, 200));
     VECTOR_EACH (node, sim->machines)
         SIM_UNTIL(sim, node == follower || !node->node ||
                            log_first_index(consensus_log(node->node->consensus)) > needed_index);

@@ -10,9 +10,9 @@ struct sim_call {
     void (*look)(struct sim_call *call, struct state *state);
 
     struct sim_node *node; /* NULL once it has ended */
-    enum error_code code;
     uint64_t version, number;
     char message[160];
+    enum error_code code;
 
     bool is_read;
     struct node_write write;

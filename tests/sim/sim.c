@@ -1,6 +1,5 @@
 #include "sim/sim.h"
 
-#include <sanitizer/common_interface_defs.h>
 #include <stdio.h>
 
 #include "node/founding.h"
@@ -9,19 +8,6 @@
 #define AMPLE_RETENTION_BYTES (256 * MIB)
 #define FEW_SEEDS 4
 #define MAX_TURNS_PER_STEP 1000
-
-static char speaker[64];
-
-void sim_speak_as(const struct sim *sim, uint64_t id)
-{
-    snprintf(speaker, sizeof speaker, "SEED=%" PRIu64 " %" PRIu64 "ms %s%.0" PRIu64, sim->seed,
-             sim->now_ms, id ? "node" : "test", id);
-}
-
-static void name_seed(void)
-{
-    log_line(LOG_ERROR, "a sanitizer stopped the test");
-}
 
 struct sim_address sim_address(uint64_t id)
 {
@@ -54,8 +40,7 @@ struct sim *sim_open(uint64_t seed, struct sim_options options)
     sim->machines.items = &sim->nodes[1];
     sim->now_ms = 1;
     sim->max_delay_ms = 3;
-    logging_configure(speaker, getenv("SIM_LOG") ? LOG_DEBUG : LOG_ERROR, LOG_AS_TEXT);
-    __sanitizer_set_death_callback(name_seed);
+    sim_logging_start();
     sim_speak_as(sim, 0);
 
     struct charter charter = {.cluster_version = CLUSTER_VERSION};
@@ -79,7 +64,6 @@ void sim_close(struct sim *sim)
     VECTOR_FREE(sim->leader_by_term);
     VECTOR_FREE(sim->committed_term_by_index);
     free(sim);
-    __sanitizer_set_death_callback(NULL);
 }
 
 void sim_try_seeds(struct sim_options options, void (*scenario)(struct sim *sim))

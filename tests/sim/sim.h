@@ -21,7 +21,7 @@
 #define FOUNDING_TERM 1
 
 /* Far longer than a healthy cluster needs for anything. */
-#define SIM_PATIENCE_MS 30000
+#define SIM_PATIENCE_MS ((uint64_t)30000)
 
 /* Stops the process, like the nodes' own checks, so that it also works in a forked child. */
 #define EXPECT(condition) \
@@ -175,6 +175,10 @@ static inline struct node_status sim_status(const struct sim_node *node)
 {
     return node_status(node->node);
 }
+
+/* logging.c */
+
+void sim_logging_start(void);
 
 /* Makes the lines that are logged next name the node, or with 0 the test. */
 void sim_speak_as(const struct sim *sim, uint64_t id);
