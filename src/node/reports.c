@@ -73,11 +73,7 @@ bool reports_receive(struct node *node, uint64_t peer, struct fields *fields)
     snprintf(report.finding.problem, PROBLEM_BYTES, "%.*s", BYTES_ARGS(problem));
     snprintf(report.program_version, PROGRAM_VERSION_BYTES, "%.*s", BYTES_ARGS(version));
     forget(&node->reports, peer);
-    /* The log no longer reaches a removed node, so it would never learn of that. */
-    if (node_knows_as_removed(node, peer))
-        FRAME_SEND(node->options.consensus.network, peer, FRAME_REMOVED, peer);
-    else
-        VECTOR_PUSH(node->reports.others, report);
+    VECTOR_PUSH(node->reports.others, report);
     return true;
 }
 

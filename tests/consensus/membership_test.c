@@ -145,19 +145,22 @@ static void a_new_node_gets_no_copy_from_before_it_joined(struct sim *sim)
     EXPECT(members_find(sim_status(joiner).members, joiner->id));
 }
 
-static void a_removed_node_is_told(struct sim *sim)
+/* The links turn such a node away, and it then stops for good. */
+static void a_node_counts_as_removed_only_once_that_is_final(struct sim *sim)
 {
-    struct sim_node *leader = sim_boot(sim), *up = sim_other(sim, SIM_SET(leader->id));
-    struct sim_node *down = &sim->nodes[4];
-    sim_crash(down);
-    expect_change(sim, REQUEST_REMOVE_MEMBER, down->id, false);
-    expect_change(sim, REQUEST_REMOVE_MEMBER, up->id, false);
-    sim_start(down);
-    sim_start(admin_admit(sim, true));
+    struct sim_node *leader = sim_boot(sim), *removed = sim_other(sim, SIM_SET(leader->id));
+    EXPECT_DONE(sim_write(leader, admin_request(REQUEST_REMOVE_MEMBER, removed->id, false)));
+    EXPECT(!node_knows_as_removed(leader->node, removed->id));
+    SIM_UNTIL(sim, !members_find(sim_status(leader).members, removed->id));
+    EXPECT(!node_knows_as_removed(leader->node, removed->id));
     SIM_UNTIL(sim, admin_members_have_settled(sim));
-    sim_run(sim, 1000);
-    VECTOR_EACH (node, sim->machines)
-        EXPECT(sim_status(node).is_removed == (node == up || node == down));
+
+    struct sim_node *joiner = admin_admit(sim, true);
+    sim_start(joiner);
+    for (uint64_t id = 1; id <= joiner->id + 1; id++) {
+        EXPECT(node_knows_as_removed(leader->node, id) == (id == removed->id));
+        EXPECT(!node_knows_as_removed(joiner->node, id));
+    }
 }
 
 static void a_demoted_leader_hands_over_first(struct sim *sim)
@@ -244,7 +247,7 @@ int main(int argc, char **argv)
         SCENARIO(an_invitation_admits_one_node_until_it_expires, .voters = 1),
         SCENARIO(a_new_node_votes_only_once_it_has_caught_up, .voters = 3),
         SCENARIO(a_new_node_gets_no_copy_from_before_it_joined, .voters = 3),
-        SCENARIO(a_removed_node_is_told, .voters = 3, .standbys = 1),
+        SCENARIO(a_node_counts_as_removed_only_once_that_is_final, .voters = 3),
         SCENARIO(a_demoted_leader_hands_over_first, .voters = 3),
         SCENARIO(a_leader_that_leaves_hands_over_to_one_that_stays, .voters = 3),
         SCENARIO(writes_resume_when_a_successor_dies, .voters = 3),
