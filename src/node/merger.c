@@ -13,12 +13,13 @@
 #define MERGE_NOW_BYTES (16 * MIB)
 #define MAX_UNMERGED_BYTES (64 * MIB)
 
-/* A replica is checked at one exact index, so nothing more is applied until that is frozen. */
+/* A replica is checked at one exact index, so nothing more is applied until that is frozen.
+ * Without room that could take any time, and the check is skipped. */
 static bool must_freeze_for_check(const struct node *node)
 {
     const struct state *state = node->state;
     return state->check_index == state->meta.index && state->frozen_index < state->check_index &&
-           !node->reports.own.disk.is_low;
+           !node->reports.own.disk.is_low && !node->merger.found_no_room;
 }
 
 bool merger_has_room(const struct node *node)
@@ -81,17 +82,28 @@ static bool is_due(const struct node *node)
              node->state->changed_documents.count > 1));
 }
 
+static void freeze(struct node *node)
+{
+    struct merger *merger = &node->merger;
+    node->more_to_do |= must_freeze_for_check(node);
+    state_freeze(node->state, &merger->batch);
+    merger->manifest = manifest_of(&node->state->meta);
+    merger->manifest.members = bytes_clone(merger->manifest.members);
+    merger->frozen_bytes = merger->unmerged_bytes;
+    merger->stage = MERGE_FROZEN;
+}
+
+void merger_freeze_for_check(struct node *node)
+{
+    if (node->merger.stage == MERGE_IDLE && must_freeze_for_check(node))
+        freeze(node);
+}
+
 void merger_turn(struct node *node)
 {
     struct merger *merger = &node->merger;
-    if (merger->stage == MERGE_IDLE && is_due(node)) {
-        node->more_to_do |= must_freeze_for_check(node);
-        state_freeze(node->state, &merger->batch);
-        merger->manifest = manifest_of(&node->state->meta);
-        merger->manifest.members = bytes_clone(merger->manifest.members);
-        merger->frozen_bytes = merger->unmerged_bytes;
-        merger->stage = MERGE_FROZEN;
-    }
+    if (merger->stage == MERGE_IDLE && is_due(node))
+        freeze(node);
     /* The last of a disk's room is for the log. */
     if (merger->stage == MERGE_FROZEN && merger->manifest.index <= node->gate.index &&
         !node->reports.own.disk.is_exhausted &&

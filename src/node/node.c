@@ -81,6 +81,7 @@ bool node_has_time(struct node *node)
 
 void node_apply_next(struct node *node)
 {
+    merger_freeze_for_check(node);
     struct entry entry = log_get(consensus_log(node->consensus), node->state->meta.index + 1);
     node->merger.unmerged_bytes += entry.payload.size + UNMERGED_OVERHEAD_BYTES;
     if (entry.type == ENTRY_MEMBERS)

@@ -146,6 +146,9 @@ void leader_resign(struct node *node);
 void merger_turn(struct node *node);
 bool merger_has_room(const struct node *node);
 
+/* Comes before each entry is applied, since a rebuild or a new leader cannot wait for room. */
+void merger_freeze_for_check(struct node *node);
+
 /* Forgets what is frozen or unmerged. No batch may be under way. */
 void merger_reset(struct node *node);
 

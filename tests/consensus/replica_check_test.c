@@ -105,6 +105,32 @@ static void a_state_transfer_is_not_taken_for_damage(struct sim *sim)
     EXPECT(sim->delivered[FRAME_STATE_PART]);
 }
 
+static void a_check_that_cannot_be_merged_holds_up_no_write(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim);
+    memory_store_set_full(leader->store, true);
+    EXPECT_DONE(sim_put(leader, "a", 10));
+    sim_run(sim, 1000);
+    start_check(sim);
+    EXPECT_DONE(sim_put(leader, "a", 10));
+}
+
+/* It builds its state anew from the log, in which the check lies. */
+static void a_deposed_leader_still_carries_out_the_check(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim);
+    sim_expect_equal_replicas(sim);
+    leader->disk.space.is_exhausted = true; /* so that nothing is merged */
+    sim_run(sim, SIM_TICK_MS);
+    uint64_t index = start_check(sim);
+    EXPECT_DONE(sim_put(leader, "a", 10));
+    sim_partition(sim, SIM_SET(leader->id));
+    EXPECT_CODE(sim_put(leader, "lost", 10), ERR_OUTCOME_UNKNOWN);
+    leader->disk.space.is_exhausted = false;
+    sim_heal(sim);
+    expect_agreement(sim, index);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +139,8 @@ int main(int argc, char **argv)
         SCENARIO(a_check_that_follows_another_closely_is_carried_out, .voters = 3,
                  .log_retention_bytes = 4 * KIB),
         SCENARIO(a_replica_that_differs_has_another_digest, .voters = 3),
+        SCENARIO(a_check_that_cannot_be_merged_holds_up_no_write, .voters = 3),
+        SCENARIO(a_deposed_leader_still_carries_out_the_check, .voters = 3),
         SCENARIO(damage_is_found_and_named, .voters = 3),
         SCENARIO(a_state_transfer_is_not_taken_for_damage, .voters = 3, .log_retention_bytes = KIB),
     };
