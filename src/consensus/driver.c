@@ -248,6 +248,10 @@ struct consensus *consensus_open(const struct consensus_options *options,
         fatal("out of memory");
     raft_seed(raft, (unsigned)host->random(host));
     raft_set_election_timeout(raft, (unsigned)options->election_timeout_ms);
+    /* If the leader compacts while a member needs a copy, libraft ignores that member's refusals
+     * until this runs out, after 30 s. It only makes the leader ask again; a copy carries on. */
+    if (WORKAROUND(RETRY_SNAPSHOTS_SOON))
+        raft_set_install_snapshot_timeout(raft, (unsigned)options->election_timeout_ms);
     raft_set_pre_vote(raft, true);
     raft_set_max_inflight_entries(raft, MAX_ENTRIES_IN_FLIGHT);
 

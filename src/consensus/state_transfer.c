@@ -47,7 +47,8 @@ static void send_part(struct job *job)
         close_sender(sender);
 }
 
-/* With an older copy, a new member would forget its own address, and whom to dial. */
+/* With an older copy, a new member would forget its own address and whom to dial, and could not
+ * vote once it is promoted. */
 static bool store_knows_member(const struct consensus *consensus, uint64_t id)
 {
     struct members members;

@@ -48,10 +48,7 @@ static bool has_caught_up(struct node *node, uint64_t id)
 {
     const struct report *report = node_report(node, id);
     uint64_t goal = node->leader.earlier_index;
-    /* It must also know that it is a member, or it could not vote if it were needed. */
-    return report && goal &&
-           consensus_match_index(node->consensus, id) >=
-               MAX(goal, consensus_members_index(node->consensus)) &&
+    return report && goal && consensus_match_index(node->consensus, id) >= goal &&
            report->applied_index && report->lag <= MAX_LAG_TO_VOTE && !report->disk.is_low &&
            !report->is_leaving;
 }

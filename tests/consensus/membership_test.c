@@ -155,7 +155,8 @@ static void a_node_counts_as_removed_only_once_that_is_final(struct sim *sim)
     EXPECT(!node_knows_as_removed(leader->node, removed->id));
     SIM_UNTIL(sim, admin_members_have_settled(sim));
 
-    struct sim_node *joiner = admin_admit(sim, true);
+    struct sim_node *joiner = admin_admit(sim, false);
+    SIM_UNTIL(sim, admin_members_have_settled(sim));
     sim_start(joiner);
     for (uint64_t id = 1; id <= joiner->id + 1; id++) {
         EXPECT(node_knows_as_removed(leader->node, id) == (id == removed->id));

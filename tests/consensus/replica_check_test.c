@@ -95,7 +95,7 @@ static void a_state_transfer_is_not_taken_for_damage(struct sim *sim)
     uint64_t index = start_check(sim);
     SIM_UNTIL(sim, sim_status(follower).merged_index == index);
     VECTOR_EACH (job, follower->jobs)
-        job->due_ms += 20000; /* the check, on a very slow disk */
+        job->due_ms += 6000; /* the check, on a very slow disk */
 
     sim_partition(sim, SIM_SET(follower->id));
     admin_outrun(follower);

@@ -361,6 +361,23 @@ static void a_removed_successor_deposes_nobody(struct sim *sim)
     EXPECT_OR(sim_status(leader).term == term, "a removed node deposed the leader");
 }
 
+static void a_member_gets_its_copy_though_the_log_moves_on(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim), *standby = &sim->nodes[2];
+    admin_leave_behind(standby);
+    standby->disk.space.is_low = true;
+    sim_start(standby);
+    SIM_UNTIL(sim, sim->delivered[FRAME_STATE_NEEDED]);
+    for (int i = 0; i < 50; i++) /* more than a leader keeps even for a member that is behind */
+        EXPECT_DONE(sim_put(leader, "a", sim->options.log_retention_bytes));
+    sim_run(sim, 1000);
+
+    standby->disk.space.is_low = false;
+    sim_run(sim, 2 * SIM_ELECTION_TIMEOUT_MS);
+    EXPECT_OR(sim->delivered[FRAME_STATE_PART], "the leader has forgotten the member");
+    sim_expect_equal_replicas(sim);
+}
+
 struct pin {
     enum workaround workaround;
     const char *failure;
@@ -411,6 +428,9 @@ static struct pin pins[] = {
         "elects nobody", .voters = 4),
     PIN(ONLY_VOTERS_DISRUPT, a_removed_successor_deposes_nobody,
         "a removed node deposed the leader", .voters = 3),
+    PIN(RETRY_SNAPSHOTS_SOON, a_member_gets_its_copy_though_the_log_moves_on,
+        "the leader has forgotten the member", .voters = 1, .standbys = 1,
+        .log_retention_bytes = KIB),
 };
 
 static void play_without_workaround(void *context)

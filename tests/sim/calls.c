@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+/* Random faults can keep a cluster down for a long time. */
+#define INSISTENCE_MS 120000
+
 static void begin(struct sim_node *node, struct sim_call *call, bool is_read)
 {
     ASSERT(node->node);
@@ -114,7 +117,7 @@ struct sim_call sim_put(struct sim_node *node, const char *id, size_t size)
 
 struct sim_call sim_insist(struct sim *sim, struct request request)
 {
-    for (uint64_t deadline_ms = sim->now_ms + 4 * SIM_PATIENCE_MS;; sim_step(sim)) {
+    for (uint64_t deadline_ms = sim->now_ms + INSISTENCE_MS;; sim_step(sim)) {
         EXPECT_OR(sim->now_ms < deadline_ms, "no node answers a request of kind %d", request.kind);
         struct sim_node *node = &sim->nodes[1 + random_below(&sim->random, sim->machines.count)];
         if (!node->node || !sim_status(node).ready)

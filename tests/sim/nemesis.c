@@ -45,6 +45,20 @@ static void crash(struct sim_node *node)
         sim_crash(node);
 }
 
+/* Either may come first: the store can run out of room before the disk looks low. */
+static void fill_disk(struct sim_node *node, unsigned percent)
+{
+    node->disk.space.is_low = random_chance(&node->sim->random, percent);
+    memory_store_set_full(node->store, random_chance(&node->sim->random, percent));
+}
+
+static void repair_machines(struct sim *sim)
+{
+    VECTOR_EACH (node, sim->machines)
+        fill_disk(node, 0);
+    sim_start_all(sim);
+}
+
 static void strike(struct nemesis *nemesis)
 {
     struct sim *sim = nemesis->sim;
@@ -68,10 +82,12 @@ static void strike(struct nemesis *nemesis)
         victim->max_job_ms = random_chance(&sim->random, 40) ? 60 : 2;
     } else if (choice < 62) {
         sim->max_delay_ms = random_chance(&sim->random, 40) ? 50 : 3;
-    } else if (choice < 78) {
+    } else if (choice < 66) {
+        fill_disk(victim, 70);
+    } else if (choice < 80) {
         heal(nemesis);
     } else {
-        sim_start_all(sim);
+        repair_machines(sim);
     }
 }
 
@@ -102,7 +118,7 @@ struct workload_counts nemesis_run(struct sim *sim, uint64_t duration_ms,
 
     sim->companion = nemesis.next;
     heal(&nemesis);
-    sim_start_all(sim);
-    SIM_UNTIL(sim, admin_members_have_settled(sim));
+    repair_machines(sim);
+    SIM_UNTIL(sim, admin_members_have_settled(sim) && !sim_status(sim_leader(sim)).disks_are_full);
     return workload_finish(workload);
 }

@@ -20,8 +20,8 @@
 #define FOUNDING_INDEX 2
 #define FOUNDING_TERM 1
 
-/* Far longer than a healthy cluster needs for anything. */
-#define SIM_PATIENCE_MS ((uint64_t)30000)
+/* Longer than a healthy cluster needs for anything, and short enough to show a stall. */
+#define SIM_PATIENCE_MS ((uint64_t)10000)
 
 /* Stops the process, like the nodes' own checks, so that it also works in a forked child. */
 #define EXPECT(condition) \

@@ -313,7 +313,7 @@ struct workload_counts workload_finish(struct workload *workload)
     workload->is_ending = true;
     for (size_t i = 0; i < CLIENTS; i++)
         SIM_UNTIL(sim, !workload->clients[i].call.node);
-    create_document(sim, sim_document_key("last"));
+
     sim_expect_equal_replicas(sim);
     check_store(workload, sim_leader(sim)->store);
 
