@@ -4,7 +4,9 @@
 MAKEFLAGS += --no-print-directory
 BUILD = $(MAKE) -f build.mk -j$(shell nproc)
 
-.PHONY: all run test bench lint format clean build-packages test-packages lint-packages
+PREFIX ?= /usr/local
+
+.PHONY: all run install deb test bench lint format clean build-packages test-packages lint-packages
 
 all: build-packages
 	@$(BUILD) build/rowlock
@@ -12,7 +14,18 @@ all: build-packages
 run: all
 	@exec build/rowlock dev $(ARGS)
 
+install: all
+	@scripts/install-packages install
+	@PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' packaging/install
+	@echo 'Installed under $(DESTDIR)$(PREFIX). Next: $(PREFIX)/share/doc/rowlock/operations.md'
+
+deb: all
+	@scripts/install-packages deb
+	@packaging/build-deb
+
 test: test-packages
+	@scripts/install-packages deployment
+	@scripts/unpack-servers
 	@$(BUILD) build/rowlock test-programs
 	@scripts/run-tests
 

@@ -85,7 +85,7 @@ build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
 lint: $(TIDY_STAMPS)
 	@clang-format --dry-run --Werror $(C_FILES)
 	npx eslint --max-warnings 0 .
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run cluster/test-hosts $(filter-out %.conf,$(shell find packaging -type f))
 	scripts/check-layers
 
 format:
@@ -94,4 +94,4 @@ format:
 .PHONY: test-programs lint format
 .SECONDARY:
 .DELETE_ON_ERROR:
--include $(shell find build -name '*.d' 2>/dev/null)
+-include $(shell find build/release build/sanitized -name '*.d' 2>/dev/null)
