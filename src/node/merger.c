@@ -74,10 +74,12 @@ static void finish_merge(struct job *job)
 static bool is_due(const struct node *node)
 {
     const struct merger *merger = &node->merger;
-    /* Unmerged documents cannot be evicted, so a cache that is far too full also calls for it. */
+    /* Unmerged documents cannot be evicted, so a cache that is far too full also calls for it.
+     * So does a new charter: commands take the key from the store, and a joining node its place. */
     return node->state->meta.index > node->state->merged_index &&
            (must_freeze_for_check(node) || merger->unmerged_bytes >= MERGE_NOW_BYTES ||
             node_now_ms(node) >= merger->next_ms ||
+            node->state->charter_index > node->state->merged_index ||
             (node->state->cached_bytes > node->options.cache_bytes + MERGE_NOW_BYTES &&
              node->state->changed_documents.count > 1));
 }
