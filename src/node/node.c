@@ -159,6 +159,7 @@ bool node_turn(struct node *node)
     node->turn_started_ms = node_now_ms(node);
     node->more_to_do = false;
     follow_leadership(node);
+    reports_turn(node);
     if (node->merger.stage != MERGE_WRITING) {
         /* A check would take the files that are replaced under it to be damaged. */
         struct store *copy = node->checker.index ? NULL : consensus_take_copy(node->consensus);

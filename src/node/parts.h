@@ -74,7 +74,8 @@ struct merger {
 struct reports {
     struct report own;
     VECTOR(struct report) others;
-    uint64_t next_ms;
+    uint64_t next_ms, sent_term;
+    enum role sent_role;
     bool cluster_is_full;
 };
 
@@ -155,6 +156,7 @@ void merger_reset(struct node *node);
 /* reports.c */
 bool reports_receive(struct node *node, uint64_t peer, struct fields *fields);
 void reports_link_up(struct node *node, uint64_t peer);
+void reports_turn(struct node *node);
 void reports_tick(struct node *node);
 void reports_send(struct node *node);
 

@@ -125,8 +125,14 @@ void reports_tick(struct node *node)
                  own->disk.is_low ? "is full" : "has room again", own->disk.free_bytes / MIB);
     reports->cluster_is_full = is_cluster_full(node);
 
-    if (node_now_ms(node) >= reports->next_ms || own->role != before.role ||
-        own->disk.is_low != before.disk.is_low)
+    if (node_now_ms(node) >= reports->next_ms || own->disk.is_low != before.disk.is_low)
+        reports_send(node);
+}
+
+void reports_turn(struct node *node)
+{
+    if (consensus_term(node->consensus) != node->reports.sent_term ||
+        consensus_role(node->consensus) != node->reports.sent_role)
         reports_send(node);
 }
 
@@ -134,6 +140,8 @@ void reports_send(struct node *node)
 {
     node->reports.next_ms = node_now_ms(node) + INTERVAL_MS;
     make_own(node);
+    node->reports.sent_term = node->reports.own.term;
+    node->reports.sent_role = node->reports.own.role;
     VECTOR_EACH (member, *consensus_members(node->consensus))
         send_own(node, member->id);
 }
