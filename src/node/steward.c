@@ -33,8 +33,10 @@ static uint64_t best_successor(struct node *node)
 void steward_describe(struct node *node, struct standing *standing)
 {
     standing->members = *consensus_members(node->consensus);
-    for (size_t i = 0; i < standing->members.count; i++)
+    for (size_t i = 0; i < standing->members.count; i++) {
         standing->reachable[i] = node_report(node, standing->members.items[i].id);
+        standing->fit_to_lead[i] = is_fit_to_lead(node, standing->members.items[i].id);
+    }
     standing->best_successor = best_successor(node);
 }
 

@@ -14,7 +14,7 @@ struct decide_limits {
 /* The members as Raft has them, and how the leader sees them. */
 struct standing {
     struct members members;
-    bool reachable[MEMBERS_MAX];
+    bool reachable[MEMBERS_MAX], fit_to_lead[MEMBERS_MAX];
     uint64_t best_successor; /* or 0 */
 };
 

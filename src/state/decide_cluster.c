@@ -138,9 +138,14 @@ static bool decide_hand_over(struct decision *decision, const struct charter *ch
         return REFUSE(decision, ERR_CHANGE_REFUSED, "no other voter is fit to lead");
     if (!check_member(decision, charter, id) || !check_reachable(decision, id))
         return false;
-    if (!members_find(&decision->standing->members, id)->votes ||
-        !members_find(&charter->members, id)->votes)
+    const struct standing *standing = decision->standing;
+    const struct member *member = members_find(&standing->members, id);
+    if (!member->votes || !members_find(&charter->members, id)->votes)
         return REFUSE(decision, ERR_CHANGE_REFUSED, "node %" PRIu64 " is a standby", id);
+    /* It would hand over again at once. */
+    if (!standing->fit_to_lead[member - standing->members.items])
+        return REFUSE(decision, ERR_CHANGE_REFUSED,
+                      "node %" PRIu64 " is stopping, or its disk is full", id);
     decision->result.number = id;
     return false;
 }
