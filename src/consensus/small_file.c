@@ -5,15 +5,11 @@
 
 #define FILE_BYTES 32
 
-void small_file_load(struct disk *disk, const char *name, uint64_t *numbers, size_t count)
+static const char *unseal(struct bytes contents, uint64_t *numbers, size_t count)
 {
-    struct buffer file = {0};
-    if (!disk->read(disk, name, 0, FILE_BYTES, &file))
-        fatal("the log's file '%s' is missing", name);
-    struct bytes contents = buffer_bytes(&file);
     enum seal_status status = seal_open(&contents, 0);
     if (status != SEAL_INTACT)
-        fatal("the log's file '%s' %s", name, seal_problem(status));
+        return seal_problem(status);
 
     struct arena arena;
     arena_init(&arena);
@@ -21,10 +17,26 @@ void small_file_load(struct disk *disk, const char *name, uint64_t *numbers, siz
     struct fields fields = fields_of(value_unpack_next(&arena, &contents, &array) ? &array : NULL);
     for (size_t i = 0; i < count; i++)
         numbers[i] = fields_uint(&fields);
-    if (fields.failed || fields.left)
-        fatal("the log's file '%s' is malformed", name);
     arena_free(&arena);
+    return fields.failed || fields.left ? "is malformed" : NULL;
+}
+
+bool small_file_read(struct disk *disk, const char *name, uint64_t *numbers, size_t count,
+                     struct error *error)
+{
+    struct buffer file = {0};
+    const char *problem = disk->read(disk, name, 0, FILE_BYTES, &file)
+                              ? unseal(buffer_bytes(&file), numbers, count)
+                              : "is missing";
     buffer_free(&file);
+    return !problem || FAIL(error, ERR_INTERNAL, "the log's file '%s' %s", name, problem);
+}
+
+void small_file_load(struct disk *disk, const char *name, uint64_t *numbers, size_t count)
+{
+    struct error error;
+    if (!small_file_read(disk, name, numbers, count, &error))
+        fatal("%s", error.message);
 }
 
 void small_file_store(struct disk *disk, const char *name, const uint64_t *numbers, size_t count)

@@ -11,6 +11,12 @@ struct vote vote_load(struct disk *disk)
     return (struct vote){numbers[0], numbers[1]};
 }
 
+bool vote_check(struct disk *disk, struct error *error)
+{
+    uint64_t numbers[2];
+    return small_file_read(disk, VOTE_FILE, numbers, COUNT_OF(numbers), error);
+}
+
 void vote_store(struct disk *disk, struct vote vote)
 {
     const uint64_t numbers[] = {vote.term, vote.candidate};

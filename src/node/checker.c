@@ -12,6 +12,8 @@ static void check_more(struct job *job)
     struct node *node = CONTAINER_OF(job, struct node, checker.job);
     struct checker *checker = &node->checker;
     struct buffer part = {0};
+    if (checker->problem.size)
+        return;
     if (checker->segments.first <= checker->segments.last)
         segment_check(node->options.consensus.disk, checker->segments, checker->segments.first,
                       &checker->problem);
@@ -34,6 +36,10 @@ static void begin_next_check(struct node *node)
     checker->reader = checker->next_reader;
     checker->next_index = 0;
     checker->next_reader = (struct dump_reader){0};
+    struct error error;
+    if (node->options.check_other_files &&
+        !node->options.check_other_files(node->options.context, &error))
+        buffer_add(&checker->problem, bytes_of(error.message));
     checker->segments = log_written_segments(consensus_log(node->consensus));
     node->options.consensus.host->start_job(node->options.consensus.host, &checker->job);
 }

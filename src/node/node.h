@@ -19,6 +19,9 @@ struct node_options {
     struct decide_limits limits;
     size_t cache_bytes;
     uint64_t cluster_version; /* the newest that this program supports */
+    /* Optional. Adds to a check of the replica those files that only its next start would read. */
+    bool (*check_other_files)(void *context, struct error *error);
+    void *context;
 };
 
 struct node *node_open(const struct node_options *options);
