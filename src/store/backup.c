@@ -1,5 +1,7 @@
 #include "store/backup.h"
 
+#include <stdio.h>
+
 #define FORMAT_NAME "rowlock backup "
 #define FIRST_LINE FORMAT_NAME "1\n"
 #define SIZE_BYTES 4
@@ -8,6 +10,9 @@
 /* A part ends with the record that fills it, which may be as large as a document. */
 #define PART_MAX_BYTES (KIB * MIB)
 
+/* In place of a part that cannot be read comes one with this, and then the reason. */
+#define BROKEN_OFF "was broken off: "
+
 bool backup_read_part(struct dump_reader *reader, struct buffer *out)
 {
     if (!reader->last_key.size)
@@ -15,6 +20,8 @@ bool backup_read_part(struct dump_reader *reader, struct buffer *out)
     buffer_extend(out, SIZE_BYTES);
     size_t start = out->size;
     bool succeeded = dump_read_part(reader, PART_BYTES, out);
+    if (!succeeded)
+        buffer_printf(out, BROKEN_OFF "%s", buffer_string(&reader->problem));
     bytes_put_number(out->data + start - SIZE_BYTES, SIZE_BYTES, out->size - start);
     return succeeded;
 }
@@ -43,6 +50,10 @@ static const char *take_parts(struct backup_parser *parser, struct bytes *input)
             return "is damaged";
         if (part.size > input->size - SIZE_BYTES)
             break;
+        if (bytes_start_with(part, BYTES(BROKEN_OFF))) {
+            snprintf(parser->last_words, sizeof parser->last_words, "%.*s", BYTES_ARGS(part));
+            return parser->last_words;
+        }
         problem = parser->store ? dump_write_part(&parser->checker, part, parser->store)
                                 : dump_check_part(&parser->checker, part, &steps);
         *input = bytes_from(*input, SIZE_BYTES + part.size);
