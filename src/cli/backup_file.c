@@ -20,7 +20,8 @@ const char *backup_file_read(int descriptor, struct store *store, const char *la
 {
     struct stat file;
     uint64_t done_bytes = 0, total_bytes = fstat(descriptor, &file) ? 0 : (uint64_t)file.st_size;
-    struct backup_parser parser = {.store = store};
+    static struct backup_parser parser; /* which may hold what we return */
+    parser = (struct backup_parser){.store = store};
     char *piece = allocate(MIB);
     const char *problem = NULL;
     for (ssize_t size; !problem && (size = read(descriptor, piece, MIB));) {

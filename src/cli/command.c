@@ -9,6 +9,12 @@
 #include "cli/remote.h"
 #include "cli/settings.h"
 #include "cli/units.h"
+#include "front/join/messages.h"
+
+/* How every JSON Web Token starts. */
+#define ACCESS_TOKEN_PREFIX "eyJ"
+#define SHORTEST_TOKEN_BYTES 32
+#define ELLIPSIS_BYTES 3
 
 const struct command *const commands[] = {&dev_command,
                                           &init_command,
@@ -92,17 +98,46 @@ const char *environment_or(const char *name, const char *otherwise)
     return text && text[0] ? text : otherwise;
 }
 
-void quit(enum exit_status status, const char *format, ...)
+/* A message may quote a misplaced argument, and a service's messages are kept in its journal. */
+static void hide_tokens(char *message, const char *prefix)
+{
+    for (char *secret = message; (secret = strstr(secret, prefix));) {
+        char *end = secret += strlen(prefix);
+        while (isalnum((uint8_t)*end) || *end == '-' || *end == '_' || *end == '.')
+            end++;
+        if (end - secret < SHORTEST_TOKEN_BYTES)
+            continue;
+        memmove(secret + ELLIPSIS_BYTES, end, strlen(end) + 1);
+        memset(secret, '.', ELLIPSIS_BYTES);
+    }
+}
+
+static void print_complaint(const char *format, va_list arguments)
 {
     char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
     for (char *c = message; *c; c++)
         *c = iscntrl((uint8_t)*c) ? '?' : *c;
+    hide_tokens(message, JOIN_TOKEN_PREFIX);
+    hide_tokens(message, ACCESS_TOKEN_PREFIX);
     progress_end();
     fflush(stdout);
     fprintf(stderr, "rowlock: %s\n", message);
+}
+
+void complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_complaint(format, arguments);
+    va_end(arguments);
+}
+
+void quit(enum exit_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_complaint(format, arguments);
+    va_end(arguments);
     _exit((int)status);
 }

@@ -58,11 +58,14 @@ const char *option_value(const struct invocation *invocation, const char *name,
 /* Ends the program with a usage error unless it is from `lowest` to `highest`. */
 uint64_t parse_number(const char *what, const char *text, uint64_t lowest, uint64_t highest);
 
-/* Prints the message, and ends the program. */
-_Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIKE(2);
-
 /* Likewise, for a time of at least a second. */
 uint64_t parse_seconds(const char *what, const char *text);
+
+/* Prints the message on standard error, without any token that it quotes. */
+void complain(const char *format, ...) PRINTF_LIKE(1);
+
+/* Also ends the program. */
+_Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIKE(2);
 
 static inline bool wants_json(const struct invocation *invocation)
 {

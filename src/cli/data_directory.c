@@ -42,17 +42,31 @@ static void become_owner(const char *directory)
         quit(EXIT_REFUSED, "cannot become the owner of %s: %s", directory, strerror(errno));
 }
 
+/* Opening a store or a log would make an empty one, and hide what happened. */
+static void require(const char *directory, const char *name)
+{
+    if (!file_exists(PATH(directory, name)))
+        quit(EXIT_REFUSED, "%s/%s is missing", directory, name);
+}
+
+static bool holds_data(const char *directory)
+{
+    return data_directory_exists(directory) || (!file_exists(PATH(directory, UNFINISHED_FILE)) &&
+                                                (file_exists(PATH(directory, STORE_FILE)) ||
+                                                 file_exists(PATH(directory, LOG_DIRECTORY))));
+}
+
 void data_directory_enter(const char *directory)
 {
     become_owner(directory);
-    if (data_directory_exists(directory))
-        return;
-    if (errno != ENOENT)
+    if (!data_directory_exists(directory) && errno != ENOENT)
         quit(EXIT_REFUSED, "cannot use %s: %s", directory, strerror(errno));
-    if (file_exists(PATH(directory, STORE_FILE)) && !file_exists(PATH(directory, UNFINISHED_FILE)))
-        quit(EXIT_REFUSED, "%s/" IDENTITY_FILE " is missing", directory);
-    quit(EXIT_REFUSED, "%s is not the data directory of a node; 'rowlock init' makes one",
-         directory);
+    if (!holds_data(directory))
+        quit(EXIT_REFUSED, "%s is not the data directory of a node; 'rowlock init' makes one",
+             directory);
+    require(directory, IDENTITY_FILE);
+    require(directory, STORE_FILE);
+    require(directory, LOG_DIRECTORY);
 }
 
 void data_directory_lock(const char *directory)
@@ -87,9 +101,7 @@ void data_directory_undo(const char *directory)
 
 static void refuse_if_used(const char *directory)
 {
-    if (data_directory_exists(directory) ||
-        (!file_exists(PATH(directory, UNFINISHED_FILE)) &&
-         (file_exists(PATH(directory, STORE_FILE)) || file_exists(PATH(directory, LOG_DIRECTORY)))))
+    if (holds_data(directory))
         quit(EXIT_REFUSED, "%s holds a node's data already; empty it, or choose another --data",
              directory);
 }
@@ -121,15 +133,24 @@ void data_directory_complete(const char *directory, struct bytes identity)
     unlink(PATH(directory, UNFINISHED_FILE));
 }
 
-SSL_CTX *data_directory_load_identity(const char *directory, uint64_t *id)
+SSL_CTX *data_directory_read_identity(const char *directory, struct error *error)
 {
     struct buffer identity = {0};
     int problem = file_read(PATH(directory, IDENTITY_FILE), &identity);
     SSL_CTX *tls = identity_tls(buffer_bytes(&identity));
-    *id = tls ? certificate_node_id(SSL_CTX_get0_certificate(tls)) : 0;
-    if (!*id)
-        quit(EXIT_REFUSED, "cannot use %s/" IDENTITY_FILE ": %s", directory,
-             problem ? strerror(problem) : "it is damaged");
     buffer_free(&identity);
+    if (!tls)
+        error_set(error, ERR_INTERNAL, "cannot use " IDENTITY_FILE ": %s",
+                  problem ? strerror(problem) : "it is damaged");
+    return tls;
+}
+
+SSL_CTX *data_directory_load_identity(const char *directory, uint64_t *id)
+{
+    struct error error;
+    SSL_CTX *tls = data_directory_read_identity(directory, &error);
+    if (!tls)
+        quit(EXIT_REFUSED, "%s: %s", directory, error.message);
+    *id = certificate_node_id(SSL_CTX_get0_certificate(tls));
     return tls;
 }

@@ -50,4 +50,7 @@ void data_directory_undo(const char *directory);
 /* The caller frees it. */
 SSL_CTX *data_directory_load_identity(const char *directory, uint64_t *id);
 
+/* Likewise, but a failure gives NULL. */
+SSL_CTX *data_directory_read_identity(const char *directory, struct error *error);
+
 void write_private_file(const char *directory, const char *name, struct bytes contents);

@@ -135,6 +135,25 @@ static bool ask(struct joiner *joiner, const char *member)
            error->code != ERR_OUTCOME_UNKNOWN;
 }
 
+/* If none settles it, the reason may lie with any of them, so all are named. */
+static void ask_members(struct joiner *joiner)
+{
+    struct buffer failures = {0};
+    for (size_t i = 0; i < joiner->token.address_count; i++) {
+        if (ask(joiner, joiner->token.addresses[i])) {
+            buffer_free(&failures);
+            if (joiner->answer.error.code)
+                quit_with(&joiner->answer.error);
+            return;
+        }
+        buffer_printf(&failures, "%s%s", i ? "; " : "", joiner->answer.error.message);
+    }
+    if (joiner->may_have_joined)
+        quit(EXIT_UNKNOWN, "the outcome is unknown: %s; run the same command again",
+             buffer_string(&failures));
+    quit(EXIT_UNREACHABLE, "%s", buffer_string(&failures));
+}
+
 uint64_t setup_join(const struct invocation *invocation, const char *token_text)
 {
     const char *directory = data_directory_of(invocation);
@@ -145,15 +164,7 @@ uint64_t setup_join(const struct invocation *invocation, const char *token_text)
     joiner->nonce = keep_nonce(directory);
     arena_init(&joiner->arena);
 
-    bool settled = false;
-    for (size_t i = 0; i < joiner->token.address_count && !settled; i++)
-        settled = ask(joiner, joiner->token.addresses[i]);
-    if (!settled && joiner->may_have_joined)
-        quit(EXIT_UNKNOWN, "the outcome is unknown: %s; run the same command again",
-             joiner->answer.error.message);
-    if (joiner->answer.error.code)
-        quit_with(&joiner->answer.error);
-
+    ask_members(joiner);
     settings_file_keep_options(directory, invocation);
     struct store *store = lmdb_store_open(directory, LMDB_HEADROOM_BYTES);
     meta_store_blank(store, joiner->answer.members);

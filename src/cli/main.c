@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -6,42 +5,67 @@
 #include "base/version.h"
 #include "cli/command.h"
 
-static void read_options(struct invocation *invocation, int count, char **words)
+static const struct command_option *find_option(const option_list *options, struct bytes name)
 {
-    option_list options = command_options(invocation->command);
-    struct option *table = must_have(calloc(options.count + 1, sizeof *table));
-    for (size_t i = 0; i < options.count; i++)
-        table[i] =
-            (struct option){options.items[i].name,
-                            options.items[i].argument ? required_argument : no_argument, NULL, 0};
-    opterr = 0;
-    for (int found, index; (found = getopt_long(count, words, ":h", table, &index)) != -1;) {
-        if (found == ':' || found == '?')
-            quit(EXIT_USAGE, "%s %s; see 'rowlock %s --help'", words[optind - 1],
-                 found == ':' ? "needs a value" : "is not an option here",
-                 invocation->command->name);
-        VECTOR_PUSH(invocation->options,
-                    (struct given_option){found == 'h' ? "help" : table[index].name,
-                                          optarg ? optarg : "true"});
-    }
-    free(table);
-    VECTOR_FREE(options);
+    VECTOR_EACH (option, *options)
+        if (bytes_equal(bytes_of(option->name), name))
+            return option;
+    return NULL;
 }
 
-/* words[0] is the last word of the command's name. */
-static enum exit_status run(const struct command *command, int count, char **words)
+/* Names are never abbreviated: --token would pass for --token-file, and a new option could break a
+ * script. Returns how many words it took. */
+static int read_option(struct invocation *invocation, const option_list *options, char **words)
+{
+    struct bytes rest = bytes_of(strcmp(words[0], "-h") == 0 ? "--help" : words[0]);
+    struct bytes name = bytes_split(&rest, '=');
+    const struct command_option *option =
+        bytes_start_with(name, BYTES("--")) ? find_option(options, bytes_from(name, 2)) : NULL;
+    bool takes_next = option && option->argument && !rest.data;
+    const char *problem = !option                          ? "is not an option here"
+                          : !option->argument && rest.data ? "takes no value"
+                          : takes_next && !words[1]        ? "needs a value"
+                                                           : NULL;
+    if (problem)
+        quit(EXIT_USAGE, "%.*s %s; see 'rowlock %s --help'", BYTES_ARGS(name), problem,
+             invocation->command->name);
+    const char *text = takes_next ? words[1] : rest.data;
+    VECTOR_PUSH(invocation->options, (struct given_option){option->name, text ? text : "true"});
+    return 1 + takes_next;
+}
+
+/* Returns the first operand that is one too many, or NULL. */
+static const char *read_words(struct invocation *invocation, char **words)
+{
+    option_list options = command_options(invocation->command);
+    const char *surplus = NULL;
+    for (bool takes_options = true; *words;) {
+        if (takes_options && strcmp(*words, "--") == 0) {
+            takes_options = false;
+        } else if (takes_options && words[0][0] == '-' && words[0][1]) {
+            words += read_option(invocation, &options, words);
+            continue;
+        } else if (invocation->command->operand && !invocation->operand) {
+            invocation->operand = *words;
+        } else if (!surplus) {
+            surplus = *words;
+        }
+        words++;
+    }
+    VECTOR_FREE(options);
+    return surplus;
+}
+
+/* `words` follow the command's name, and end with NULL. */
+static enum exit_status run(const struct command *command, char **words)
 {
     struct invocation invocation = {.command = command};
     enum exit_status status = EXIT_DONE;
-    read_options(&invocation, count, words);
-    if (command->operand && optind < count)
-        invocation.operand = words[optind++];
-
+    const char *surplus = read_words(&invocation, words);
     if (option_value(&invocation, "help", NULL))
         help_print(command);
-    else if (optind < count)
-        quit(EXIT_USAGE, "did not expect '%s'; see 'rowlock %s --help'", words[optind],
-             command->name);
+    else if (surplus)
+        quit(EXIT_USAGE, "did not expect '%s'; see 'rowlock %s --help'", surplus, command->name);
     else if (command->operand && command->operand[0] != '[' && !invocation.operand)
         quit(EXIT_USAGE, "%s is missing; see 'rowlock %s --help'", command->operand, command->name);
     else
@@ -58,11 +82,13 @@ static bool asks_for_help(const char *word)
 
 static enum exit_status dispatch(int count, char **words)
 {
-    bool names_group = false;
+    bool wants_help = count > 1 && strcmp(words[0], "help") == 0, names_group = false;
+    count -= wants_help;
+    words += wants_help;
     for (const struct command *const *command = commands; count && *command; command++) {
         int used = command_count_name_words(*command, count, words);
         if (used)
-            return run(*command, count - used + 1, words + used - 1);
+            return run(*command, wants_help ? (char *[]){"--help", NULL} : words + used);
         struct bytes name = bytes_of((*command)->name);
         names_group |= bytes_equal(bytes_split(&name, ' '), bytes_of(words[0]));
     }
@@ -80,8 +106,10 @@ static enum exit_status dispatch(int count, char **words)
 
 int main(int count, char **words)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    /* The write then fails, and whoever made it can say why. */
+    const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    sigaction(SIGPIPE, &ignore, NULL);
+    sigaction(SIGXFSZ, &ignore, NULL);
     umask(077); /* all that we write is secret */
     enum exit_status status = dispatch(count - 1, words + 1);
     if (fflush(stdout) || ferror(stdout))

@@ -23,9 +23,9 @@ const value *roster_end(const value *roster)
 
 const value *roster_find(const value *roster, uint64_t id)
 {
-    ROSTER_EACH(member, roster)
-    if (number_in(member, "id") == id)
-        return member;
+    ROSTER_EACH (member, roster)
+        if (number_in(member, "id") == id)
+            return member;
     return NULL;
 }
 
@@ -76,8 +76,7 @@ const char *member_trouble(const value *member, const value *roster)
 static void show_catching_up(const value *roster)
 {
     const value *leader = roster_find(roster, number_in(roster, "leader"));
-    ROSTER_EACH(member, roster)
-    {
+    ROSTER_EACH (member, roster) {
         if (!number_in(member, "copied_bytes"))
             continue;
         char label[64];

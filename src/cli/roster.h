@@ -9,9 +9,9 @@
     }
 #define ROSTER_DEFAULT_WAIT "10m"
 
-#define ROSTER_EACH(member, roster)                                                         \
-    for (const value *member = roster_first(roster); member && member < roster_end(roster); \
-         member++)
+#define ROSTER_EACH(member, roster)                                                               \
+    for (const value *(member) = roster_first(roster); (member) && (member) < roster_end(roster); \
+         (member)++)
 
 const value *roster_first(const value *roster);
 const value *roster_end(const value *roster);

@@ -121,17 +121,36 @@ static void assign(void *settings, const struct setting *setting, struct bytes t
     }
 }
 
-/* An unknown name only warns, since platforms make up variables with a service's name. */
+static const struct setting *setting_of_variable(struct bytes name)
+{
+    return bytes_start_with(name, BYTES(ENVIRONMENT_PREFIX))
+               ? setting_find(bytes_from(name, strlen(ENVIRONMENT_PREFIX)))
+               : NULL;
+}
+
 static void read_environment(struct settings *settings)
 {
     for (char **variable = environ; *variable; variable++) {
-        struct bytes text = bytes_of(*variable), name = bytes_split(&text, '=');
-        if (!bytes_start_with(name, BYTES(ENVIRONMENT_PREFIX)))
-            continue;
-        const struct setting *setting = setting_find(bytes_from(name, strlen(ENVIRONMENT_PREFIX)));
-        if (setting)
+        struct bytes text = bytes_of(*variable);
+        const struct setting *setting = setting_of_variable(bytes_split(&text, '='));
+        if (setting && text.size)
             assign(settings, setting, bytes_trim(text), "the environment");
-        else if (!parse_choice(OTHER_VARIABLES, name, &(uint64_t){0}))
+    }
+}
+
+/* No more than a warning, since platforms make up variables with a service's name. */
+static void warn_of_unknown_variables(const struct settings *settings)
+{
+    static bool has_warned; /* `serve --join` loads the settings twice */
+    if (has_warned)
+        return;
+    has_warned = true;
+    logging_configure("rowlock", (enum log_level)settings->log_level,
+                      (enum log_format)settings->log_format);
+    for (char **variable = environ; *variable; variable++) {
+        struct bytes name = {*variable, strcspn(*variable, "=")};
+        if (bytes_start_with(name, BYTES(ENVIRONMENT_PREFIX)) && !setting_of_variable(name) &&
+            !parse_choice(OTHER_VARIABLES, name, &(uint64_t){0}))
             log_line(LOG_WARNING, "%.*s in the environment is not a setting", BYTES_ARGS(name));
     }
 }
@@ -151,6 +170,7 @@ void settings_load(struct settings *settings, const char *directory,
         if (setting)
             assign(settings, setting, bytes_of(given->value), "the command line");
     }
+    warn_of_unknown_variables(settings);
 }
 
 void settings_check(const struct settings *settings)

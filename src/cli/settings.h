@@ -1,5 +1,6 @@
 /* settings: what a node can be told. An option wins over the environment, and that over the file
- * in the data directory. A bad setting ends the program, with its name and place. */
+ * in the data directory. An empty variable counts as unset. A bad setting ends the program, with
+ * its name and place. */
 #pragma once
 
 #include "cli/command.h"

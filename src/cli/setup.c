@@ -29,6 +29,15 @@ uint64_t supported_cluster_version(void)
     return CLUSTER_VERSION;
 }
 
+bool check_cluster_version(const struct charter *charter, struct error *error)
+{
+    return charter->cluster_version <= supported_cluster_version() ||
+           FAIL(error, ERR_NOT_SUPPORTED,
+                "has a newer format: it is at cluster version %" PRIu64
+                ", and this program supports only %" PRIu64,
+                charter->cluster_version, supported_cluster_version());
+}
+
 static int try_listening(const struct sockaddr_storage *address)
 {
     int descriptor = socket(address->ss_family, SOCK_STREAM, 0);
@@ -45,13 +54,16 @@ static int try_listening(const struct sockaddr_storage *address)
 /* A member's address cannot be changed afterwards, so a mistake has to show now. */
 void peer_address_check(const char *address, const struct settings *settings)
 {
-    struct sockaddr_storage resolved;
+    struct sockaddr_storage resolved, for_clients;
     const char *problem = address_resolve(address, &resolved);
     if (!problem && address_is_wildcard(&resolved))
         quit(EXIT_USAGE, "the other members cannot reach %s; give this host's own address",
              address);
     const char *listen = settings->peer_listen[0] ? settings->peer_listen : address;
     problem = address_resolve(listen, &resolved);
+    if (!problem && !address_resolve(settings->listen, &for_clients) &&
+        addresses_collide(&resolved, &for_clients))
+        quit(EXIT_USAGE, "clients and peers need a port each, but both would use %s", listen);
     int refusal = problem ? 0 : try_listening(&resolved);
     if (problem || refusal)
         quit(EXIT_REFUSED, "cannot listen for peers on %s: %s%s", listen,

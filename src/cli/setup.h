@@ -15,6 +15,9 @@
 /* The newest that this program supports. */
 uint64_t supported_cluster_version(void);
 
+/* The message is the end of a sentence such as "the backup ...". */
+bool check_cluster_version(const struct charter *charter, struct error *error);
+
 /* Reads --peer-address, and checks that the node can listen for it. Empty if it was not given. */
 void peer_address_read(const struct invocation *invocation, const struct settings *settings,
                        char address[ADDRESS_MAX_BYTES]);

@@ -52,10 +52,10 @@ struct size_text size_format(uint64_t size_bytes)
 
 struct time_text time_format(uint64_t wall_clock_ms)
 {
-    struct time_text out = {""};
+    struct time_text out;
     struct tm parts;
     time_t seconds = (time_t)(wall_clock_ms / 1000);
-    if (gmtime_r(&seconds, &parts))
-        strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S UTC", &parts);
-    return out;
+    bool is_valid = gmtime_r(&seconds, &parts) &&
+                    strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S UTC", &parts);
+    return is_valid ? out : (struct time_text){"the far future"};
 }

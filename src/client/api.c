@@ -51,21 +51,26 @@ static size_t collect(char *data, size_t size, size_t count, void *context)
     return transfer->response.size <= ANSWER_MAX_BYTES ? piece.size : 0;
 }
 
+/* For a request that went out, and got no answer of Rowlock's. */
+static enum error_code code_without_answer(const struct call *call)
+{
+    return strcmp(call->method, "GET") == 0 ? ERR_UNREACHABLE : ERR_OUTCOME_UNKNOWN;
+}
+
 static bool read_answer(struct call *call, const char *url, long status, struct bytes response,
                         struct error *error)
 {
     if (!json_parse(call->arena, response, ANSWER_MAX_DEPTH, &call->answer, error))
         call->answer = (value){.type = MSGPACK_OBJECT_NIL};
-    if (status / 100 == 2)
+    if (status / 100 == 2 && (call->on_piece || call->answer.type == MSGPACK_OBJECT_MAP))
         return true;
     struct bytes code = value_bytes(value_get(&call->answer, "code"));
     if (code.size)
         return FAIL(error, error_from_name(code), "%.*s",
                     BYTES_ARGS(value_bytes(value_get(&call->answer, "detail"))));
-    /* A proxy's own error says nothing about what the node behind it did. */
-    return FAIL(
-        error, status >= 500 && strcmp(call->method, "GET") ? ERR_OUTCOME_UNKNOWN : ERR_UNREACHABLE,
-        "%s answered with HTTP status %ld, and not as Rowlock does", url, status);
+    /* Unless it turned the request down, a proxy does not say what the node behind it did. */
+    return FAIL(error, status >= 300 && status < 500 ? ERR_UNREACHABLE : code_without_answer(call),
+                "%s answered with HTTP status %ld, and not as Rowlock does", url, status);
 }
 
 static bool perform(CURL *curl, const char *url, struct call *call, struct error *error)
@@ -83,9 +88,8 @@ static bool perform(CURL *curl, const char *url, struct call *call, struct error
     struct bytes body = buffer_move(&transfer.response, call->arena);
     if (outcome == CURLE_OK)
         return read_answer(call, url, status, body, error);
-    return FAIL(error,
-                sent_bytes && strcmp(call->method, "GET") ? ERR_OUTCOME_UNKNOWN : ERR_UNREACHABLE,
-                "%s: %s", url, problem[0] ? problem : curl_easy_strerror(outcome));
+    return FAIL(error, sent_bytes ? code_without_answer(call) : ERR_UNREACHABLE, "%s: %s", url,
+                problem[0] ? problem : curl_easy_strerror(outcome));
 }
 
 bool api_call_node(const struct api_client *client, const char *url, struct call *call,

@@ -24,4 +24,7 @@ struct disk {
 };
 
 struct disk *file_disk_open(const char *directory);
+
+/* For looking at a log. What would repair it or drop a part of it does nothing. */
+struct disk *file_disk_open_to_read(const char *directory);
 void file_disk_close(struct disk *disk);

@@ -133,6 +133,37 @@ struct disk *file_disk_open(const char *directory)
     return &self->disk;
 }
 
+static void keep_size(struct disk *disk, const char *name, uint64_t size)
+{
+    (void)disk;
+    (void)name;
+    (void)size;
+}
+
+static void keep_contents(struct disk *disk, const char *name, struct bytes contents)
+{
+    (void)disk;
+    (void)name;
+    (void)contents;
+}
+
+static void keep_file(struct disk *disk, const char *name)
+{
+    (void)disk;
+    (void)name;
+}
+
+struct disk *file_disk_open_to_read(const char *directory)
+{
+    struct disk *disk = file_disk_open(directory);
+    *disk = (struct disk){.list = list_files,
+                          .read = read_file,
+                          .truncate = keep_size,
+                          .replace = keep_contents,
+                          .remove = keep_file};
+    return disk;
+}
+
 void file_disk_close(struct disk *disk)
 {
     struct file_disk *self = self_of(disk);

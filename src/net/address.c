@@ -34,6 +34,7 @@ const char *address_resolve(const char *text, struct sockaddr_storage *out)
                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (status)
         return gai_strerror(status);
+    *out = (struct sockaddr_storage){0};
     memcpy(out, found->ai_addr, found->ai_addrlen);
     freeaddrinfo(found);
     return NULL;
@@ -51,4 +52,17 @@ bool address_is_wildcard(const struct sockaddr_storage *address)
     if (address->ss_family == AF_INET6)
         return IN6_IS_ADDR_UNSPECIFIED(&((const struct sockaddr_in6 *)address)->sin6_addr);
     return ((const struct sockaddr_in *)address)->sin_addr.s_addr == htonl(INADDR_ANY);
+}
+
+static in_port_t port_of(const struct sockaddr_storage *address)
+{
+    return address->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)address)->sin6_port
+                                          : ((const struct sockaddr_in *)address)->sin_port;
+}
+
+bool addresses_collide(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
+{
+    return port_of(a) == port_of(b) && (address_is_wildcard(a) || address_is_wildcard(b) ||
+                                        bytes_equal((struct bytes){(const char *)a, sizeof *a},
+                                                    (struct bytes){(const char *)b, sizeof *b}));
 }

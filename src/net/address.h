@@ -19,3 +19,6 @@ bool address_is_loopback(const struct sockaddr_storage *address);
 
 /* True for 0.0.0.0 and [::], at which nobody can be reached. */
 bool address_is_wildcard(const struct sockaddr_storage *address);
+
+/* Whether listening on one would keep us from listening on the other. */
+bool addresses_collide(const struct sockaddr_storage *a, const struct sockaddr_storage *b);

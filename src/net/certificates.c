@@ -107,13 +107,29 @@ void identity_create(struct bytes authority, uint64_t id, uint64_t lifetime_ms, 
     EVP_PKEY_free(issuer_key);
 }
 
+static bool is_signed_by(X509 *certificate, const X509 *issuer)
+{
+    return certificate && issuer && X509_verify(certificate, X509_get0_pubkey(issuer)) > 0;
+}
+
+/* OpenSSL compares only the public half with the certificate. */
+static bool halves_match(EVP_PKEY *key)
+{
+    EVP_PKEY_CTX *context = key ? EVP_PKEY_CTX_new(key, NULL) : NULL;
+    bool match = context && EVP_PKEY_pairwise_check(context) > 0;
+    EVP_PKEY_CTX_free(context);
+    return match;
+}
+
 SSL_CTX *identity_tls(struct bytes identity)
 {
     SSL_CTX *tls = must_have(SSL_CTX_new(TLS_method()));
     X509 *certificate = read_certificate(identity, 0), *authority = read_certificate(identity, 1);
     EVP_PKEY *key = read_key(identity);
-    bool valid = certificate && authority && key && SSL_CTX_use_certificate(tls, certificate) &&
-                 SSL_CTX_use_PrivateKey(tls, key) && SSL_CTX_add1_chain_cert(tls, authority) &&
+    bool valid = is_signed_by(certificate, authority) && is_signed_by(authority, authority) &&
+                 certificate_node_id(certificate) && halves_match(key) &&
+                 SSL_CTX_use_certificate(tls, certificate) && SSL_CTX_use_PrivateKey(tls, key) &&
+                 SSL_CTX_add1_chain_cert(tls, authority) &&
                  X509_STORE_add_cert(SSL_CTX_get_cert_store(tls), authority) &&
                  SSL_CTX_set_min_proto_version(tls, TLS1_3_VERSION) &&
                  SSL_CTX_set_num_tickets(tls, 0);
@@ -150,7 +166,7 @@ SSL_CTX *pinned_tls(const char pin[AUTHORITY_PIN_BYTES])
 bool certificate_is_from(X509 *certificate, struct bytes authority)
 {
     X509 *issuer = read_certificate(authority, 0);
-    bool is_signed = issuer && X509_verify(certificate, X509_get0_pubkey(issuer)) > 0;
+    bool is_signed = is_signed_by(certificate, issuer);
     ERR_clear_error();
     X509_free(issuer);
     return is_signed;

@@ -21,7 +21,7 @@ void authority_pin(struct bytes authority, char pin[AUTHORITY_PIN_BYTES]);
 /* Appends a new key, its certificate as node `id`, and the authority's certificate. */
 void identity_create(struct bytes authority, uint64_t id, uint64_t lifetime_ms, struct buffer *out);
 
-/* For both ends of a link between members. NULL if `identity` is malformed.
+/* For both ends of a link between members. NULL if `identity` is damaged anywhere.
  * It lets a client show no certificate, but never a wrong one. */
 SSL_CTX *identity_tls(struct bytes identity);
 

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +30,27 @@ static _Noreturn void fail_to_write(const struct download *download)
     quit(EXIT_REFUSED, "cannot write %s: %s", download->path, strerror(problem));
 }
 
+static const char *draft_to_remove;
+
+static void remove_draft_and_end(int number)
+{
+    unlink(draft_to_remove);
+    kill(getpid(), number);
+}
+
+/* A draft is as large and as secret as a backup, and nothing else would ever remove it. */
+static void remove_draft_on_signals(const char *draft)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    const struct sigaction action = {.sa_handler = remove_draft_and_end, .sa_flags = SA_RESETHAND};
+    draft_to_remove = draft;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction inherited; /* nohup has us ignore one */
+        if (!sigaction(numbers[i], NULL, &inherited) && inherited.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
 /* The file gets its name only once it is whole, so an earlier backup lasts until then. */
 static void open_draft(struct download *download)
 {
@@ -37,6 +59,7 @@ static void open_draft(struct download *download)
         quit(EXIT_USAGE, "%s is not a file; name one, or - for standard output", download->path);
     if (snprintf(download->draft, PATH_MAX, "%s.partial-XXXXXX", download->path) >= PATH_MAX)
         quit(EXIT_USAGE, "the path is too long");
+    remove_draft_on_signals(download->draft);
     int descriptor = mkstemp(download->draft);
     if (descriptor < 0 || !(download->file = fdopen(descriptor, "w")))
         fail_to_write(download);
@@ -47,8 +70,10 @@ static void keep_draft(struct download *download)
     if (fflush(download->file) || fsync(fileno(download->file)) || fclose(download->file) ||
         rename(download->draft, download->path))
         fail_to_write(download);
-    if ((errno = directory_sync(dirname(download->draft))))
-        quit(EXIT_REFUSED, "cannot sync the directory of %s: %s", download->path, strerror(errno));
+    int problem = directory_sync(dirname(download->draft));
+    if (problem)
+        quit(EXIT_REFUSED, "cannot sync the directory of %s: %s", download->path,
+             strerror(problem));
 }
 
 static bool take_piece(struct call *call, struct bytes piece)
@@ -83,6 +108,8 @@ static bool fetch(struct remote *remote, struct download *download, struct error
         if ((error->code != ERR_UNREACHABLE && error->code != ERR_NO_QUORUM) ||
             (download->done_bytes && !download->draft[0]))
             break;
+        if (download->damage && url + 1 < remote->api.urls.items + remote->api.urls.count)
+            complain("%s; asking the next node", error->message);
         if (download->done_bytes &&
             (fseek(download->file, 0, SEEK_SET) || ftruncate(fileno(download->file), 0)))
             fail_to_write(download);

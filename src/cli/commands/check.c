@@ -3,9 +3,9 @@
 
 #include "base/files.h"
 #include "cli/backup_file.h"
-#include "cli/data_directory.h"
 #include "cli/progress.h"
 #include "cli/roster.h"
+#include "cli/setup.h"
 #include "cli/table.h"
 #include "consensus/segment.h"
 #include "consensus/vote.h"
@@ -48,7 +48,7 @@ static void check_directory(const char *directory)
     data_directory_enter(directory);
     data_directory_lock(directory);
     SSL_CTX_free(data_directory_load_identity(directory, &id));
-    struct disk *disk = file_disk_open(PATH(directory, LOG_DIRECTORY));
+    struct disk *disk = file_disk_open_to_read(PATH(directory, LOG_DIRECTORY));
     vote_load(disk);
     segments_read(disk, false, note_first_index, &first_index);
     file_disk_close(disk);
@@ -56,6 +56,9 @@ static void check_directory(const char *directory)
     struct store *store = lmdb_store_open_to_read(directory);
     check_store(store);
     struct state *state = state_open(store, NULL);
+    struct error error;
+    if (!check_cluster_version(&state->charter, &error))
+        quit(EXIT_REFUSED, "the node's data %s", error.message);
     if (first_index != UINT64_MAX && first_index > state->meta.index + 1)
         quit(EXIT_REFUSED, "the store ends at entry %" PRIu64 ", but the log starts at %" PRIu64,
              state->meta.index, first_index);
@@ -72,11 +75,11 @@ static const value *finding_of(const value *member, uint64_t index)
 
 static bool have_all_answered(const value *roster, uint64_t index)
 {
-    ROSTER_EACH(member, roster)
-    if (flag_in(member, "reachable") && !flag_in(member, "disk_full") &&
-        !number_in(member, "copied_bytes") &&
-        number_in(value_get(member, "check"), "index") < index)
-        return false;
+    ROSTER_EACH (member, roster)
+        if (flag_in(member, "reachable") && !flag_in(member, "disk_full") &&
+            !number_in(member, "copied_bytes") &&
+            number_in(value_get(member, "check"), "index") < index)
+            return false;
     return true;
 }
 
@@ -84,8 +87,7 @@ static bool have_all_answered(const value *roster, uint64_t index)
 static bool is_in_majority(const value *roster, uint64_t index, const value *finding)
 {
     size_t whole = 0, same = 0;
-    ROSTER_EACH(member, roster)
-    {
+    ROSTER_EACH (member, roster) {
         const value *other = finding_of(member, index);
         if (!other || value_get(other, "problem"))
             continue;
@@ -124,8 +126,7 @@ static enum verdict print_verdicts(const value *roster, uint64_t index, bool as_
     json_open(&json, '{');
     JSON_UINT(&json, "index", index);
     JSON_OPEN(&json, "members", '[');
-    ROSTER_EACH(member, roster)
-    {
+    ROSTER_EACH (member, roster) {
         enum verdict verdict = judge(roster, index, member);
         const value *finding = finding_of(member, index);
         const char *trouble = member_trouble(member, roster);

@@ -18,8 +18,7 @@ static enum exit_status list(const struct invocation *invocation)
         print_json(value_get(&roster, "members"));
     } else {
         struct table table = table_start("ID ADDRESS KIND STATE");
-        ROSTER_EACH(member, &roster)
-        {
+        ROSTER_EACH (member, &roster) {
             const char *trouble = member_trouble(member, &roster);
             table_add(&table, "%" PRIu64, number_in(member, "id"));
             table_add(&table, "%.*s", BYTES_ARGS(value_bytes(value_get(member, "address"))));

@@ -48,13 +48,14 @@ static enum exit_status run(const struct invocation *invocation)
     SSL_CTX_free(data_directory_load_identity(directory, &id));
 
     struct store *store = lmdb_store_open(directory, LMDB_HEADROOM_BYTES);
-    struct disk *disk = file_disk_open(PATH(directory, LOG_DIRECTORY));
+    struct disk *disk = file_disk_open_to_read(PATH(directory, LOG_DIRECTORY));
     struct state *state = state_open(store, NULL);
     if (!state->charter.cluster_version)
         quit(EXIT_REFUSED, "node %" PRIu64 " never caught up, so it has no data to recover", id);
     uint64_t term = state_apply_log(state, disk);
-    if (state->charter.cluster_version > supported_cluster_version())
-        quit(EXIT_REFUSED, "the data has a newer format than this program knows");
+    struct error error;
+    if (!check_cluster_version(&state->charter, &error))
+        quit(EXIT_REFUSED, "the node's data %s", error.message);
     const struct member *self = members_find(&state->charter.members, id);
     if (!self && !address[0])
         quit(EXIT_USAGE, "node %" PRIu64 " had been removed, so it needs --peer-address", id);

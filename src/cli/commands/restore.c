@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "cli/backup_file.h"
 #include "cli/setup.h"
 #include "store/lmdb_store.h"
@@ -14,17 +12,11 @@ static enum exit_status run(const struct invocation *invocation)
 
     struct store *store = lmdb_store_open(directory, LMDB_HEADROOM_BYTES);
     const char *problem = backup_file_read(descriptor, store, "Restoring");
-    if (problem) {
+    struct state *state = problem ? NULL : state_open(store, NULL);
+    struct error error;
+    if (problem || !check_cluster_version(&state->charter, &error)) {
         data_directory_undo(directory);
-        quit(EXIT_REFUSED, "%s %s", invocation->operand, problem);
-    }
-    struct state *state = state_open(store, NULL);
-    if (state->charter.cluster_version > supported_cluster_version()) {
-        data_directory_undo(directory);
-        quit(EXIT_REFUSED,
-             "%s has a newer format: it is at cluster version %" PRIu64
-             ", and this program supports only %" PRIu64,
-             invocation->operand, state->charter.cluster_version, supported_cluster_version());
+        quit(EXIT_REFUSED, "%s %s", invocation->operand, problem ? problem : error.message);
     }
     uint64_t id = setup_refound(state, state->meta.term + 1, 0, address);
     settings_file_keep_options(directory, invocation);

@@ -36,17 +36,17 @@ static void print_status(const value *roster)
         printf("Node %" PRIu64 " cannot reach a quorum. As it sees things:\n\n",
                number_in(roster, "id"));
     struct table table = table_start("ID ADDRESS ROLE TERM LAG DATA FREE VERSION STATE");
-    ROSTER_EACH(member, roster)
-    add_row(&table, member, roster);
+    ROSTER_EACH (member, roster)
+        add_row(&table, member, roster);
     table_print(&table);
 }
 
 static bool is_all_well(const value *roster, uint64_t unused)
 {
     (void)unused;
-    ROSTER_EACH(member, roster)
-    if (member_trouble(member, roster))
-        return false;
+    ROSTER_EACH (member, roster)
+        if (member_trouble(member, roster))
+            return false;
     return true;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "cli/setup.h"
+#include "consensus/vote.h"
 #include "store/lmdb_store.h"
 
 #define TICKS_PER_ELECTION_TIMEOUT 10
@@ -75,6 +76,15 @@ static void on_guest(void *server, uint64_t guest, struct bytes frame)
     reception_take(&((struct server *)server)->reception, guest, frame);
 }
 
+static bool check_other_files(void *context, struct error *error)
+{
+    struct server *server = context;
+    SSL_CTX *identity = data_directory_read_identity(server->directory, error);
+    bool is_whole = identity;
+    SSL_CTX_free(identity);
+    return is_whole && vote_check(server->disk, error);
+}
+
 static size_t raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -106,7 +116,9 @@ static void open_parts(struct server *server, SSL_CTX *identity)
                       .log_retention_bytes = settings->log_retention_bytes},
         .limits = {settings->max_document_bytes, settings->max_message_bytes},
         .cache_bytes = settings->cache_bytes,
-        .cluster_version = supported_cluster_version()});
+        .cluster_version = supported_cluster_version(),
+        .check_other_files = check_other_files,
+        .context = server});
 
     credentials_renew_if_due(server);
     server->reception =

@@ -5,8 +5,6 @@
 #include "base/crypto.h"
 #include "base/pack.h"
 
-/* After it come, in base64url: the secret, the pin, the addresses between commas, and a check. */
-#define TOKEN_PREFIX "rowlock-join-"
 #define CHECK_BYTES 3
 
 void join_token_write(struct buffer *out, struct bytes secret, const struct charter *charter,
@@ -25,7 +23,7 @@ void join_token_write(struct buffer *out, struct bytes secret, const struct char
             buffer_printf(&contents, "%s%s", count++ ? "," : "", member->address);
     sha256(buffer_bytes(&contents), check);
     buffer_add(&contents, (struct bytes){check, CHECK_BYTES});
-    buffer_add(out, BYTES(TOKEN_PREFIX));
+    buffer_add(out, BYTES(JOIN_TOKEN_PREFIX));
     base64url_add(out, buffer_bytes(&contents));
     buffer_free(&contents);
 }
@@ -55,8 +53,8 @@ bool join_token_read(struct bytes text, struct join_token *out)
         if (isgraph((uint8_t)text.data[i]))
             buffer_add_char(&compact, text.data[i]);
     bool valid =
-        bytes_start_with(buffer_bytes(&compact), BYTES(TOKEN_PREFIX)) &&
-        base64_decode(bytes_from(buffer_bytes(&compact), strlen(TOKEN_PREFIX)), &contents) &&
+        bytes_start_with(buffer_bytes(&compact), BYTES(JOIN_TOKEN_PREFIX)) &&
+        base64_decode(bytes_from(buffer_bytes(&compact), strlen(JOIN_TOKEN_PREFIX)), &contents) &&
         read_contents(buffer_bytes(&contents), out);
     buffer_free(&compact);
     buffer_free(&contents);

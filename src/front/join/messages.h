@@ -5,6 +5,9 @@
 #include "net/certificates.h"
 #include "state/charter.h"
 
+/* After it come, in base64url: the secret, the pin, the addresses between commas, and a check. */
+#define JOIN_TOKEN_PREFIX "rowlock-join-"
+
 #define JOIN_SECRET_BYTES 16
 #define JOIN_TOKEN_ADDRESSES 5
 

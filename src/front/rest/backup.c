@@ -9,16 +9,10 @@
 struct backup {
     struct job job;
     struct exchange *exchange; /* NULL once it has gone */
-    uint64_t index, deadline_ms;
     struct dump_reader reader;
     struct buffer part;
     bool busy;
 };
-
-static uint64_t now_ms(const struct exchange *exchange)
-{
-    return uv_now(exchange->client->front->options.streams->loop);
-}
 
 void backup_abandon(struct backup *backup)
 {
@@ -44,16 +38,19 @@ static void send_part(struct job *job)
     backup->busy = false;
     if (!exchange) {
         backup_abandon(backup);
-    } else if (backup->reader.problem.size) {
-        /* The status has gone out already, so only the missing end can tell the client. */
-        log_line(LOG_ERROR, "backup: %s", buffer_string(&backup->reader.problem));
-        stream_close(&exchange->client->stream);
-    } else {
-        response_add_piece(exchange, outbox_tail(&exchange->client->outbox),
-                           buffer_bytes(&backup->part), backup->reader.finished);
-        if (backup->reader.finished)
-            exchange_end(exchange);
+        return;
     }
+    bool has_failed = backup->reader.problem.size;
+    response_add_piece(exchange, outbox_tail(&exchange->client->outbox),
+                       buffer_bytes(&backup->part), backup->reader.finished);
+    if (has_failed) {
+        /* The status has gone out already. The part says why, and the body is left without its
+         * end, so that any HTTP client notices. */
+        log_line(LOG_ERROR, "backup: %s", buffer_string(&backup->reader.problem));
+        exchange->request->keep_alive = false;
+    }
+    if (has_failed || backup->reader.finished)
+        exchange_end(exchange);
 }
 
 static bool read_on(struct exchange *exchange)
@@ -67,31 +64,27 @@ static bool read_on(struct exchange *exchange)
     return true;
 }
 
-static bool await_store(struct exchange *exchange)
+static void send_store(struct exchange *exchange, struct store *store)
 {
-    struct backup *backup = exchange->backup;
-    struct store *store = node_store_at(exchange->node, backup->index);
-    if (store) {
-        log_line(LOG_INFO, "sending a backup to %.*s", BYTES_ARGS(exchange->identity.user));
-        dump_reader_open(&backup->reader, store);
-        respond_in_pieces(exchange, "application/octet-stream");
-        exchange->go_on = read_on;
-    } else if (now_ms(exchange) >= backup->deadline_ms) {
+    if (!store) {
         respond_failure(exchange, ERR_UNREACHABLE,
                         "this node cannot bring its store up to date; is its disk full?");
+        return;
     }
-    return store || exchange->answered;
+    log_line(LOG_INFO, "sending a backup to %.*s", BYTES_ARGS(exchange->identity.user));
+    dump_reader_open(&exchange->backup->reader, store);
+    respond_in_pieces(exchange, "application/octet-stream");
+    exchange->go_on = read_on;
 }
 
 static void note_index(struct node_read *read, struct state *state)
 {
-    CONTAINER_OF(read, struct exchange, read)->backup->index = state->meta.index;
+    CONTAINER_OF(read, struct exchange, read)->awaited_index = state->meta.index;
 }
 
 static void begin(struct exchange *exchange)
 {
-    exchange->backup->deadline_ms = now_ms(exchange) + MERGE_TIMEOUT_MS;
-    exchange->go_on = await_store;
+    exchange_await_store(exchange, MERGE_TIMEOUT_MS, send_store);
 }
 
 void get_backup(struct exchange *exchange)

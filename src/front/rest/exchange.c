@@ -261,6 +261,29 @@ void exchange_write(struct exchange *exchange, struct request *request,
     node_write_start(exchange->node, &exchange->write, request);
 }
 
+static uint64_t now_ms_of(const struct exchange *exchange)
+{
+    return uv_now(exchange->client->front->options.streams->loop);
+}
+
+static bool poll_store(struct exchange *exchange)
+{
+    struct store *store = node_store_at(exchange->node, exchange->awaited_index);
+    if (!store && now_ms_of(exchange) < exchange->store_deadline_ms)
+        return false;
+    exchange->go_on = NULL;
+    exchange->on_stored(exchange, store);
+    return true;
+}
+
+void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
+                          void (*on_stored)(struct exchange *, struct store *))
+{
+    exchange->store_deadline_ms = now_ms_of(exchange) + patience_ms;
+    exchange->on_stored = on_stored;
+    exchange->go_on = poll_store;
+}
+
 bool exchange_parse_body(struct exchange *exchange, value *out)
 {
     struct error error;

@@ -50,6 +50,8 @@ struct exchange {
     struct bytes secret; /* of an invitation, or a new key */
     /* Optional, for a response that takes many turns. Returns true if it did anything. */
     bool (*go_on)(struct exchange *exchange);
+    uint64_t awaited_index, store_deadline_ms;
+    void (*on_stored)(struct exchange *exchange, struct store *store);
     struct backup *backup;
     struct buffer body; /* of the response */
     struct json json;   /* writes to it */
@@ -66,6 +68,10 @@ void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, s
                    void (*on_read)(struct exchange *));
 void exchange_write(struct exchange *exchange, struct request *request,
                     void (*on_written)(struct exchange *, const struct result *));
+
+/* Goes on once this node's store holds `exchange->awaited_index`, or with NULL after a while. */
+void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
+                          void (*on_stored)(struct exchange *, struct store *));
 
 /* routes.c: finds the route and checks rights, before any of the body is read. */
 bool exchange_route(struct exchange *exchange, struct error *error);

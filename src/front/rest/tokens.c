@@ -2,6 +2,9 @@
 
 #include "base/crypto.h"
 
+/* Well within the patience of the command line: the answer holds the only token that may work. */
+#define MERGE_PATIENCE_MS 2000
+
 static void respond_token(struct exchange *exchange, const struct identity *identity)
 {
     struct buffer token = {0};
@@ -53,10 +56,18 @@ void post_token(struct exchange *exchange)
     exchange_read(exchange, look_at_key, issue_token);
 }
 
-static void reissue_own_token(struct exchange *exchange, const struct result *result)
+static void reissue_own_token(struct exchange *exchange, struct store *store)
+{
+    (void)store;
+    respond_token(exchange, &exchange->identity);
+}
+
+/* `rowlock token create --data` takes the key from the store. */
+static void await_stored_key(struct exchange *exchange, const struct result *result)
 {
     (void)result;
-    respond_token(exchange, &exchange->identity);
+    exchange->awaited_index = node_state(exchange->node)->charter_index;
+    exchange_await_store(exchange, MERGE_PATIENCE_MS, reissue_own_token);
 }
 
 void post_key_rotation(struct exchange *exchange)
@@ -69,5 +80,5 @@ void post_key_rotation(struct exchange *exchange)
     char *key = arena_allocate(&exchange->arena, TOKEN_KEY_BYTES);
     random_fill(key, TOKEN_KEY_BYTES);
     request.cluster.secret = exchange->secret = (struct bytes){key, TOKEN_KEY_BYTES};
-    exchange_write(exchange, &request, reissue_own_token);
+    exchange_write(exchange, &request, await_stored_key);
 }

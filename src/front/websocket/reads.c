@@ -185,6 +185,7 @@ static bool describe(struct pending_read *pending, const value *message, struct 
     struct json json = {.out = &pending->reply};
     struct bytes action = value_bytes(value_get(message, "a"));
     const value *bulk = value_get(message, "b"), *version = value_get(message, "v");
+    ASSERT(action.size); /* the message came here by its action */
     pending->verb = action.data[action.size - 1];
     pending->is_bulk = action.size > 1;
     pending->with_snapshots =

@@ -4,17 +4,19 @@
 #include "ot/delta_codec.h"
 #include "ot/rich_text.h"
 
-static void unlink_write(struct pending_write *pending)
+static void unlink_write(struct connection *connection, struct pending_write *pending)
 {
-    DL_DELETE(pending->connection->writes, pending);
-    pending->connection->pending_count--;
+    DL_DELETE(connection->writes, pending);
+    connection->pending_count--;
 }
 
 void writes_cancel(struct connection *connection)
 {
-    for (struct pending_write *pending; (pending = connection->writes); free(pending)) {
+    struct pending_write *pending, *next;
+    DL_FOREACH_SAFE (connection->writes, pending, next) {
         node_write_cancel(connection->node, &pending->write);
-        unlink_write(pending);
+        unlink_write(connection, pending);
+        free(pending);
     }
 }
 
@@ -22,7 +24,7 @@ static void on_result(struct node_write *write, const struct result *result)
 {
     struct pending_write *pending = CONTAINER_OF(write, struct pending_write, write);
     struct connection *connection = pending->connection;
-    unlink_write(pending);
+    unlink_write(connection, pending);
     /* The stock client takes any error as final. After a close it tries again, perhaps elsewhere.
      */
     if (result->code == ERR_NO_QUORUM || result->code == ERR_OUTCOME_UNKNOWN)
