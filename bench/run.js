@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Child } from './child.js';
+import { benchmarkJoin } from './join.js';
 import { formatNumber, report } from './report.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
@@ -15,7 +16,8 @@ const USAGE = `Usage: make bench ARGS='[options]'
   --seconds SECONDS  of each measurement; default 4
   --warm-up SECONDS  before each; default 1
   --rowlock PATH     the program to measure; default build/rowlock
-  --json             print each measurement as a line of JSON instead of the table`;
+  --json             print each measurement as a line of JSON instead of the table
+For the joining of a new node, see make bench ARGS='join --help'`;
 
 function readList(flag, text, known) {
   const names = text === undefined ? known : [...new Set(text.split(','))];
@@ -94,6 +96,7 @@ async function measureAll(settings) {
 }
 
 async function main(interrupted) {
+  if (process.argv[2] === 'join') return benchmarkJoin(process.argv.slice(3), interrupted);
   const settings = { ...readSettings(), interrupted };
   if (settings.help) return console.log(USAGE);
   const results = await measureAll(settings);

@@ -35,6 +35,12 @@ async function findBasePort(offsets) {
   throw new Error(`found no free ports from ${LOWEST_PORT} to the ephemeral range`);
 }
 
+/** For one more node of Rowlock. */
+export async function findAddresses() {
+  const port = await findBasePort([0, PEER_PORT_OFFSET]);
+  return { address: `${HOST}:${port}`, peerAddress: `${HOST}:${port + PEER_PORT_OFFSET}` };
+}
+
 async function withChild(child, interrupted, use) {
   try {
     await child.ready(interrupted);
@@ -55,18 +61,19 @@ async function withShareDB({ interrupted }, use) {
   );
 }
 
-async function withRowlock({ interrupted, rowlock }, use) {
+async function withRowlock({ interrupted, rowlock, nodeOptions = [] }, use) {
   const port = await findBasePort(NODES.flatMap((node) => [node - 1, node - 1 + PEER_PORT_OFFSET]));
   // Not in the system's temporary directory: that is often memory, where a sync costs nothing.
   mkdirSync(BUILD_DIRECTORY, { recursive: true });
   const data = mkdtempSync(join(BUILD_DIRECTORY, 'bench-'));
   try {
-    const child = new Child('Rowlock', rowlock, ['dev', '--nodes', NODES.length, '--port', port, '--data', data]);
+    const child = new Child('Rowlock', rowlock, ['dev', '--nodes', NODES.length, '--port', port, '--data', data, ...nodeOptions]);
     return await withChild(child, interrupted, async () =>
       use({
         addresses: NODES.map((node) => `${HOST}:${port + node - 1}`),
         pids: NODES.map((node) => readText(data, `node${node}`, 'pid')),
         token: readText(data, 'admin.token'),
+        data,
       }),
     );
   } finally {

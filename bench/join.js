@@ -1,0 +1,187 @@
+// Joins a node to a large cluster while a writer goes on, and then restarts it.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { Child } from './child.js';
+import { BUILD_DIRECTORY, SERVERS, findAddresses } from './servers.js';
+
+const USAGE = `Usage: make bench ARGS='join [options]'
+  --size MB                 of each node's store; default 2000. Needs five times that on disk
+  --heap-limit MB           that neither side may reach; default 200
+  --election-timeout TIME   default: Rowlock's own
+  --rowlock PATH            the program to measure; default build/rowlock
+  --json                    print the figures as JSON`;
+
+const MB = 1_000_000;
+const DOCUMENT_ROWS = 2500;
+const RESTART_LIMIT_SECONDS = 2;
+const JOIN_PATIENCE = '30m';
+const RESTART_PATIENCE_MS = 60_000;
+const POLL_MS = 10;
+
+function readSettings(args) {
+  const text = { type: 'string' };
+  const flag = { type: 'boolean' };
+  const options = { size: text, 'heap-limit': text, 'election-timeout': text, rowlock: text, json: flag, help: { ...flag, short: 'h' } };
+  const { values } = parseArgs({ args, options });
+  const bytesOf = (name, otherwise) => {
+    const number = Number(values[name] ?? otherwise);
+    if (!(number > 0 && Number.isFinite(number))) throw new Error(`--${name} takes a number of megabytes, not "${values[name]}"`);
+    return number * MB;
+  };
+  return {
+    ...values,
+    sizeBytes: bytesOf('size', 2000),
+    heapLimitBytes: bytesOf('heap-limit', 200),
+    nodeOptions: values['election-timeout'] ? ['--election-timeout', values['election-timeout']] : [],
+    rowlock: values.rowlock ?? join(BUILD_DIRECTORY, 'rowlock'),
+  };
+}
+
+/** The body of a success. Anything else throws, with the `status` if there is one. */
+async function ask({ token, interrupted }, address, method, path, body) {
+  const options = { method, agent: false, signal: interrupted, headers: { authorization: `Bearer ${token}` } };
+  const [response] = await once(request(`http://${address}${path}`, options).end(body), 'response');
+  const text = Buffer.concat(await response.toArray()).toString();
+  if (response.statusCode < 300) return text;
+  throw Object.assign(new Error(`${method} ${path}: ${text.trim()}`), { status: response.statusCode });
+}
+
+const textPath = (id) => `/v1/docs/bench/${id}/text`;
+const roster = async (run) => JSON.parse(await ask(run, run.addresses[0], 'GET', '/v1/members'));
+const leaderIn = ({ members, leader }) => members.find(({ id }) => id === leader);
+
+// Random, so that the figures stand even if the store learns to compress.
+const makeText = () => randomBytes(DOCUMENT_ROWS * 75).toString('base64').replace(/.{100}/g, '$&\n');
+
+function command(run, ...args) {
+  const environment = { ROWLOCK_URL: run.addresses.map((address) => `http://${address}`).join(), ROWLOCK_TOKEN: run.token };
+  return new Child(`rowlock ${args[0]}`, run.rowlock, args, environment).output(run.interrupted);
+}
+
+/** Returns one of the documents, which nothing changes afterwards. */
+async function fill(run) {
+  let sample;
+  for (let id = 0, storeBytes = 0; storeBytes < run.sizeBytes; id++) {
+    sample = { id, text: makeText() };
+    await ask(run, run.addresses[0], 'PUT', textPath(id), sample.text).catch((error) => {
+      if (error.status !== 503) throw error;
+    });
+    if (id % 4 === 3) storeBytes = leaderIn(await roster(run))?.store_bytes ?? 0;
+    if (id % 200 === 0) console.error(`filling: ${Math.round(storeBytes / MB)} of ${run.sizeBytes / MB} MB`);
+  }
+  await ask(run, run.addresses[0], 'PUT', textPath(sample.id), sample.text);
+  await command(run, 'status', '--wait');
+  return sample;
+}
+
+const heapBytes = (pid) => 1024 * Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/^RssAnon:\s*(\d+)/m)?.[1] ?? 0);
+
+/** Calls each of `steps` over and over, for as long as `work` takes. */
+async function meanwhile(work, ...steps) {
+  let isOver = false;
+  const repeat = async (step) => {
+    for (; !isOver; await sleep(POLL_MS)) await step();
+  };
+  await Promise.all([work.finally(() => (isOver = true)), ...steps.map(repeat)]);
+}
+
+async function measureJoin(run, joiner, before) {
+  const figures = { writes: 0, longest_write_ms: 0, sender_heap_bytes: 0, joiner_heap_bytes: 0 };
+  const note = (name, number) => (figures[name] = Math.max(figures[name], number));
+  const started = performance.now();
+  async function becomeVoter() {
+    while ((await roster(run)).members.length === before.members.length) await sleep(POLL_MS);
+    await command(run, 'status', '--wait', '--timeout', JOIN_PATIENCE);
+  }
+  async function write() {
+    const sent = performance.now();
+    await ask(run, run.addresses[0], 'PUT', textPath('written'), `${figures.writes + 1}`);
+    figures.writes++;
+    note('longest_write_ms', Math.round(performance.now() - sent));
+  }
+  function sampleHeaps() {
+    note('sender_heap_bytes', heapBytes(run.pids[before.leader - 1]));
+    note('joiner_heap_bytes', heapBytes(joiner.pid));
+  }
+  await meanwhile(becomeVoter(), write, sampleHeaps);
+  return { ...figures, join_seconds: (performance.now() - started) / 1000, elections: (await roster(run)).term - before.term };
+}
+
+async function firstRead(run, address, id) {
+  for (const deadline = performance.now() + RESTART_PATIENCE_MS; ; await sleep(POLL_MS)) {
+    try {
+      return await ask(run, address, 'GET', textPath(id));
+    } catch (error) {
+      if ((error.code !== 'ECONNREFUSED' && error.status !== 503) || performance.now() > deadline) throw error;
+    }
+  }
+}
+
+async function measure(run) {
+  const sample = await fill(run);
+  const before = await roster(run);
+  const { address, peerAddress } = await findAddresses();
+  const token = (await command(run, 'member', 'invite')).trim();
+  const args = ['serve', '--data', join(run.data, 'joiner'), '--listen', address, '--peer-address', peerAddress, ...run.nodeOptions];
+  const start = () => new Child('the new node', run.rowlock, args, { ROWLOCK_JOIN: token });
+
+  let joiner = start();
+  try {
+    const figures = await measureJoin(run, joiner, before);
+    // Killed, so that it has a log to replay.
+    process.kill(joiner.pid, 'SIGKILL');
+    await joiner.stop();
+    const restarted = performance.now();
+    joiner = start();
+    const text = await firstRead(run, address, sample.id);
+    const restartSeconds = (performance.now() - restarted) / 1000;
+
+    if (text !== sample.text || (await firstRead(run, address, 'written')) !== `${figures.writes}`) throw new Error('the new node serves the wrong text');
+    await command(run, 'check', '--timeout', JOIN_PATIENCE);
+    return { store_bytes: leaderIn(before).store_bytes, ...figures, restart_seconds: restartSeconds };
+  } catch (error) {
+    error.message += `\nThe new node's log ends:\n${joiner.log}`;
+    throw error;
+  } finally {
+    await joiner.stop();
+  }
+}
+
+/** Each with a `name` and a `figure`, and perhaps a `goal` and whether it `isMet`. */
+function judge(figures, { heapLimitBytes }) {
+  const megabytes = (bytes) => `${Math.round(bytes / MB)} MB`;
+  const heap = (name, bytes) => ({ name, figure: megabytes(bytes), goal: `under ${megabytes(heapLimitBytes)}`, isMet: bytes < heapLimitBytes });
+  return [
+    { name: 'store', figure: megabytes(figures.store_bytes) },
+    { name: 'join, until it votes', figure: `${figures.join_seconds.toFixed(1)} s` },
+    { name: 'writes meanwhile', figure: `${figures.writes}, the longest ${figures.longest_write_ms} ms` },
+    heap("leader's peak heap", figures.sender_heap_bytes),
+    heap("new node's peak heap", figures.joiner_heap_bytes),
+    { name: 'elections', figure: `${figures.elections}`, goal: 'none', isMet: !figures.elections },
+    {
+      name: 'restart, until a read',
+      figure: `${figures.restart_seconds.toFixed(2)} s`,
+      goal: `under ${RESTART_LIMIT_SECONDS} s`,
+      isMet: figures.restart_seconds < RESTART_LIMIT_SECONDS,
+    },
+  ];
+}
+
+export async function benchmarkJoin(args, interrupted) {
+  const settings = { ...readSettings(args), interrupted };
+  if (settings.help) return console.log(USAGE);
+  // After a failure, this also ends whatever is still waiting for the cluster.
+  const ending = new AbortController();
+  interrupted.addEventListener('abort', () => ending.abort());
+  const figures = await SERVERS.rowlock.run(settings, (cluster) => measure({ ...settings, ...cluster, interrupted: ending.signal }).finally(() => ending.abort()));
+  const rows = judge(figures, settings);
+  const line = ({ name, figure, goal }) => `${name.padEnd(24)}${figure}${goal ? ` (goal: ${goal})` : ''}`;
+  console.log(settings.json ? JSON.stringify(figures) : rows.map(line).join('\n'));
+  const missed = rows.filter(({ goal, isMet }) => goal && !isMet);
+  if (missed.length) throw new Error(`missed the goal for ${missed.map(({ name }) => name).join(', ')}`);
+}
