@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 
 import { assertConverged, at, call } from '../support/client.js';
 import { testWithCluster } from '../support/cluster.js';
+import { segmentsOf } from '../support/disks.js';
 import { Random } from '../support/random.js';
 import { openEditor } from '../support/session.js';
 import { Typists } from '../support/typists.js';
@@ -11,8 +10,6 @@ import { until } from '../support/wait.js';
 
 const SHORT_LOG = { settings: ['--log-retention', '16KiB'] };
 const INSTALLED_COPY = /continuing from the copy of the store/;
-
-const segmentsOf = (node) => readdirSync(join(node.directory, 'log')).filter((name) => name.startsWith('segment')).sort();
 
 /** Writes until none of `nodes` has the log that it has now. */
 async function outgrowLog(nodes) {
@@ -22,11 +19,6 @@ async function outgrowLog(nodes) {
     await nodes[0].putText('filler', String(count++ % 10).repeat(16_000));
     return count > 20 && nodes.every((node, i) => segmentsOf(node)[0] > newest[i]);
   });
-}
-
-async function allMerged(cluster) {
-  const { commit } = await (await cluster.leader()).status();
-  for (const node of cluster.nodes) await until(`node ${node.id} to merge`, async () => (await node.status()).merged >= commit);
 }
 
 testWithCluster('a node that was down while the log was compacted catches up, and can lead', SHORT_LOG, async (cluster) => {
@@ -82,7 +74,7 @@ testWithCluster('documents stay right with no cache', { settings: ['--cache-size
 
   for (const node of cluster.nodes) {
     // Only a merged document can leave memory.
-    await allMerged(cluster);
+    await cluster.allMerged();
     for (const [i, id] of ids.entries()) {
       const writer = i ? await cluster.socket({ node }) : holder;
       // Based on the first version, so that the history is read back too.
@@ -90,7 +82,7 @@ testWithCluster('documents stay right with no cache', { settings: ['--cache-size
     }
   }
   await typists.finish(cluster.nodes);
-  await allMerged(cluster);
+  await cluster.allMerged();
 
   for (const node of cluster.nodes) {
     for (const [i, id] of ids.entries()) {

@@ -52,20 +52,22 @@ export class Client {
   #online = Promise.resolve();
   #comeOnline;
 
-  constructor(urls) {
+  /** `urls` are tried in turn; a function may give others each time. `ca` is trusted for wss. */
+  constructor(urls, { ca } = {}) {
     let attempts = 0;
-    const nextUrl = () => this.#online.then(() => urls[attempts++ % urls.length]);
-    this.#socket = new ReconnectingWebSocket(nextUrl, [], { WebSocket: this.#lossyWebSocket(), ...RECONNECTION });
+    const pick = (list) => list[attempts++ % list.length];
+    const nextUrl = () => this.#online.then(() => pick(Array.isArray(urls) ? urls : urls()));
+    this.#socket = new ReconnectingWebSocket(nextUrl, [], { WebSocket: this.#lossyWebSocket(ca), ...RECONNECTION });
     this.connection = new ShareDB.Connection(this.#socket);
     this.connection.on('error', (error) => this.errors.push(error));
     this.connection.on('receive', ({ data }) => data?.refused && this.refusals.push(data));
   }
 
-  #lossyWebSocket() {
+  #lossyWebSocket(ca) {
     const client = this;
     return class extends WebSocket {
       constructor(url) {
-        super(url);
+        super(url, { ca });
         client.#webSocket = this;
         // The reconnecting socket stops listening before it closes one that is still connecting.
         this.on('error', () => {});

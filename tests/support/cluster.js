@@ -20,7 +20,7 @@ const LOG_LINES_SHOWN = 60;
 export class Cluster {
   nodes = [];
   #devs = [];
-  #proxies = [];
+  #cleanUps = [];
   #connections = [];
   #documentCount = 0;
 
@@ -103,10 +103,21 @@ export class Cluster {
     const hiddenPort = this.ports.spare();
     await node.stop();
     const proxy = await Proxy.listen(node.peerPort, hiddenPort);
-    this.#proxies.push(proxy);
+    this.atTearDown(() => proxy.close());
     node.args.push('--peer-listen', `${HOST}:${hiddenPort}`);
     await this.startNodes();
     return proxy;
+  }
+
+  /** Waits until each started node's store holds all that has committed. */
+  async allMerged() {
+    const { commit } = await (await this.leader()).status();
+    for (const node of this.startedNodes) await until(`node ${node.id} to merge`, async () => (await node.status()).merged >= commit);
+  }
+
+  /** Has `cleanUp` called once the nodes have stopped. */
+  atTearDown(cleanUp) {
+    this.#cleanUps.push(cleanUp);
   }
 
   newDocumentId() {
@@ -116,7 +127,7 @@ export class Cluster {
   /** Returns the id of a new document, at version 1. */
   async createDocument(text) {
     const id = this.newDocumentId();
-    await this.nodes[0].putText(id, text);
+    await (this.startedNodes[0] ?? this.nodes[0]).putText(id, text);
     return id;
   }
 
@@ -126,7 +137,7 @@ export class Cluster {
 
   /** A stock client that starts at `nodes[first]`, and moves on to the next whenever it reconnects. */
   client({ first = 0, nodes = this.nodes, token } = {}) {
-    const client = new Client(nodes.map((_, i) => nodes[(first + i) % nodes.length].socketUrl(token)));
+    const client = new Client(() => nodes.map((_, i) => nodes[(first + i) % nodes.length].socketUrl(token)), { ca: nodes[0].ca });
     this.#connections.push(client);
     return client;
   }
@@ -147,7 +158,7 @@ export class Cluster {
   async tearDown() {
     this.closeConnections();
     await Promise.allSettled([...this.#devs, ...this.nodes].map((process) => process.stop()));
-    await Promise.all(this.#proxies.map((proxy) => proxy.close()));
+    await Promise.all(this.#cleanUps.map((cleanUp) => cleanUp()));
     const reports = [
       ...this.#devs.filter((dev) => dev.status !== 0).map((dev) => `dev ended with ${dev.status}: ${dev.stderr}`),
       ...this.nodes.filter((node) => node.faults.length).map((node) => `node ${node.id}: ${node.faults.join('; ')}\n${logTail(node)}`),

@@ -1,6 +1,7 @@
 // HTTP requests: well-formed ones through Node's client, and exact bytes through a bare socket.
 import { once } from 'node:events';
-import { request } from 'node:http';
+import { createServer, request } from 'node:http';
+import { request as secureRequest } from 'node:https';
 import { connect } from 'node:net';
 
 import { HOST } from './ports.js';
@@ -21,13 +22,14 @@ function makeResponse(status, headers, body) {
 }
 
 async function send(options, body) {
-  const [response] = await once(request(options).end(body), 'response');
+  const [response] = await once((options.ca ? secureRequest : request)(options).end(body), 'response');
   return makeResponse(response.statusCode, response.headers, Buffer.concat(await response.toArray()));
 }
 
-export function httpRequest(port, method, path, { token, body, headers } = {}) {
+/** With `ca`, the certificate to trust, it goes over TLS. */
+export function httpRequest(port, method, path, { token, body, headers, ca } = {}) {
   const authorization = token && { authorization: `Bearer ${token}` };
-  const options = { host: HOST, port, method, path, agent: false, headers: { ...authorization, ...headers } };
+  const options = { host: HOST, port, method, path, ca, agent: false, headers: { ...authorization, ...headers } };
   return within(`the answer to ${method} ${path}`, send(options, body));
 }
 
@@ -66,4 +68,13 @@ export async function rawHttp(port, bytes) {
   } finally {
     socket.destroy();
   }
+}
+
+/** Serves `handle` on a spare port, and returns its URL. */
+export async function standIn(cluster, handle) {
+  const port = cluster.ports.spare();
+  const server = createServer(handle);
+  await once(server.listen(port, HOST), 'listening');
+  cluster.atTearDown(() => server.close());
+  return `http://${HOST}:${port}`;
 }

@@ -8,7 +8,7 @@ import { HOST, PEER_OFFSET } from './ports.js';
 import { Child } from './program.js';
 import { until } from './wait.js';
 
-const FAULT_REPORT = /Sanitizer|runtime error:|bug at/;
+export const FAULT_REPORT = /Sanitizer|runtime error:|bug at/;
 
 export const COLLECTION = 'notes';
 
@@ -19,22 +19,31 @@ export class Node {
   #children = [];
   #faults = [];
 
-  /** `args` go to each `serve`. `token` is the one that requests carry unless told otherwise. */
-  constructor({ id, program, directory, port, token, args = [] }) {
-    Object.assign(this, { id, program, directory, port, token, args });
+  /**
+   * `args` and `environment` go to each `serve`. `token` is the one that requests carry unless told
+   * otherwise. With `ca`, the certificate to trust, they go over TLS.
+   */
+  constructor({ id, program, directory, port, token, ca, args = [], environment = {} }) {
+    Object.assign(this, { id, program, directory, port, token, ca, args, environment });
     this.peerPort = port + PEER_OFFSET;
-    this.url = `http://${HOST}:${port}`;
+    this.url = `${ca ? 'https' : 'http'}://${HOST}:${port}`;
   }
 
   socketUrl(token = this.token) {
-    return `ws://${HOST}:${this.port}/ws?token=${token}`;
+    return `${this.url.replace('http', 'ws')}/ws?token=${token}`;
+  }
+
+  /** Starts it without waiting. `args` are for this run alone. */
+  launch(args = []) {
+    assert.equal(this.#child, null, `node ${this.id} runs already`);
+    const child = new Child(this.program, ['serve', '--data', this.directory, ...this.args, ...args], this.environment);
+    this.#children.push((this.#child = child));
+    return child;
   }
 
   /** Returns once it listens; it may have no leader yet. */
-  async start() {
-    assert.equal(this.#child, null, `node ${this.id} runs already`);
-    const child = new Child(this.program, ['serve', '--data', this.directory, ...this.args]);
-    this.#children.push((this.#child = child));
+  async start(args) {
+    const child = this.launch(args);
     await until(`node ${this.id} to listen`, () => {
       assert.ok(child.isRunning, `node ${this.id} did not start: ${child.stderr}`);
       return this.status();
@@ -64,6 +73,32 @@ export class Node {
     return this.#end('SIGKILL', 'SIGKILL');
   }
 
+  signal(name) {
+    process.kill(this.#child.pid, name);
+  }
+
+  /** Waits for it to end by itself, for its `status` and `stderr`. */
+  async ended() {
+    const child = this.#child;
+    this.#child = null;
+    await child.ended();
+    return child;
+  }
+
+  /** For a start that should fail. */
+  runToEnd(args) {
+    this.launch(args);
+    return this.ended();
+  }
+
+  readFile(name) {
+    return readFileSync(join(this.directory, name), 'utf8');
+  }
+
+  logged(pattern) {
+    return until(`node ${this.id} to log ${pattern}`, () => this.log.match(pattern));
+  }
+
   /** What it logged under `dev`, and then under each `serve`. */
   get log() {
     const file = join(this.directory, 'node.log');
@@ -76,7 +111,7 @@ export class Node {
 
   /** One attempt, whatever its outcome. */
   requestOnce(method, path, options) {
-    return httpRequest(this.port, method, path, { token: this.token, ...options });
+    return httpRequest(this.port, method, path, { token: this.token, ca: this.ca, ...options });
   }
 
   /** Tries again after a 503, which a slow election may cause at any time. */
@@ -90,6 +125,12 @@ export class Node {
   /** Null if it does not answer. */
   status() {
     return this.requestOnce('GET', '/v1/status').then((response) => (response.status === 200 ? response.json : null), () => null);
+  }
+
+  /** Its figures by name, labels included. */
+  async metrics() {
+    const lines = (await this.#succeed('GET', '/metrics')).text.split('\n').filter((line) => line && !line.startsWith('#'));
+    return Object.fromEntries(lines.map((line) => line.split(' ')).map(([name, number]) => [name, Number(number)]));
   }
 
   async #succeed(method, path, options) {

@@ -22,11 +22,11 @@ export class Child {
   #process;
   #ended;
 
-  constructor(program, args, environment = {}) {
-    this.#process = spawn(program, args.map(String), {
-      env: { ...cleanEnvironment, ...environment },
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
+  /** Its standard input is `input`, or with null a pipe that stays open for as long as we live. */
+  constructor(program, args, environment = {}, input = '') {
+    this.#process = spawn(program, args.map(String), { env: { ...cleanEnvironment, ...environment } });
+    this.#process.stdin.on('error', () => {}); // it need not read all of it
+    if (input !== null) this.#process.stdin.end(input);
     running.add(this.#process);
     for (const name of ['stdout', 'stderr']) {
       this.#process[name].setEncoding('utf8').on('data', (text) => (this[name] += text));
@@ -38,6 +38,10 @@ export class Child {
         resolve((this.status = signal ?? code));
       });
     });
+  }
+
+  get pid() {
+    return this.#process.pid;
   }
 
   get isRunning() {
@@ -56,8 +60,14 @@ export class Child {
 }
 
 /** Runs a program to its end, for its `status`, `stdout` and `stderr`. */
-export async function run(program, args, environment) {
-  const child = new Child(program, args, environment);
+export async function run(program, args, environment, input) {
+  const child = new Child(program, args, environment, input);
   await child.ended();
   return child;
+}
+
+/** Starts a program on a terminal. Whatever it shows there comes as `stdout`. */
+export function startOnTerminal(program, args, environment) {
+  const command = [program, ...args].map((word) => `'${String(word).replaceAll("'", "'\\''")}'`).join(' ');
+  return new Child('script', ['--quiet', '--return', '--command', command, '/dev/null'], environment, null);
 }

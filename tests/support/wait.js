@@ -24,3 +24,6 @@ export function within(what, promise, timeoutMs = PATIENCE_MS) {
   });
   return Promise.race([promise, timeout]).finally(() => clearTimeout(timer));
 }
+
+/** For what expires by the wall clock. */
+export const clockToPass = (timeMs) => until(`the clock to pass ${new Date(timeMs).toISOString()}`, () => Date.now() > timeMs);
