@@ -368,8 +368,10 @@ static void a_member_gets_its_copy_though_the_log_moves_on(struct sim *sim)
     standby->disk.space.is_low = true;
     sim_start(standby);
     SIM_UNTIL(sim, sim->delivered[FRAME_STATE_NEEDED]);
-    for (int i = 0; i < 50; i++) /* more than a leader keeps even for a member that is behind */
+    for (int i = 0; i < 100; i++) { /* more than a leader keeps even for a member that is behind */
         EXPECT_DONE(sim_put(leader, "a", sim->options.log_retention_bytes));
+        sim_run(sim, 10); /* so that the compaction finds neither a heartbeat nor a refusal due */
+    }
     sim_run(sim, 1000);
 
     standby->disk.space.is_low = false;
@@ -412,7 +414,7 @@ static struct pin pins[] = {
     PIN(VOTE_AFTER_SILENCE, a_follower_votes_once_its_leader_is_silent, "clings to a silent leader",
         .voters = 3),
     PIN(CATCH_UP_BEFORE_HANDOVER, a_successor_that_lags_takes_over, "the successor missed its turn",
-        .voters = 3),
+        .seeds = 40, .voters = 3),
     PIN(LIMIT_BYTES_IN_FLIGHT, a_leader_without_acks_stops_appending, "too much is uncommitted",
         .seeds = 1, .voters = 2),
     PIN(LIMIT_BYTES_IN_FLIGHT, a_follower_is_fed_only_as_fast_as_it_stores, "a frame is too large",
@@ -429,7 +431,7 @@ static struct pin pins[] = {
     PIN(ONLY_VOTERS_DISRUPT, a_removed_successor_deposes_nobody,
         "a removed node deposed the leader", .voters = 3),
     PIN(RETRY_SNAPSHOTS_SOON, a_member_gets_its_copy_though_the_log_moves_on,
-        "the leader has forgotten the member", .voters = 1, .standbys = 1,
+        "the leader has forgotten the member", .seeds = 30, .voters = 1, .standbys = 1,
         .log_retention_bytes = KIB),
 };
 
