@@ -6,7 +6,7 @@ BUILD = $(MAKE) -f build.mk -j$(shell nproc)
 
 PREFIX ?= /usr/local
 
-.PHONY: all run install deb test bench lint format clean build-packages test-packages lint-packages
+.PHONY: all run install deb test jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
 
 all: build-packages
 	@$(BUILD) build/rowlock
@@ -25,9 +25,25 @@ deb: all
 
 test: test-packages
 	@scripts/install-packages deployment
+	@scripts/install-packages jepsen
+	@scripts/install-packages fuzz
 	@scripts/unpack-servers
 	@$(BUILD) build/rowlock test-programs
 	@scripts/run-tests
+
+jepsen: test-packages
+	@scripts/install-packages jepsen
+	@$(BUILD) jepsen-programs
+	@node jepsen/run.js $(ARGS)
+
+simulate: test-packages
+	@$(BUILD) build/rowlock-simulate
+	@build/rowlock-simulate $(ARGS)
+
+fuzz: build-packages
+	@scripts/install-packages fuzz
+	@$(BUILD) fuzzers
+	@tests/fuzz/run $(ARGS)
 
 bench: test-packages
 	@$(BUILD) build/rowlock build/rowlock-load

@@ -72,6 +72,9 @@ node_modules/.package-lock.json: package.json package-lock.json
 	@echo "Installing npm packages: the stock ShareDB client and server, and ESLint"
 	@npm ci --no-audit --no-fund --loglevel=error
 
+# The fault tests, the simulator and the fuzzers add to test-programs and lint.
+include $(wildcard jepsen/rules.mk tests/*/rules.mk)
+
 # Linters
 
 C_FILES := $(sort $(shell find src tests bench -name '*.[ch]'))

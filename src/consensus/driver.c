@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/planted.h"
 #include "consensus/vote.h"
 
 #if RAFT_VERSION_NUMBER != 2201
@@ -151,7 +152,8 @@ int driver_step(struct consensus *consensus, struct raft_event event)
 static void on_stored(void *context)
 {
     struct consensus *consensus = context;
-    uint64_t index = log_stored_index(consensus->log);
+    uint64_t index = PLANTED(ACK_BEFORE_SYNC) ? log_last_index(consensus->log)
+                                              : log_stored_index(consensus->log);
     if (index > consensus->raft.last_stored)
         driver_step(consensus, (struct raft_event){.type = RAFT_PERSISTED_ENTRIES,
                                                    .persisted_entries.index = index});

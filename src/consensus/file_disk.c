@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/planted.h"
 
 struct file_disk {
     struct disk disk;
@@ -76,7 +77,7 @@ static void write_and_sync(struct disk *disk, int descriptor, const char *name, 
         problem = file_write_at(descriptor, data, offset);
     while (reserve_make_room(problem));
     check(disk, problem, "write", name);
-    check(disk, fdatasync(descriptor) ? errno : 0, "sync", name);
+    check(disk, !PLANTED(SKIP_SYNC) && fdatasync(descriptor) ? errno : 0, "sync", name);
 }
 
 static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)

@@ -3,6 +3,8 @@
  * Each node has one question open, which covers all the reads that came before it. */
 #include "consensus/driver.h"
 
+#include "base/planted.h"
+
 uint64_t consensus_read_ticket(struct consensus *consensus)
 {
     return consensus->reads.wanted = consensus->reads.asked + 1;
@@ -84,7 +86,8 @@ static bool is_confirmed(const struct consensus *consensus, uint64_t round)
     size_t confirmations = 0;
     VECTOR_EACH (peer, consensus->peers)
         confirmations += peer->confirmed_round >= round && driver_is_voter(consensus, peer->id);
-    return confirmations > members_count_voters(&consensus->members) / 2;
+    return confirmations > members_count_voters(&consensus->members) / 2 ||
+           PLANTED(READ_UNCONFIRMED);
 }
 
 static void grant_confirmed(struct consensus *consensus)

@@ -2,6 +2,8 @@
  * and then leave in log order. */
 #include "node/parts.h"
 
+#include "base/planted.h"
+
 static struct node *node_of(struct state_listener *listener)
 {
     return CONTAINER_OF(listener, struct node, gate.listener);
@@ -123,6 +125,7 @@ void gate_release(struct node *node)
     struct gate *gate = &node->gate;
     let_reads_look(node);
     uint64_t index = MIN(node->state->meta.index, consensus_commit_index(node->consensus));
+    uint64_t released = PLANTED(ACK_BEFORE_COMMIT) ? node->state->meta.index : index;
     for (;;) {
         uint64_t next =
             gate->head < gate->queue.count ? gate->queue.items[gate->head].index : UINT64_MAX;
@@ -130,7 +133,7 @@ void gate_release(struct node *node)
             finish_read(node, gate->looked, NULL);
             continue;
         }
-        if (next > index)
+        if (next > released)
             break;
         struct held *held = &gate->queue.items[gate->head++];
         if (held->topic)

@@ -1,6 +1,7 @@
 /* Decides creates, ops, deletes and replacements of the whole text. */
 #include "state/decide.h"
 
+#include "base/planted.h"
 #include "ot/rich_text.h"
 #include "state/lock_filter.h"
 
@@ -32,6 +33,8 @@ static bool check_op(struct decision *decision, struct document *document, struc
     if (!check_room(decision, rope, edit->delta))
         return false;
 
+    if (PLANTED(LOCKS_UNCHECKED))
+        return true;
     struct amendment amendment;
     edit->delta = lock_filter(arena, document, session, edit->delta, &amendment);
     if (!amendment.conflict.holder.size)
@@ -66,7 +69,7 @@ static bool check_delete(struct decision *decision, struct document *document,
 static bool check_edit(struct decision *decision, struct document *document, struct edit *edit,
                        const struct session *session)
 {
-    if (decision->request.fence && !decision_fenced_lock(decision))
+    if (decision->request.fence && !PLANTED(FENCE_UNCHECKED) && !decision_fenced_lock(decision))
         return false;
     if (edit->kind == EDIT_DELETE)
         return check_delete(decision, document, session);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "base/planted.h"
 #include "ot/rich_text.h"
 #include "state/document.h"
 
@@ -14,7 +15,7 @@
 
 static bool is_resend_of(struct decision *decision, const struct edit *edit)
 {
-    if (!authorship_equal(&decision->request.author, &edit->author))
+    if (!authorship_equal(&decision->request.author, &edit->author) || PLANTED(NO_RESEND_DETECTION))
         return false;
     decision->result.version = edit->version;
     decision->result.amended = edit->amendment.size > 0;
@@ -39,8 +40,8 @@ static bool step_over(struct decision *decision, const struct edit *edit)
         request->range = rich_text_follow(edit->delta, request->range);
     size_t work_left = WORK_PER_TRANSFORM;
     if (request->kind == REQUEST_OP &&
-        !rich_text_transform(&decision->state->scratch, &request->delta, edit->delta, OTHER_WINS,
-                             &work_left))
+        !rich_text_transform(&decision->state->scratch, &request->delta, edit->delta,
+                             PLANTED(WRONG_TIE_BREAK) ? OP_WINS : OTHER_WINS, &work_left))
         return refuse_too_far_behind(decision);
     request->work_done += WORK_PER_TRANSFORM - work_left;
     request->version++;
