@@ -21,6 +21,7 @@ const DOCUMENT_ROWS = 2500;
 const RESTART_LIMIT_SECONDS = 2;
 const JOIN_PATIENCE = '30m';
 const RESTART_PATIENCE_MS = 60_000;
+const HEAP_TRIM_MS = 1500; // a node gives freed memory back once a second
 const POLL_MS = 10;
 
 function readSettings(args) {
@@ -63,6 +64,16 @@ function command(run, ...args) {
   return new Child(`rowlock ${args[0]}`, run.rowlock, args, environment).output(run.interrupted);
 }
 
+// So that the memory of the filling's last merges is not put down to the join.
+async function comeToRest(run) {
+  for (const address of run.addresses) {
+    const status = async () => JSON.parse(await ask(run, address, 'GET', '/v1/status'));
+    const { commit } = await status();
+    while ((await status()).merged < commit) await sleep(POLL_MS);
+  }
+  await sleep(HEAP_TRIM_MS);
+}
+
 /** Returns one of the documents, which nothing changes afterwards. */
 async function fill(run) {
   let sample;
@@ -76,6 +87,7 @@ async function fill(run) {
   }
   await ask(run, run.addresses[0], 'PUT', textPath(sample.id), sample.text);
   await command(run, 'status', '--wait');
+  await comeToRest(run);
   return sample;
 }
 

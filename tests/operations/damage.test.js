@@ -187,16 +187,17 @@ testWithCluster('a leader that finds damage in what it is sending stops, and a h
   assert.equal(await joiner.text(id), MARKED);
 });
 
-testWithCluster("check finds damage to a running node's log, vote and identity", {}, async (cluster) => {
+// An election would write the vote anew.
+testWithCluster("check finds damage to a running node's log, vote and identity", { settings: ['--election-timeout', '1s'] }, async (cluster) => {
   await writeMarked(cluster);
   const [first, second, third] = cluster.nodes;
   damage(segmentsOf(first)[0], MARKED);
   alter(voteOf(second), (bytes) => (bytes[10] ^= 1));
   alter(identityOf(third), (bytes) => bytes.fill('A', 100, 110));
-  const found = await verdicts(cluster);
-  assert.match(found[0], DAMAGED_SEGMENT);
-  assert.match(found[1], /'vote' is damaged/);
-  assert.match(found[2], /identity.pem: it is damaged/);
+  const said = await verdicts(cluster);
+  assert.match(said[0], DAMAGED_SEGMENT);
+  assert.match(said[1], /'vote' is damaged/);
+  assert.match(said[2], /identity.pem: it is damaged/);
 });
 
 /** Unlinks from LMDB's leaf pages each record that holds `text`. Every checksum stays right. */

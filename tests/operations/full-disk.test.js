@@ -80,7 +80,7 @@ testWithCluster('a node that fills its disk with documents keeps each one that i
   const textOf = (number) => `a row of document ${number}\n`.repeat(5000);
   let count = 0;
   let response;
-  while ((response = await put(node, count, textOf(count))).status === 201) count++;
+  while ((response = await put(node, count, textOf(count))).status < 300) count++;
   assert.equal(response.json.code, 'ERR_DISK_FULL');
   assert.ok(count > 20);
 

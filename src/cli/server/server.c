@@ -53,6 +53,7 @@ static void tick_if_due(uv_check_t *handle)
     links_tick(server->links);
     node_tick(server->node);
     front_tick(server->front);
+    heap_trim_if_due(server);
     lifecycle_tick(server);
 }
 
@@ -178,6 +179,7 @@ enum exit_status server_run(const char *directory, const struct settings *settin
     logging_configure(name, (enum log_level)settings->log_level,
                       (enum log_format)settings->log_format);
 
+    heap_start();
     start_loop(server);
     open_parts(server, identity);
     log_line(LOG_INFO, "serving clients on %s%s", settings->listen,

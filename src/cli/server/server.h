@@ -36,7 +36,7 @@ struct server {
     struct lifecycle lifecycle;
 
     X509 *peer_certificate; /* borrowed from the links */
-    uint64_t next_renewal_check_ms;
+    uint64_t next_renewal_check_ms, next_trim_ms;
     struct disk *disk;
     struct store *store;
     struct links *links;
@@ -51,6 +51,10 @@ enum exit_status server_run(const char *directory, const struct settings *settin
 /* lifecycle.c: from start to stop, as signals and the service manager see it. */
 void lifecycle_start(struct server *server);
 void lifecycle_tick(struct server *server);
+
+/* heap.c */
+void heap_start(void);
+void heap_trim_if_due(struct server *server);
 
 /* credentials.c */
 void credentials_use_identity(struct server *server, SSL_CTX *tls);
