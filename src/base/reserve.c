@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/logging.h"
 
 #define RESERVE_FILE "reserve"
 #define WAIT_MICROSECONDS 200000
@@ -14,6 +15,7 @@
 static const char *reserve_directory;
 static uint64_t reserve_bytes;
 static atomic_bool held;
+static atomic_int stopping_status = -1;
 
 static void set_aside(void)
 {
@@ -54,9 +56,18 @@ bool reserve_make_room(int problem)
 {
     if (!reserve_directory || (problem != ENOSPC && problem != EDQUOT))
         return false;
-    if (atomic_exchange(&held, false))
+    if (atomic_exchange(&held, false)) {
         unlink(PATH(reserve_directory, RESERVE_FILE));
-    else
+    } else if (stopping_status < 0) {
         usleep(WAIT_MICROSECONDS);
+    } else {
+        log_line(LOG_WARNING, "stopping without the last write, for which the disk has no room");
+        _exit(stopping_status);
+    }
     return true;
+}
+
+void reserve_stop_waiting(int exit_status)
+{
+    stopping_status = exit_status;
 }

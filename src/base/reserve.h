@@ -20,3 +20,7 @@ struct disk_space reserve_check(void);
 /* On any thread, after a write failed with `problem`. If the disk is full, this gives up the
  * reserve or else waits a while, and returns true: try again. */
 bool reserve_make_room(int problem);
+
+/* For a process that is stopping. From now on, a write that would wait for room ends it with
+ * `exit_status`. That is as safe as a crash: nothing has relied on the write. */
+void reserve_stop_waiting(int exit_status);

@@ -126,8 +126,15 @@ testWithCluster('a follower whose disk stays full falls behind, and catches up o
   await makeLeader(cluster, roomy);
   await fill(full);
   // More than its reserve holds, in a document that stays small.
-  for (let round = 0; round < 12; round++) await roomy.putText('churned', String(round % 2).repeat(500_000));
+  for (let round = 0; round < 24; round++) await roomy.putText('churned', String(round % 2).repeat(500_000));
+  await until('the reserve to be given up', () => !existsSync(join(full.directory, 'reserve')));
   assert.equal((await full.requestOnce('GET', '/healthz')).status, 200);
+  await until('the log to use up the last of the disk', () => full.disk.freeBytes < 500_000);
+  for (const end of ['stop', 'kill']) {
+    await full[end]();
+    full.disk.fill();
+    await full.start();
+  }
 
   full.disk.free();
   await assertRecovers(cluster);

@@ -3,6 +3,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "base/reserve.h"
 #include "cli/units.h"
 
 #define REPORT_INTERVAL_MS 2000
@@ -11,7 +12,7 @@
 /* Long enough for every request that has begun to get its answer. */
 #define DRAIN_MS (NODE_PATIENCE_MS + 1000)
 
-/* A worker that waits for a dead or full disk must not keep the process for ever. */
+/* A worker that waits for a dead disk must not keep the process for ever. */
 #define LAST_RESORT_SECONDS 30
 
 static void close_handle(uv_handle_t *handle, void *context)
@@ -24,6 +25,7 @@ static void close_handle(uv_handle_t *handle, void *context)
 static void stop(struct server *server)
 {
     server->lifecycle.phase = PHASE_STOPPED;
+    reserve_stop_waiting((int)server->lifecycle.exit_status);
     reception_stop(&server->reception);
     front_stop(server->front);
     links_stop(server->links);
