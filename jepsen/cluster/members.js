@@ -1,0 +1,89 @@
+// The administrator: changes the members as docs/operations.md says, and keeps trying through faults.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { until } from '../../tests/support/wait.js';
+
+const RETRY_MS = 100;
+const REQUEST_TIMEOUT_MS = 2000;
+// Longer than any jump of a clock.
+const INVITATION_SECONDS = 10 * 365 * 86_400;
+const REMOVED = { statuses: [5], words: /removed/ };
+const COULD_NOT_JOIN = { statuses: [1, 3, 4], words: /join|cluster|invitation/ };
+
+export class Members {
+  #nodes;
+  #turn = 0;
+  #changes = [];
+
+  constructor(nodes) {
+    this.#nodes = nodes;
+  }
+
+  /** One attempt, at the next member in turn. Null if that fails. */
+  async ask(method, path, body) {
+    const members = this.#nodes.filter((node) => node.isMember);
+    const { api } = members[this.#turn++ % members.length];
+    return api.call(method, path, body, { timeoutMs: REQUEST_TIMEOUT_MS }).catch(() => sleep(RETRY_MS, null));
+  }
+
+  /** The members as a node that is ready sees them, or nothing. */
+  async list() {
+    const view = await this.ask('GET', '/v1/members');
+    return view?.ready ? view.members : undefined;
+  }
+
+  /** Waits until a member's view `isSettled`, and meanwhile calls `nudge` with each listed member. */
+  #settle(what, isSettled, nudge) {
+    return until(what, async () => {
+      const members = await this.list();
+      if (!members || isSettled(members)) return members;
+      for (const member of members) await nudge(member);
+      return sleep(RETRY_MS, false);
+    });
+  }
+
+  #remove(node) {
+    const isIt = ({ address }) => address === node.peerAddress;
+    const nudge = (member) => isIt(member) && member.wanted !== 'removed' && this.ask('DELETE', `/v1/members/${member.id}`);
+    return this.#settle(`${node.name} to be removed`, (members) => !members.some(isIt), nudge);
+  }
+
+  /** Returns whether it has joined. A fault may kill it halfway. */
+  async #join(node) {
+    const { token } = await until('an invitation', () => this.ask('POST', '/v1/invites', { expires_in: INVITATION_SECONDS }));
+    const revoke = node.excuse(COULD_NOT_JOIN);
+    node.start(token);
+    revoke();
+    await until(`${node.name} to join`, async () => !node.isRunning || (node.isMember = Boolean(await node.api.status())));
+    node.start();
+    return node.isMember;
+  }
+
+  /** Removes the node if it is a member, wipes it, and has it join under a new id. */
+  async replace(node, afterWipe) {
+    node.isMember = false;
+    await until(`${node.name} to be replaced`, async () => {
+      const revoke = node.excuse(REMOVED);
+      await this.#remove(node);
+      await node.wipe();
+      revoke();
+      afterWipe?.();
+      return (await this.#join(node)) || sleep(RETRY_MS, false);
+    });
+  }
+
+  /** Lets a change go on beside the faults. `whole` waits for it. */
+  inBackground(change) {
+    change.catch(() => {});
+    this.#changes.push(change);
+  }
+
+  /** Waits until every node votes and serves. */
+  async whole() {
+    await Promise.all(this.#changes.splice(0));
+    const votes = (member) => member.votes && member.wanted === 'voter' && member.reachable;
+    const nudge = ({ id, wanted }) => wanted === 'standby' && this.ask('POST', `/v1/members/${id}/promote`);
+    await this.#settle('every node to vote', (members) => members.length === this.#nodes.length && members.every(votes), nudge);
+    for (const node of this.#nodes) await until(`${node.name} to be ready`, async () => (await node.api.status())?.ready);
+  }
+}

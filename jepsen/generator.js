@@ -1,0 +1,54 @@
+// Runs the workloads' processes, each a loop of random steps, and hands out their keys.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { within } from '../tests/support/wait.js';
+
+const MAX_PAUSE_MS = 60;
+
+export class Generator {
+  #isRunning = true;
+  #loops = [];
+  #history;
+  #random;
+
+  constructor(history, random) {
+    this.#history = history;
+    this.#random = random;
+  }
+
+  /** Calls `step(random)` again and again. A step that throws ends its process, and fails the run. */
+  spawn(process, step) {
+    this.#loops.push(this.#loop(process, step, this.#random.fork()));
+  }
+
+  async #loop(process, step, random) {
+    try {
+      while (this.#isRunning) {
+        await step(random);
+        await sleep(random.below(MAX_PAUSE_MS));
+      }
+    } catch (error) {
+      this.#history.note('client-error', { process, message: error.message });
+    }
+  }
+
+  stop() {
+    this.#isRunning = false;
+    return within('the clients to finish their operations', Promise.all(this.#loops));
+  }
+}
+
+/** Moves on to a fresh key now and then, so that each key's history stays short enough to check. */
+export class Keys {
+  used = [];
+  #draws = 0;
+
+  constructor(prefix, drawsPerKey) {
+    Object.assign(this, { prefix, drawsPerKey });
+  }
+
+  draw() {
+    if (this.#draws++ % this.drawsPerKey === 0) this.used.push(`${this.prefix}-${this.used.length}`);
+    return this.used.at(-1);
+  }
+}

@@ -1,0 +1,84 @@
+// Holders with short sessions write into a row under their fences. Some stall past their session's
+// end, or unlock, and write on as if nothing had happened. An intruder writes there with no lock.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { checkConvergence } from '../checks/convergence.js';
+import { checkExactlyOnce } from '../checks/exactly-once.js';
+import { checkFencesRise } from '../checks/fences.js';
+import { checkGuardedRow } from '../checks/guarded-row.js';
+import { checkSessionsLast } from '../checks/sessions.js';
+import { checkStreams } from '../checks/streams.js';
+import { Keys } from '../generator.js';
+import { Refusal } from '../history.js';
+import { Editor, noteFinalCopies } from './editor.js';
+import { Holder } from './holder.js';
+
+const TURNS_PER_KEY = 500;
+const TTL_MS = 500;
+const MAX_THOUGHT_MS = 40;
+// Writes go between the two semicolons, where they cannot pass for a row before or after.
+const TEXT = ';;\nanother row';
+const INSIDE_THE_ROW = 1;
+
+/** Returns what writes a token into the row, under a fence or without one. */
+function writerFor(editor) {
+  let currentFence;
+  editor.client.connection.on('send', (message) => {
+    if (message.a === 'op' && message.op) message.fence = currentFence;
+  });
+  return async (key, fence) => {
+    const doc = await editor.open(key, TEXT);
+    currentFence = fence;
+    return editor.insert(doc, INSIDE_THE_ROW, { fence }, () => {
+      const { refused, v } = editor.lastAck;
+      if (refused) throw new Refusal(refused);
+      return { v };
+    });
+  };
+}
+
+async function takeTurn(holder, write, key, random) {
+  const { result: grant } = await holder.acquire(await holder.open(key, TEXT));
+  if (!grant) return;
+  await holder.renew();
+  for (let count = random.between(1, 4); count > 0; count--) {
+    await sleep(random.below(MAX_THOUGHT_MS));
+    await write(key, grant.fence);
+  }
+  if (random.oneIn(6)) {
+    await sleep(random.between(TTL_MS / 2, TTL_MS * 3));
+    await write(key, grant.fence);
+  }
+  await holder.release(key, grant.fence);
+  if (random.oneIn(3)) await write(key, grant.fence);
+}
+
+async function start(context) {
+  const { cluster, generator, history } = context;
+  const keys = new Keys('fencing', TURNS_PER_KEY);
+  const intruder = new Editor('intruder', await cluster.connect('intruder', 0), history);
+  const intrude = writerFor(intruder);
+  generator.spawn(intruder.name, () => intrude(keys.draw()));
+
+  const editors = [intruder];
+  for (const index of cluster.nodes.keys()) {
+    const name = `holder${index + 1}`;
+    const holder = new Holder(name, await cluster.connect(name, index), history, TTL_MS);
+    const write = writerFor(holder);
+    editors.push(holder);
+    generator.spawn(name, (random) => takeTurn(holder, write, keys.draw(), random));
+  }
+  return () => noteFinalCopies(context, keys.used, editors);
+}
+
+export const fencing = {
+  start,
+  checks: {
+    'guarded row': checkGuardedRow,
+    'fences rise': checkFencesRise,
+    'sessions last': checkSessionsLast,
+    'exactly once': checkExactlyOnce,
+    streams: checkStreams,
+    convergence: checkConvergence,
+  },
+};
