@@ -2,8 +2,8 @@
  * Whatever libraft frees must have come from its heap, and nothing may be left there. */
 #include <raft.h>
 
-#include "sim/admin.h"
-#include "sim/nemesis.h"
+#include "sim/calls.h"
+#include "sim/swarm.h"
 #include "sim/testing.h"
 
 static VECTOR(void *) live;
@@ -76,10 +76,15 @@ static void entries_leave_nothing_behind(struct sim *sim)
     expect_nothing_left(sim);
 }
 
-static void faults_and_changes_leave_nothing_behind(struct sim *sim)
+static void faults_and_changes_leave_nothing_behind(void **state)
 {
-    nemesis_run(sim, 20000, admin_act_at_random);
-    expect_nothing_left(sim);
+    (void)state;
+    for (uint64_t seed = 1; seed <= 12; seed++) {
+        uint64_t allocations_before = allocations;
+        swarm_run(seed);
+        EXPECT(allocations > allocations_before && !live.count);
+    }
+    VECTOR_FREE(live);
 }
 
 int main(int argc, char **argv)
@@ -91,7 +96,7 @@ int main(int argc, char **argv)
     raft_heap_set(&heap);
     const struct CMUnitTest tests[] = {
         SCENARIO(entries_leave_nothing_behind, .voters = 3),
-        SCENARIO(faults_and_changes_leave_nothing_behind, .voters = 3, .log_retention_bytes = KIB),
+        cmocka_unit_test(faults_and_changes_leave_nothing_behind),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -44,7 +44,7 @@ static void an_election_is_a_pause_and_no_error(struct sim *sim)
     struct sim_call writes[20] = {0}, read = {0};
     for (size_t i = 0; i < COUNT_OF(writes); i++) {
         sim_put_start(follower, &writes[i], "a", 10);
-        sim_step(sim);
+        sim_run(sim, 1);
     }
     sim_read_start(follower, &read);
     sim_crash(leader);

@@ -92,7 +92,7 @@ static void a_new_leader_commits_before_it_changes_members(struct sim *sim)
     sim->filter = drop_acks;
     uint64_t led_ms = 0;
     while (led_ms < 2 * SIM_ELECTION_TIMEOUT_MS) {
-        sim_step(sim);
+        sim_run(sim, 1);
         VECTOR_EACH (node, sim->machines) {
             struct node_status status = sim_status(node);
             led_ms += status.role == ROLE_LEADER && status.term > term;
@@ -169,7 +169,7 @@ static void a_follower_votes_once_its_leader_is_silent(struct sim *sim)
     uint64_t heard_ms = sim->now_ms;
     sim_run(sim, SIM_ELECTION_TIMEOUT_MS - 10);
     EXPECT(!is_pre_vote_granted(sim));
-    SIM_UNTIL(sim, sim->now_ms == heard_ms + SIM_ELECTION_TIMEOUT_MS);
+    sim_run(sim, heard_ms + SIM_ELECTION_TIMEOUT_MS - sim->now_ms);
     EXPECT_OR(is_pre_vote_granted(sim), "the follower clings to a silent leader");
 }
 

@@ -28,12 +28,21 @@ struct request admin_join_request(uint8_t number)
                                         .cluster_version = CLUSTER_VERSION}};
 }
 
-/* The charter of a node that has heard of member `id`, or NULL. */
-static const struct charter *find_charter_with(struct sim *sim, uint64_t id)
+struct sim_node *admin_prepare_next_machine(struct sim *sim)
 {
-    VECTOR_EACH (node, sim->machines)
-        if (node->node && members_find(&node_state(node->node)->charter.members, id))
-            return &node_state(node->node)->charter;
+    uint64_t id = sim->machines.count + 1;
+    VECTOR_EACH (informed, sim->machines) {
+        const struct state *state = informed->node ? node_state(informed->node) : NULL;
+        if (!state || !members_find(&state->charter.members, id) ||
+            state->charter_index > sim_status(informed).applied_index)
+            continue;
+        struct buffer members = {0};
+        members_encode(&state->charter.members, &members);
+        struct sim_node *node = sim_add_machine(sim, id);
+        meta_store_blank(node->store, buffer_bytes(&members));
+        buffer_free(&members);
+        return node;
+    }
     return NULL;
 }
 
@@ -44,14 +53,8 @@ struct sim_node *admin_admit(struct sim *sim, bool votes)
     struct sim_call joined = sim_insist(sim, admin_join_request(id));
     EXPECT_DONE(joined);
     EXPECT(joined.number == id);
-
-    struct buffer members = {0};
-    SIM_UNTIL(sim, find_charter_with(sim, id));
-    members_encode(&find_charter_with(sim, id)->members, &members);
-    struct sim_node *node = sim_add_machine(sim, id);
-    meta_store_blank(node->store, buffer_bytes(&members));
-    buffer_free(&members);
-    return node;
+    SIM_UNTIL(sim, admin_prepare_next_machine(sim));
+    return &sim->nodes[id];
 }
 
 void admin_outrun(struct sim_node *follower)
@@ -91,36 +94,4 @@ bool admin_members_have_settled(struct sim *sim)
             return false;
     return status.members->count == wanted->count &&
            consensus_members_index(leader->node->consensus) <= status.commit_index;
-}
-
-static void leave_and_return(struct sim_node *node)
-{
-    if (!node->node)
-        return;
-    node_leave(node->node);
-    sim_run(node->sim, random_below(&node->sim->random, 2 * SIM_ELECTION_TIMEOUT_MS));
-    if (node->node)
-        sim_crash(node);
-}
-
-void admin_act_at_random(struct sim *sim)
-{
-    if (random_below(&sim->random, 500) || !sim_leader(sim))
-        return;
-    const struct members *members = &node_state(sim_leader(sim)->node)->charter.members;
-    uint64_t id = members->items[random_below(&sim->random, members->count)].id;
-    uint64_t choice = random_below(&sim->random, 100);
-    bool votes = random_chance(&sim->random, 65);
-    if (choice < 25 && members->count < 6 && sim->machines.count < SIM_MAX_ID)
-        sim_start(admin_admit(sim, votes));
-    else if (choice < 40)
-        sim_insist(sim, admin_request(REQUEST_REMOVE_MEMBER, id, false));
-    else if (choice < 70)
-        sim_insist(sim, admin_request(REQUEST_SET_VOTES, id, votes));
-    else if (choice < 85)
-        sim_insist(sim, admin_request(REQUEST_HAND_OVER, votes ? id : 0, false));
-    else if (choice < 92)
-        sim_insist(sim, admin_request(REQUEST_CHECK_REPLICAS, 0, false));
-    else
-        leave_and_return(&sim->nodes[id]);
 }

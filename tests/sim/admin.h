@@ -15,6 +15,9 @@ struct request admin_invitation(uint8_t number, bool votes);
 /* Uses that invitation, for the machine with the address of node `number`. */
 struct request admin_join_request(uint8_t number);
 
+/* NULL unless a node knows that the next member's admission has committed. It is not started. */
+struct sim_node *admin_prepare_next_machine(struct sim *sim);
+
 /* Invites and admits a new member, and prepares its machine. It is not started. */
 struct sim_node *admin_admit(struct sim *sim, bool votes);
 
@@ -23,9 +26,6 @@ void admin_outrun(struct sim_node *follower);
 
 /* Crashes it first. */
 void admin_leave_behind(struct sim_node *follower);
-
-/* Now and then asks for some change, which may be refused. Removed nodes are left running. */
-void admin_act_at_random(struct sim *sim);
 
 /* Whether there is a leader, whose members have committed and are those of the charter. */
 bool admin_members_have_settled(struct sim *sim);

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-/* Random faults can keep a cluster down for a long time. */
-#define INSISTENCE_MS 120000
+/* Enough for several tries on nodes that cannot answer. */
+#define INSISTENCE_MS 30000
 
 static void begin(struct sim_node *node, struct sim_call *call, bool is_read)
 {
@@ -17,10 +17,14 @@ static void begin(struct sim_node *node, struct sim_call *call, bool is_read)
 static void end(struct sim_call *call, const struct result *result)
 {
     DL_DELETE(call->node->calls, call);
+    call->node->sim->tally[TALLY_DISK_FULL_REFUSALS] += result->code == ERR_DISK_FULL;
     call->node = NULL;
     call->code = result->code;
     call->version = result->version;
     call->number = result->number;
+    call->fence = result->fence;
+    call->session_id = result->session_id;
+    call->created = result->created;
     if (result->code)
         snprintf(call->message, sizeof call->message, "%.*s", BYTES_ARGS(result->message));
     if (call->on_end)
@@ -36,7 +40,8 @@ void sim_write_start(struct sim_node *node, struct sim_call *call, struct reques
 {
     begin(node, call, false);
     call->write.on_result = on_result;
-    request.author.user = BYTES("tester");
+    if (!request.author.user.size)
+        request.author.user = BYTES("tester");
     node_write_start(node->node, &call->write, &request);
 }
 
@@ -60,15 +65,18 @@ void sim_read_start(struct sim_node *node, struct sim_call *call)
     node_read_start(node->node, &call->read);
 }
 
-void sim_calls_abandon(struct sim_node *node)
+void sim_call_abandon(struct sim_call *call)
 {
-    for (struct sim_call *call; (call = node->calls);) {
-        if (call->is_read)
-            node_read_cancel(node->node, &call->read);
-        else
-            node_write_cancel(node->node, &call->write);
-        end(call, &(struct result){.code = ERR_OUTCOME_UNKNOWN, .message = BYTES("crashed")});
-    }
+    if (call->is_read)
+        node_read_cancel(call->node->node, &call->read);
+    else
+        node_write_cancel(call->node->node, &call->write);
+    end(call, &(struct result){.code = ERR_OUTCOME_UNKNOWN, .message = BYTES("abandoned")});
+}
+
+bool sim_call_is_unanswered(const struct sim_call *call)
+{
+    return call->code == ERR_NO_QUORUM || call->code == ERR_OUTCOME_UNKNOWN;
 }
 
 struct sim_call sim_write(struct sim_node *node, struct request request)
@@ -119,11 +127,11 @@ struct sim_call sim_insist(struct sim *sim, struct request request)
 {
     for (uint64_t deadline_ms = sim->now_ms + INSISTENCE_MS;; sim_step(sim)) {
         EXPECT_OR(sim->now_ms < deadline_ms, "no node answers a request of kind %d", request.kind);
-        struct sim_node *node = &sim->nodes[1 + random_below(&sim->random, sim->machines.count)];
+        struct sim_node *node = sim_any_machine(sim);
         if (!node->node || !sim_status(node).ready)
             continue;
         struct sim_call call = sim_write(node, request);
-        if (call.code != ERR_NO_QUORUM && call.code != ERR_OUTCOME_UNKNOWN)
+        if (!sim_call_is_unanswered(&call))
             return call;
     }
 }

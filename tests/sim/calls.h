@@ -10,7 +10,8 @@ struct sim_call {
     void (*look)(struct sim_call *call, struct state *state);
 
     struct sim_node *node; /* NULL once it has ended */
-    uint64_t version, number;
+    uint64_t version, number, fence, session_id;
+    bool created;
     char message[160];
     enum error_code code;
 
@@ -22,7 +23,12 @@ struct sim_call {
 
 void sim_write_start(struct sim_node *node, struct sim_call *call, struct request request);
 void sim_read_start(struct sim_node *node, struct sim_call *call);
-void sim_calls_abandon(struct sim_node *node);
+
+/* Ends it with an unknown outcome. */
+void sim_call_abandon(struct sim_call *call);
+
+/* Whether it ended without a word from the leader. */
+bool sim_call_is_unanswered(const struct sim_call *call);
 
 /* These step the cluster until the call has ended. */
 struct sim_call sim_write(struct sim_node *node, struct request request);

@@ -1,4 +1,4 @@
-/* Raft's promises, checked after each frame and each turn. */
+/* Raft's promises, checked after each frame, job, tick and turn. */
 #include "sim/sim.h"
 
 #include "node/parts.h"
@@ -19,7 +19,35 @@ static void check_leader(struct sim_node *node)
         return;
     uint64_t *leader = SLOT(node->sim->leader_by_term, term);
     EXPECT_OR(!*leader || *leader == node->id, "term %" PRIu64 " has two leaders", term);
+    node->sim->tally[TALLY_ELECTIONS] += !*leader;
     *leader = node->id;
+}
+
+/* A node that is down cannot be asked, but what it has lost shows when it is back. */
+static bool may_have_synced(const struct sim_node *node, uint64_t index, uint64_t term)
+{
+    const struct log *log = node->node ? consensus_log(node->node->consensus) : NULL;
+    return !log || index < log_first_index(log) ||
+           (index <= log_stored_index(log) && log_term(log, index) == term);
+}
+
+static void check_synced_by_majority(struct sim_node *leader, uint64_t index, uint64_t term)
+{
+    const struct members *members = consensus_members(leader->node->consensus);
+    size_t copies = 0;
+    VECTOR_EACH (member, *members)
+        copies += member->votes && may_have_synced(&leader->sim->nodes[member->id], index, term);
+    EXPECT_OR(copies > members_count_voters(members) / 2,
+              "entry %" PRIu64 " committed before a majority had synced it", index);
+}
+
+static void note_first_commit(struct sim_node *node, uint64_t index)
+{
+    struct log *log = consensus_log(node->node->consensus);
+    if (consensus_role(node->node->consensus) == ROLE_LEADER)
+        check_synced_by_majority(node, index, log_term(log, index));
+    node->sim->tally[TALLY_COMMITS]++;
+    SIM_TELL_ACTORS(node->sim, after_commit, index, log_get(log, index));
 }
 
 static void check_commits(struct sim_node *node)
@@ -34,6 +62,8 @@ static void check_commits(struct sim_node *node)
         uint64_t *term = SLOT(node->sim->committed_term_by_index, index);
         EXPECT_OR(!*term || *term == log_term(log, index),
                   "two entries have committed at index %" PRIu64, index);
+        if (!*term)
+            note_first_commit(node, index);
         *term = log_term(log, index);
     }
     node->seen_commit_index = commit_index;
@@ -41,6 +71,8 @@ static void check_commits(struct sim_node *node)
 
 void sim_check_invariants(struct sim_node *node)
 {
+    if (node->power.is_cut)
+        return;
     check_leader(node);
     check_commits(node);
 }

@@ -49,7 +49,7 @@ static void put(struct disk *disk, const char *name, uint64_t offset, struct byt
     memcpy(open_file(disk, name, offset + data.size)->data + offset, data.data, data.size);
 }
 
-static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)
+static void put_or_tear(struct disk *disk, const char *name, uint64_t offset, struct bytes data)
 {
     struct random *tearing = self_of(disk)->tearing;
     if (!tearing) {
@@ -64,14 +64,21 @@ static void write_file(struct disk *disk, const char *name, uint64_t offset, str
     }
 }
 
+static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)
+{
+    STORAGE_STEP(self_of(disk)->watcher, STEP_WRITE_LOG, put_or_tear(disk, name, offset, data));
+}
+
 static void truncate_file(struct disk *disk, const char *name, uint64_t size)
 {
-    open_file(disk, name, size)->size = size;
+    STORAGE_STEP(self_of(disk)->watcher, STEP_TRUNCATE_SEGMENT,
+                 open_file(disk, name, size)->size = size);
 }
 
 static void replace_file(struct disk *disk, const char *name, struct bytes contents)
 {
-    put(disk, name, 0, contents);
+    enum storage_step step = strcmp(name, "vote") == 0 ? STEP_WRITE_VOTE : STEP_NOTE_NEWEST_SEGMENT;
+    STORAGE_STEP(self_of(disk)->watcher, step, put(disk, name, 0, contents));
 }
 
 static void free_file(struct memory_file *file)
@@ -80,14 +87,18 @@ static void free_file(struct memory_file *file)
     buffer_free(&file->contents);
 }
 
-static void remove_file(struct disk *disk, const char *name)
+static void drop_file(struct memory_disk *self, const char *name)
 {
-    struct memory_disk *self = self_of(disk);
     struct buffer *contents = memory_disk_file(self, name);
     ASSERT(contents);
     struct memory_file *file = CONTAINER_OF(contents, struct memory_file, contents);
     free_file(file);
     *file = self->files.items[--self->files.count];
+}
+
+static void remove_file(struct disk *disk, const char *name)
+{
+    STORAGE_STEP(self_of(disk)->watcher, STEP_REMOVE_SEGMENT, drop_file(self_of(disk), name));
 }
 
 static struct disk_space measure_space(struct disk *disk)

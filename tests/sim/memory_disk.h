@@ -3,6 +3,7 @@
 
 #include "consensus/disk.h"
 #include "sim/random.h"
+#include "sim/storage_step.h"
 
 struct memory_file {
     struct bytes name;
@@ -15,6 +16,7 @@ struct memory_disk {
     struct disk_space space;
     /* While this is set, each write reaches the disk only in part, in the way that it draws. */
     struct random *tearing;
+    struct storage_watcher *watcher; /* or NULL */
 };
 
 void memory_disk_init(struct memory_disk *disk);

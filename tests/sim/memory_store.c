@@ -13,12 +13,14 @@ struct stored {
 struct records {
     struct stored *items;
     size_t count, capacity;
+    size_t size_bytes;
 };
 
 struct memory_store {
     struct store store;
     struct records records;
     struct store_view *views;
+    struct storage_watcher *watcher;
     bool is_full;
 };
 
@@ -54,6 +56,7 @@ static void copy_records(struct records *to, const struct records *from)
     free_records(to);
     VECTOR_EACH (stored, *from)
         VECTOR_PUSH(*to, (struct stored){shared_hold(stored->contents), stored->key_size});
+    to->size_bytes = from->size_bytes;
 }
 
 static size_t count_below(const struct records *records, struct bytes key)
@@ -98,6 +101,7 @@ static void find_floor(struct store *store, struct bytes key, record_visitor *vi
 
 static void remove_at(struct records *records, size_t place)
 {
+    records->size_bytes -= records->items[place].contents->buffer.size;
     shared_release(records->items[place].contents);
     VECTOR_REMOVE(*records, place, 1);
 }
@@ -111,6 +115,7 @@ static void insert_at(struct records *records, size_t place, struct record recor
     memmove(records->items + place + 1, records->items + place,
             (records->count - 1 - place) * sizeof stored);
     records->items[place] = stored;
+    records->size_bytes += stored.contents->buffer.size;
 }
 
 static void take_step(struct records *records, struct batch_step step)
@@ -126,22 +131,25 @@ static void take_step(struct records *records, struct batch_step step)
         remove_at(records, place);
 }
 
+static void take_steps(struct records *records, struct bytes steps)
+{
+    for (struct batch_step step; batch_next_step(&steps, &step);)
+        take_step(records, step);
+}
+
 static bool write_batch(struct store *store, const struct batch *batch)
 {
-    if (self_of(store)->is_full)
+    struct memory_store *self = self_of(store);
+    if (self->is_full)
         return false;
-    struct bytes steps = buffer_bytes(&batch->steps);
-    for (struct batch_step step; batch_next_step(&steps, &step);)
-        take_step(&self_of(store)->records, step);
+    STORAGE_STEP(self->watcher, STEP_MERGE,
+                 take_steps(&self->records, buffer_bytes(&batch->steps)));
     return true;
 }
 
 static uint64_t measure(struct store *store)
 {
-    uint64_t size = 0;
-    VECTOR_EACH (stored, self_of(store)->records)
-        size += stored->contents->buffer.size;
-    return size;
+    return self_of(store)->records.size_bytes;
 }
 
 static struct store_view *open_view(struct store *store)
@@ -178,7 +186,7 @@ static struct store *open_successor(struct store *store)
 static void close_successor(struct store *store, struct store *successor, bool takes_over)
 {
     if (takes_over)
-        memory_store_copy(store, successor);
+        STORAGE_STEP(self_of(store)->watcher, STEP_SWAP_STORE, memory_store_copy(store, successor));
     memory_store_close(successor);
 }
 
@@ -202,6 +210,11 @@ void memory_store_close(struct store *store)
     ASSERT(!self_of(store)->views);
     free_records(&self_of(store)->records);
     free(self_of(store));
+}
+
+void memory_store_watch(struct store *store, struct storage_watcher *watcher)
+{
+    self_of(store)->watcher = watcher;
 }
 
 void memory_store_set_full(struct store *store, bool is_full)

@@ -1,10 +1,13 @@
 /* memory_store: a store in a sorted array. A batch is atomic, and outlasts a simulated crash. */
 #pragma once
 
+#include "sim/storage_step.h"
 #include "store/store.h"
 
 struct store *memory_store_open(void);
 void memory_store_close(struct store *store);
+
+void memory_store_watch(struct store *store, struct storage_watcher *watcher);
 
 /* While it is full, every batch is refused. */
 void memory_store_set_full(struct store *store, bool is_full);

@@ -27,6 +27,16 @@ static inline bool random_chance(struct random *random, unsigned percent)
     return random_below(random, 100) < percent;
 }
 
+/* Both ends are included. */
+static inline uint64_t random_between(struct random *random, uint64_t lowest, uint64_t highest)
+{
+    return lowest + random_below(random, highest - lowest + 1);
+}
+
+#define RANDOM_PICK(random, ...) \
+    ((const uint64_t[]){         \
+        __VA_ARGS__})[random_below(random, sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))]
+
 /* For SEED and CASES. */
 static inline uint64_t number_from_environment(const char *name, uint64_t otherwise)
 {

@@ -27,6 +27,7 @@ struct sim_node *sim_add_machine(struct sim *sim, uint64_t id)
     node->store = memory_store_open();
     memory_disk_init(&node->disk);
     consensus_prepare_disk(&node->disk.disk);
+    sim_power_init(node);
     sim_host_init(node);
     sim_network_init(node);
     return node;
@@ -36,11 +37,13 @@ struct sim *sim_open(uint64_t seed, struct sim_options options)
 {
     struct sim *sim = NEW(struct sim);
     sim->options = options;
+    if (!options.election_timeout_ms)
+        sim->options.election_timeout_ms = SIM_ELECTION_TIMEOUT_MS;
     sim->seed = sim->random.state = seed;
     sim->machines.items = &sim->nodes[1];
     sim->now_ms = 1;
     sim->max_delay_ms = 3;
-    sim_logging_start();
+    sim_logging_start(seed);
     sim_speak_as(sim, 0);
 
     struct charter charter = {.cluster_version = CLUSTER_VERSION};
@@ -66,16 +69,26 @@ void sim_close(struct sim *sim)
     free(sim);
 }
 
-void sim_try_seeds(struct sim_options options, void (*scenario)(struct sim *sim))
+struct seed_range sim_seeds(uint64_t count)
 {
     uint64_t first = number_from_environment("SEED", 1);
-    uint64_t count = options.seeds ? options.seeds : FEW_SEEDS;
-    count = number_from_environment("CASES", getenv("SEED") ? 1 : count);
-    for (uint64_t seed = first; seed < first + count; seed++) {
+    return (struct seed_range){
+        first, first + number_from_environment("CASES", getenv("SEED") ? 1 : count)};
+}
+
+void sim_try_seeds(struct sim_options options, void (*scenario)(struct sim *sim))
+{
+    struct seed_range seeds = sim_seeds(options.seeds ? options.seeds : FEW_SEEDS);
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
         struct sim *sim = sim_open(seed, options);
         scenario(sim);
         sim_close(sim);
     }
+}
+
+static uint64_t tick_ms(const struct sim *sim)
+{
+    return sim->options.election_timeout_ms / 10;
 }
 
 void sim_start(struct sim_node *node)
@@ -90,15 +103,19 @@ void sim_start(struct sim_node *node)
                       .disk = &node->disk.disk,
                       .network = &node->network,
                       .store = node->store,
-                      .election_timeout_ms = SIM_ELECTION_TIMEOUT_MS,
+                      .election_timeout_ms = sim->options.election_timeout_ms,
                       .log_retention_bytes = retention ? retention : AMPLE_RETENTION_BYTES},
         .limits = {64 * MIB, 16 * MIB},
         .cache_bytes = sim->options.cache_bytes,
         .cluster_version = node->cluster_version});
-    node->next_tick_ms = sim->now_ms + random_below(&sim->random, SIM_TICK_MS);
+    node->next_tick_ms = sim->now_ms + random_below(&sim->random, tick_ms(sim));
     node->seen_commit_index = node->paused_until_ms = 0;
     node->needs_turn = true;
+    sim_check_invariants(node);
     sim_speak_as(sim, 0);
+    SIM_TELL_ACTORS(sim, after_start, node);
+    if (node->power.is_cut)
+        sim_crash(node);
 }
 
 void sim_start_all(struct sim *sim)
@@ -112,12 +129,14 @@ void sim_crash(struct sim_node *node)
 {
     struct sim *sim = node->sim;
     log_line(LOG_INFO, "crashing node %" PRIu64, node->id);
-    if (sim->companion)
-        sim->companion->before_crash(sim->companion, node);
-    sim_calls_abandon(node);
+    sim->tally[TALLY_CRASHES]++;
+    SIM_TELL_ACTORS(sim, before_crash, node);
+    while (node->calls)
+        sim_call_abandon(node->calls);
     sim_host_lose_power(node);
     node_close(node->node);
     node->node = NULL;
+    sim_power_restore(node);
     VECTOR_EACH (peer, sim->machines)
         sim_reset_link(sim, node->id, peer->id);
 }
@@ -128,13 +147,14 @@ static void step_node(struct sim_node *node)
     struct sim *sim = node->sim;
     sim_network_deliver(node);
     sim_host_run_jobs(node);
-    if (sim->now_ms >= node->next_tick_ms) {
-        node->next_tick_ms = sim->now_ms + SIM_TICK_MS;
+    if (sim->now_ms >= node->next_tick_ms && !node->power.is_cut) {
+        node->next_tick_ms = sim->now_ms + tick_ms(sim);
         node->needs_turn = true;
         sim_speak_as(sim, node->id);
         node_tick(node->node);
+        sim_check_invariants(node);
     }
-    for (int turns = 0; node->needs_turn; turns++) {
+    for (int turns = 0; node->needs_turn && !node->power.is_cut; turns++) {
         sim_speak_as(sim, node->id);
         EXPECT_OR(turns < MAX_TURNS_PER_STEP, "the loop spins");
         node->needs_turn = false;
@@ -142,27 +162,50 @@ static void step_node(struct sim_node *node)
         node->needs_turn |= has_more;
         sim_check_invariants(node);
     }
+    if (node->power.is_cut)
+        sim_crash(node);
+}
+
+static uint64_t next_event_ms(const struct sim_node *node)
+{
+    if (!node->node)
+        return node->is_puppet ? sim_network_next_frame_ms(node) : SIM_NEVER;
+    if (node->needs_turn)
+        return node->paused_until_ms;
+    uint64_t frame_ms = sim_network_next_frame_ms(node), job_ms = sim_host_next_job_ms(node);
+    return MAX(MIN(MIN(frame_ms, job_ms), node->next_tick_ms), node->paused_until_ms);
+}
+
+void sim_step_at_most_to(struct sim *sim, uint64_t limit_ms)
+{
+    uint64_t due_ms[SIM_MAX_ID + 1] = {0}, next_ms = sim_network_tend_links(sim);
+    VECTOR_EACH (node, sim->machines) {
+        due_ms[node->id] = next_event_ms(node);
+        next_ms = MIN(next_ms, due_ms[node->id]);
+    }
+    sim->now_ms = MAX(sim->now_ms + 1, MIN(MIN(next_ms, sim->next_act_ms), limit_ms));
+    VECTOR_EACH (node, sim->machines) {
+        if (due_ms[node->id] <= sim->now_ms)
+            (node->is_puppet ? sim_network_deliver : step_node)(node);
+    }
+    sim_speak_as(sim, 0);
+    sim_actors_act(sim);
 }
 
 void sim_step(struct sim *sim)
 {
-    sim->now_ms++;
-    sim_network_tend_links(sim);
-    VECTOR_EACH (node, sim->machines) {
-        if (node->is_puppet)
-            sim_network_deliver(node);
-        else if (node->node && sim->now_ms >= node->paused_until_ms)
-            step_node(node);
-    }
-    sim_speak_as(sim, 0);
-    if (sim->companion)
-        sim->companion->step(sim->companion);
+    sim_step_at_most_to(sim, sim->now_ms + tick_ms(sim));
 }
 
 void sim_run(struct sim *sim, uint64_t duration_ms)
 {
-    while (duration_ms--)
-        sim_step(sim);
+    for (uint64_t end_ms = sim->now_ms + duration_ms; sim->now_ms < end_ms;)
+        sim_step_at_most_to(sim, end_ms);
+}
+
+struct sim_node *sim_any_machine(struct sim *sim)
+{
+    return &sim->machines.items[random_below(&sim->random, sim->machines.count)];
 }
 
 struct sim_node *sim_leader(struct sim *sim)

@@ -2,7 +2,8 @@
  *
  * Everything follows from the seed. Each line that is logged names it, and so does each failure:
  * SEED=N runs that seed alone, CASES=N runs N seeds, and SIM_LOG=1 shows what the nodes say.
- * At every step the cluster is checked against Raft's own promises; see invariants.c. */
+ * The clock jumps from one event to the next. At every step the cluster is checked against Raft's
+ * own promises; see invariants.c. */
 #pragma once
 
 #include <inttypes.h>
@@ -10,10 +11,12 @@
 #include "node/node.h"
 #include "sim/memory_disk.h"
 #include "sim/memory_store.h"
+#include "sim/tally.h"
 
 #define SIM_MAX_ID 15
 #define SIM_ELECTION_TIMEOUT_MS ((uint64_t)300)
 #define SIM_TICK_MS (SIM_ELECTION_TIMEOUT_MS / 10)
+#define SIM_NEVER UINT64_MAX
 #define SIM_EPOCH ((uint64_t)1700000000)
 
 /* Where the log of a newly founded cluster ends. */
@@ -32,7 +35,8 @@
 
 /* Steps until the condition holds, which has to be within `limit_ms`. */
 #define SIM_WITHIN(sim, limit_ms, condition)                                                    \
-    for (uint64_t deadline_ms_ = (sim)->now_ms + (limit_ms); !(condition); sim_step(sim))       \
+    for (uint64_t deadline_ms_ = (sim)->now_ms + (limit_ms); !(condition);                      \
+         sim_step_at_most_to(sim, deadline_ms_))                                                \
     EXPECT_OR((sim)->now_ms < deadline_ms_, "%s:%d: waited in vain for %s", __FILE__, __LINE__, \
               #condition)
 
@@ -59,6 +63,7 @@ enum sim_verdict {
 struct sim_wire {
     bool is_up;
     uint64_t blocked_since_ms; /* 0 unless it is blocked */
+    uint64_t dial_ms;          /* 0 unless it is being dialed */
     struct sim_frame *frames;
     size_t queued_bytes;
 };
@@ -67,6 +72,22 @@ struct sim_job {
     struct job *job;
     uint64_t due_ms;
     bool has_worked;
+};
+
+/* Is lit by the next step of that kind, and cuts the power `length` moments later. The beginning
+ * and the end of each step are a moment each, so 0 is just before the step and 1 just after it. */
+struct sim_fuse {
+    bool is_set, is_lit;
+    enum storage_step step;
+    uint64_t length;
+};
+
+struct sim_power {
+    struct storage_watcher watcher;
+    struct sim_fuse fuse;
+    bool is_cut; /* the node crashes as soon as the call into it returns */
+    struct memory_disk disk_remains;
+    struct store *store_remains;
 };
 
 struct sim_node {
@@ -82,7 +103,9 @@ struct sim_node {
 
     struct store *store;
     struct memory_disk disk;
+    struct sim_power power;
     struct host host;
+    int64_t wall_clock_error_ms;
     uint64_t clock_offset_ms, next_tick_ms;
     VECTOR(struct sim_job) jobs;
     bool needs_turn;
@@ -91,23 +114,37 @@ struct sim_node {
     struct members dialed;
     struct sim_frame *unfinished_frame;
     struct sim_wire wires[SIM_MAX_ID + 1]; /* by receiver */
+    struct sim_frame *strays;              /* on their way here, by when they are due */
 
     struct sim_call *calls;
     uint64_t seen_commit_index;
 };
 
-/* Runs along with the cluster. */
-struct sim_companion {
-    void (*step)(struct sim_companion *companion);
-    void (*before_crash)(struct sim_companion *companion, struct sim_node *node);
+/* Runs along with the cluster: a client, a source of faults or a check. Each call is optional. */
+struct sim_actor {
+    void (*act)(struct sim_actor *actor); /* once for each time that it is woken */
+    void (*after_start)(struct sim_actor *actor, struct sim_node *node);
+    void (*before_crash)(struct sim_actor *actor, struct sim_node *node);
+    /* Once for each entry, before any client can have heard of it. */
+    void (*after_commit)(struct sim_actor *actor, uint64_t index, struct entry entry);
+
+    struct sim *sim;
+    uint64_t due_ms;
+    struct sim_actor *prev, *next;
 };
+
+#define SIM_TELL_ACTORS(sim, event, ...)                                          \
+    for (struct sim_actor *actor_ = (sim)->actors; actor_; actor_ = actor_->next) \
+        if (actor_->event)                                                        \
+    actor_->event(actor_, __VA_ARGS__)
 
 struct sim_options {
     uint64_t seeds; /* how many to try; 0 for a few */
     size_t voters, standbys;
     size_t log_retention_bytes; /* 0 for more than any test writes */
     size_t cache_bytes;
-    bool has_stalls; /* clocks now and then jump within a turn, as on a busy machine */
+    uint64_t election_timeout_ms; /* 0 for SIM_ELECTION_TIMEOUT_MS */
+    bool has_stalls;              /* clocks now and then jump within a turn, as on a busy machine */
 };
 
 struct sim {
@@ -119,17 +156,28 @@ struct sim {
         struct sim_node *items;
         size_t count;
     } machines; /* the nodes that exist, which have the ids from 1 on */
-    struct sim_companion *companion;
+    struct sim_actor *actors;
+    uint64_t next_act_ms;
+    uint64_t skipped_ms; /* by all monotonic clocks together */
 
     uint64_t max_delay_ms;
+    unsigned stray_percent; /* of Raft's frames; see strays.c */
     /* Is asked about each frame that is due. */
     enum sim_verdict (*filter)(struct sim *sim, const struct sim_frame *frame);
     void *filter_context;
     uint64_t trace; /* sums up every frame that was delivered, and when */
     uint64_t delivered[FRAME_TYPES];
+    uint64_t tally[TALLY_KINDS];
 
     VECTOR(uint64_t) leader_by_term, committed_term_by_index;
 };
+
+struct seed_range {
+    uint64_t first, end;
+};
+
+/* That many from 1 on, unless SEED or CASES says otherwise. */
+struct seed_range sim_seeds(uint64_t count);
 
 /* Runs the scenario on a newly founded cluster for each seed. No node is up yet. */
 void sim_try_seeds(struct sim_options options, void (*scenario)(struct sim *sim));
@@ -154,8 +202,9 @@ void sim_start_all(struct sim *sim);
 /* Cuts the power. Each job under way is done, not done or, if it writes the log, torn. */
 void sim_crash(struct sim_node *node);
 
-/* One millisecond. */
+/* Goes to the next millisecond in which anything happens. */
 void sim_step(struct sim *sim);
+void sim_step_at_most_to(struct sim *sim, uint64_t limit_ms);
 void sim_run(struct sim *sim, uint64_t duration_ms);
 
 /* The ready leader of the highest term, or NULL. */
@@ -164,6 +213,9 @@ struct sim_node *sim_await_leader(struct sim *sim);
 
 /* Starts all nodes, and returns the leader once all are ready and have reported to it. */
 struct sim_node *sim_boot(struct sim *sim);
+
+/* Any machine, up or not. */
+struct sim_node *sim_any_machine(struct sim *sim);
 
 /* The first node that is up and is none of `excluded`. */
 struct sim_node *sim_other(struct sim *sim, unsigned excluded);
@@ -176,18 +228,44 @@ static inline struct node_status sim_status(const struct sim_node *node)
     return node_status(node->node);
 }
 
+/* actors.c */
+
+void sim_actor_join(struct sim *sim, struct sim_actor *actor);
+void sim_actor_leave(struct sim_actor *actor);
+
+/* Has it act after that delay, unless it is to act sooner. */
+void sim_actor_wake(struct sim_actor *actor, uint64_t delay_ms);
+void sim_actors_act(struct sim *sim);
+
 /* logging.c */
 
-void sim_logging_start(void);
+void sim_logging_start(uint64_t seed);
 
 /* Makes the lines that are logged next name the node, or with 0 the test. */
 void sim_speak_as(const struct sim *sim, uint64_t id);
 
 /* host.c */
 
+/* Its monotonic clock jumps ahead. */
+void sim_skip_clock(struct sim_node *node, uint64_t skip_ms);
+
+/* No machine's monotonic clock runs faster than this one. */
+static inline uint64_t sim_fastest_clock_ms(const struct sim *sim)
+{
+    return sim->now_ms + sim->skipped_ms;
+}
+
+uint64_t sim_host_next_job_ms(const struct sim_node *node);
 void sim_host_init(struct sim_node *node);
 void sim_host_run_jobs(struct sim_node *node);
 void sim_host_lose_power(struct sim_node *node);
+
+/* power.c */
+
+void sim_power_init(struct sim_node *node);
+
+/* If the power was cut, takes the disk and the store back to that moment. */
+void sim_power_restore(struct sim_node *node);
 
 /* network.c */
 
@@ -206,8 +284,20 @@ bool sim_receive(struct sim_node *node, uint64_t from, struct bytes frame);
 
 void sim_network_init(struct sim_node *node);
 void sim_network_free(struct sim_node *node);
-void sim_network_tend_links(struct sim *sim);
 void sim_network_deliver(struct sim_node *to);
+uint64_t sim_network_next_frame_ms(const struct sim_node *to);
+void sim_deliver(struct sim_node *to, const struct sim_frame *frame);
+void sim_frame_free(struct sim_frame *frame);
+
+/* Returns when that is next needed. */
+uint64_t sim_network_tend_links(struct sim *sim);
+
+/* strays.c */
+
+/* May send a copy of the frame astray. True if the frame itself is not to travel. */
+bool sim_strays_divert(struct sim *sim, const struct sim_frame *frame);
+void sim_strays_deliver(struct sim_node *to);
+void sim_strays_free(struct sim_node *node);
 
 /* invariants.c */
 

@@ -2,13 +2,15 @@
 
 #include <stdio.h>
 
+#include "sim/plain_text.h"
 #include "state/document.h"
 #include "state/sessions.h"
 
 #define DOCUMENTS 3
 #define CLIENTS 12
 #define BOLD_CLIENTS 3 /* these also call on nodes that are not ready */
-#define MEAN_PAUSE_MS 80
+#define USUAL_GAP_MS 7
+#define MAX_BURST_CALLS 4
 #define NUMBER_BYTES 8 /* seven digits and a newline */
 #define LOCK_TTL_MS 500
 
@@ -48,8 +50,9 @@ struct listener {
 };
 
 struct workload {
-    struct sim_companion companion;
+    struct sim_actor actor;
     struct sim *sim;
+    uint64_t gap_ms;
     struct model models[DOCUMENTS];
     struct client clients[CLIENTS];
     struct listener listeners[SIM_MAX_ID + 1][DOCUMENTS];
@@ -91,10 +94,10 @@ static struct client *client_of(struct sim_call *call)
 
 static void check_success(const struct client *client, uint64_t version)
 {
-    EXPECT_OR(!client->is_doomed, "a minority answered a call");
+    EXPECT_OR(!client->is_doomed, "not linearizable: a minority answered a call");
     EXPECT_OR(version >= client->known_version,
-              "a call saw version %" PRIu64 " after %" PRIu64 " was known", version,
-              client->known_version);
+              "not linearizable: a call saw version %" PRIu64 " after %" PRIu64 " was known",
+              version, client->known_version);
 }
 
 static void end_write(struct sim_call *call)
@@ -170,7 +173,7 @@ static void start_call(struct client *client)
 {
     struct workload *workload = client->workload;
     struct sim *sim = workload->sim;
-    struct sim_node *node = &sim->nodes[1 + random_below(&sim->random, sim->machines.count)];
+    struct sim_node *node = sim_any_machine(sim);
     /* Otherwise all clients would soon be waiting on the nodes that cannot answer. */
     if (!node->node || (client >= workload->clients + BOLD_CLIENTS && !sim_status(node).ready))
         return;
@@ -205,8 +208,14 @@ static void hear(struct subscriber *subscriber, struct news *news)
         learn(listener->model, version, number_of(news->edit));
 }
 
-static void listen_on(struct workload *workload, struct sim_node *node)
+static struct workload *workload_of(struct sim_actor *actor)
 {
+    return CONTAINER_OF(actor, struct workload, actor);
+}
+
+static void listen_on(struct sim_actor *actor, struct sim_node *node)
+{
+    struct workload *workload = workload_of(actor);
     for (size_t i = 0; i < DOCUMENTS; i++) {
         struct listener *listener = &workload->listeners[node->id][i];
         struct model *model = &workload->models[i];
@@ -216,10 +225,9 @@ static void listen_on(struct workload *workload, struct sim_node *node)
     }
 }
 
-static void stop_listening(struct sim_companion *companion, struct sim_node *node)
+static void stop_listening(struct sim_actor *actor, struct sim_node *node)
 {
-    struct listener *listeners =
-        CONTAINER_OF(companion, struct workload, companion)->listeners[node->id];
+    struct listener *listeners = workload_of(actor)->listeners[node->id];
     for (size_t i = 0; i < DOCUMENTS && listeners[i].topic; i++) {
         topic_leave(listeners[i].topic, &listeners[i].subscriber);
         topic_release(listeners[i].topic);
@@ -227,15 +235,36 @@ static void stop_listening(struct sim_companion *companion, struct sim_node *nod
     }
 }
 
-static void step(struct sim_companion *companion)
+static void rouse_a_client(struct workload *workload)
 {
-    struct workload *workload = CONTAINER_OF(companion, struct workload, companion);
-    VECTOR_EACH (node, workload->sim->machines)
-        if (node->node && !workload->listeners[node->id][0].topic)
-            listen_on(workload, node);
-    for (size_t i = 0; i < CLIENTS && !workload->is_ending; i++)
-        if (!workload->clients[i].call.node && !random_below(&workload->sim->random, MEAN_PAUSE_MS))
-            start_call(&workload->clients[i]);
+    struct client *client = &workload->clients[random_below(&workload->sim->random, CLIENTS)];
+    if (!client->call.node)
+        start_call(client);
+}
+
+static void act(struct sim_actor *actor)
+{
+    struct workload *workload = workload_of(actor);
+    if (workload->is_ending)
+        return;
+    rouse_a_client(workload);
+    sim_actor_wake(actor, random_below(&actor->sim->random, 2 * workload->gap_ms));
+}
+
+void workload_burst(struct workload *workload)
+{
+    for (uint64_t left = random_between(&workload->sim->random, 1, MAX_BURST_CALLS); left; left--)
+        rouse_a_client(workload);
+}
+
+void workload_set_pace(struct workload *workload, uint64_t gap_ms)
+{
+    workload->gap_ms = gap_ms;
+}
+
+void workload_stop(struct workload *workload)
+{
+    workload->is_ending = true;
 }
 
 static void create_document(struct sim *sim, struct bytes key)
@@ -258,8 +287,14 @@ struct workload *workload_start(struct sim *sim)
     create_document(sim, sim_document_key("locked"));
     for (size_t i = 0; i < CLIENTS; i++)
         workload->clients[i] = (struct client){.call.look = look, .workload = workload};
-    workload->companion = (struct sim_companion){step, stop_listening};
-    sim->companion = &workload->companion;
+    workload->gap_ms = USUAL_GAP_MS;
+    workload->actor =
+        (struct sim_actor){.act = act, .after_start = listen_on, .before_crash = stop_listening};
+    sim_actor_join(sim, &workload->actor);
+    sim_actor_wake(&workload->actor, 0);
+    VECTOR_EACH (node, sim->machines)
+        if (node->node)
+            listen_on(&workload->actor, node);
     return workload;
 }
 
@@ -283,9 +318,7 @@ static void check_document(struct workload *workload, struct model *model, struc
         learn(model, version, number_of(document_edit(state, document, version)));
 
     struct buffer text = {0};
-    struct rope_cursor cursor = rope_seek(document_text(state, document), 0);
-    for (struct component piece; rope_take(&cursor, DELTA_MAX_UNITS, &piece);)
-        buffer_add(&text, piece.content);
+    plain_text_read(&text, document_text(state, document), 0, DELTA_MAX_UNITS);
     for (size_t offset = 0; offset < text.size; offset += NUMBER_BYTES) {
         uint64_t number = number_in(bytes_from(buffer_bytes(&text), offset));
         EXPECT(number < workload->typed.count);
@@ -310,7 +343,7 @@ static void check_store(struct workload *workload, struct store *store)
 struct workload_counts workload_finish(struct workload *workload)
 {
     struct sim *sim = workload->sim;
-    workload->is_ending = true;
+    workload_stop(workload);
     for (size_t i = 0; i < CLIENTS; i++)
         SIM_UNTIL(sim, !workload->clients[i].call.node);
 
@@ -318,13 +351,16 @@ struct workload_counts workload_finish(struct workload *workload)
     check_store(workload, sim_leader(sim)->store);
 
     VECTOR_EACH (node, sim->machines)
-        stop_listening(&workload->companion, node);
-    sim->companion = NULL;
+        stop_listening(&workload->actor, node);
+    sim_actor_leave(&workload->actor);
     for (size_t i = 0; i < DOCUMENTS; i++) {
         bytes_free(workload->models[i].key);
         VECTOR_FREE(workload->models[i].number_by_version);
     }
     struct workload_counts counts = workload->counts;
+    sim->tally[TALLY_WRITES] += counts.acknowledged;
+    sim->tally[TALLY_UNKNOWN_OUTCOMES] += counts.unknown;
+    sim->tally[TALLY_READS] += counts.reads;
     VECTOR_FREE(workload->typed);
     free(workload);
     return counts;

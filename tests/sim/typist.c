@@ -1,0 +1,179 @@
+#include "sim/typist.h"
+
+/* Short, so that typists keep meeting each other and the edges of locks. */
+#define FIRST_TEXT "one\ntwo\nthree\nfour\nfive\nsix\n"
+#define USUAL_LENGTH 40
+#define MAX_CHANGE_UNITS 4
+#define MAX_LOCK_UNITS 8
+
+static struct random *random_of(struct typist *typist)
+{
+    return &typist->actor.sim->random;
+}
+
+static void move_cursor(struct typist *typist)
+{
+    size_t length = typist->editor.draft.text.size;
+    if (typist->cursor > length || random_chance(random_of(typist), 40))
+        typist->cursor = RANDOM_PICK(random_of(typist), 0, 1, 1, 1)
+                             ? random_below(random_of(typist), length + 1)
+                             : 0;
+}
+
+static void type(struct typist *typist)
+{
+    static const char keys[] = "abcdefghijklmnopqrst\n\n\n\n\n";
+    struct random *random = random_of(typist);
+    size_t length = typist->editor.draft.text.size;
+    move_cursor(typist);
+    bool deletes =
+        typist->cursor < length && random_chance(random, length > USUAL_LENGTH ? 80 : 25);
+    bool inserts = !deletes || random_chance(random, 20);
+
+    char text[MAX_CHANGE_UNITS];
+    struct component op[3];
+    size_t count = 0;
+    if (typist->cursor)
+        op[count++] = (struct component){.kind = RETAIN, .length = (uint32_t)typist->cursor};
+    if (inserts) {
+        uint32_t size = (uint32_t)random_between(random, 1, MAX_CHANGE_UNITS);
+        for (size_t i = 0; i < size; i++)
+            text[i] = keys[random_below(random, sizeof keys - 1)];
+        op[count++] = (struct component){INSERT_TEXT, size, {text, size}, NO_BYTES};
+    }
+    if (deletes) {
+        uint64_t size = random_between(random, 1, MIN(MAX_CHANGE_UNITS, length - typist->cursor));
+        op[count++] = (struct component){.kind = DELETE, .length = (uint32_t)size};
+    }
+    editor_type(&typist->editor, (struct delta){op, count});
+}
+
+static void forget_lock(struct typist *typist)
+{
+    typist->fence = typist->editor.next_fence = 0;
+}
+
+static void end_call(struct sim_call *call)
+{
+    struct typist *typist = CONTAINER_OF(call, struct typist, call);
+    struct lock_rules *rules = &typist->editor.witness->locks;
+    uint64_t *tally = typist->actor.sim->tally;
+    tally[TALLY_LOCK_CONFLICTS] += call->code == ERR_ROW_LOCKED;
+    if (call->code == ERR_SESSION_EXPIRED)
+        forget_lock(typist);
+    if (call->code)
+        return;
+    tally[TALLY_RENEWALS] += typist->call_kind == REQUEST_RENEW;
+    if (typist->call_kind == REQUEST_RENEW || call->created) {
+        lock_rules_see_promise(rules, call->session_id,
+                               typist->call_started_ms + typist->habits.ttl_ms);
+        typist->renewal_due_ms = typist->actor.sim->now_ms + typist->habits.ttl_ms / 3;
+    }
+    if (typist->call_kind != REQUEST_LOCK)
+        return;
+    EXPECT_OR(call->fence && call->fence <= rules->highest_fence,
+              "a client heard of fence %" PRIu64 " before it had committed", call->fence);
+    typist->fence = call->fence;
+    typist->editor.next_fence =
+        random_chance(random_of(typist), typist->habits.fencing_percent) ? call->fence : 0;
+}
+
+static void start_call(struct typist *typist, enum request_kind kind, struct range range)
+{
+    struct request request = editor_request(&typist->editor, kind);
+    request.range = range;
+    request.fence = kind == REQUEST_UNLOCK ? typist->fence : 0;
+    request.ttl_ms = typist->habits.ttl_ms;
+    typist->call_kind = kind;
+    typist->call_started_ms = sim_fastest_clock_ms(typist->actor.sim);
+    sim_write_start(typist->editor.node, &typist->call, request);
+}
+
+static void lock_or_unlock(struct typist *typist)
+{
+    const struct draft *draft = &typist->editor.draft;
+    if (typist->fence && random_chance(random_of(typist), 70)) {
+        start_call(typist, random_chance(random_of(typist), 75) ? REQUEST_UNLOCK : REQUEST_END,
+                   (struct range){0});
+        forget_lock(typist);
+    } else if (draft_is_clean(draft)) { /* or the range would not be one of its version */
+        move_cursor(typist);
+        size_t end = typist->cursor + random_below(random_of(typist), MAX_LOCK_UNITS);
+        start_call(typist, REQUEST_LOCK,
+                   (struct range){typist->cursor, MIN(end, draft->text.size)});
+    }
+}
+
+static void act(struct sim_actor *actor)
+{
+    struct typist *typist = CONTAINER_OF(actor, struct typist, actor);
+    const struct typist_habits *habits = &typist->habits;
+    struct random *random = random_of(typist);
+    if (typist->has_stopped)
+        return;
+    /* Keystrokes come in runs, so that some find an op in flight. */
+    uint64_t pause_ms = random_below(random, random_chance(random, 50) ? 10 : 4 * habits->gap_ms);
+    bool can_call = typist->editor.node && typist->editor.has_text && !typist->call.node;
+    if (can_call && typist->fence && actor->sim->now_ms >= typist->renewal_due_ms)
+        start_call(typist, REQUEST_RENEW, (struct range){0});
+    if (can_call && !typist->call.node && random_chance(random, habits->locking_percent))
+        lock_or_unlock(typist);
+    else if (typist->editor.has_text)
+        type(typist);
+
+    if (random_chance(random, habits->roaming_percent))
+        editor_disconnect(&typist->editor);
+    if (typist->fence && random_chance(random, habits->dozing_percent))
+        pause_ms = random_below(random, 3 * habits->ttl_ms);
+    sim_actor_wake(actor, pause_ms);
+}
+
+void typists_prepare(struct sim *sim)
+{
+    struct component text = {INSERT_TEXT, sizeof FIRST_TEXT - 1, BYTES(FIRST_TEXT), NO_BYTES};
+    EXPECT_DONE(sim_insist(sim, (struct request){.kind = REQUEST_PUT_TEXT,
+                                                 .document_key = sim_document_key(EDITORS_DOCUMENT),
+                                                 .version = CURRENT_VERSION,
+                                                 .delta = {&text, 1}}));
+}
+
+void typist_start(struct typist *typist, struct witness *witness, unsigned number,
+                  struct typist_habits habits)
+{
+    *typist = (struct typist){.actor.act = act, .habits = habits, .call.on_end = end_call};
+    editor_start(&typist->editor, witness, number);
+    sim_actor_join(witness->actor.sim, &typist->actor);
+    sim_actor_wake(&typist->actor, random_below(random_of(typist), habits.gap_ms));
+}
+
+void typist_stop(struct typist *typist)
+{
+    typist->has_stopped = true;
+}
+
+/* As the front end does, which would otherwise keep its subscribers waiting for ever. */
+static bool has_settled(struct typist *typist)
+{
+    struct editor *editor = &typist->editor;
+    if (editor->node && sim_status(editor->node).cut_off)
+        editor_disconnect(editor);
+    return editor_has_converged(editor) && !typist->call.node;
+}
+
+static bool all_have_settled(struct typist *typists, size_t count)
+{
+    bool settled = true;
+    for (size_t i = 0; i < count; i++)
+        settled &= has_settled(&typists[i]);
+    return settled;
+}
+
+void typists_finish(struct typist *typists, size_t count)
+{
+    if (count)
+        SIM_WITHIN(typists->actor.sim, 2 * SIM_PATIENCE_MS, all_have_settled(typists, count));
+    for (size_t i = 0; i < count; i++) {
+        sim_actor_leave(&typists[i].actor);
+        editor_finish(&typists[i].editor);
+    }
+}
