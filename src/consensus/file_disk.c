@@ -77,7 +77,9 @@ static void write_and_sync(struct disk *disk, int descriptor, const char *name, 
         problem = file_write_at(descriptor, data, offset);
     while (reserve_make_room(problem));
     check(disk, problem, "write", name);
-    check(disk, !PLANTED(SKIP_SYNC) && fdatasync(descriptor) ? errno : 0, "sync", name);
+    /* Only appends: without its vote, a node would just refuse to start. */
+    bool skips_sync = PLANTED(SKIP_SYNC) && offset;
+    check(disk, !skips_sync && fdatasync(descriptor) ? errno : 0, "sync", name);
 }
 
 static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)
