@@ -18,6 +18,7 @@ export const USAGE = `usage: make jepsen ARGS='OPTIONS'
   --time SECONDS    of faults; longer if some fault has not had its turn (60)
   --seed SEED       decides the faults and the operations, but not their timing (random)
   --nodes 3|5       (3)
+  --retention SIZE  of the log; with little, a node that falls behind needs a state transfer (16KiB)
   --program FILE    the rowlock to test (build/tests/rowlock, which is sanitized)
   --out DIRECTORY   for the history, logs and report (a new one in build/jepsen/runs)
   --bug NAME        plants a bug in the nodes of this run
@@ -43,7 +44,7 @@ function parseCount(option, text) {
 }
 
 export function parseOptions(args) {
-  const takingValues = ['workloads', 'faults', 'overlap', 'time', 'seed', 'nodes', 'program', 'out', 'bug', 'planted'];
+  const takingValues = ['workloads', 'faults', 'overlap', 'time', 'seed', 'nodes', 'retention', 'program', 'out', 'bug', 'planted'];
   const { values } = parseArgs({
     args,
     options: { help: { type: 'boolean' }, ...Object.fromEntries(takingValues.map((name) => [name, { type: 'string' }])) },
@@ -60,6 +61,7 @@ export function parseOptions(args) {
     time: parseCount('time', time),
     seed,
     nodes: Number(nodes),
+    retention: values.retention ?? '16KiB',
     program: resolve(values.program ?? inRepository('build/tests/rowlock')),
     out: resolve(values.out ?? inRepository(`build/jepsen/runs/${stamp}-${process.pid}`)),
     bug: values.bug,

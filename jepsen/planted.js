@@ -9,7 +9,8 @@ import { runInSandbox } from './sandbox.js';
 const ATTEMPTS = 4;
 
 export const PLANTED_BUGS = {
-  SKIP_SYNC: { check: 'register: linearizable', workloads: ['register'], faults: ['power-loss'], time: 8 },
+  // With many small segments the nodes would notice the loss, and refuse to start.
+  SKIP_SYNC: { check: 'register: linearizable', workloads: ['register'], faults: ['power-loss'], time: 4, retention: '64MiB' },
   ACK_BEFORE_COMMIT: { check: 'register: linearizable', workloads: ['register'], faults: ['partition-majority'], time: 12 },
   READ_UNCONFIRMED: { check: 'register: linearizable', workloads: ['register'], faults: ['pause', 'partition-majority'], time: 25 },
   NO_RESEND_DETECTION: { check: 'edits: exactly once', workloads: ['edits'], faults: ['disconnect'], time: 3 },

@@ -15,8 +15,8 @@ const CLIENT_PORT = 7700;
 export const PEER_PORT = 7800;
 const RESTART_MS = 500;
 
-// The least log and cache, so that state transfers and loads from the store happen all the time.
-const SETTINGS = ['--behind-proxy', '--log-retention', '16KiB', '--cache-size', '64KiB', '--disk-reserve', '16MiB'];
+// A small cache, so that documents are loaded from the store all the time.
+const SETTINGS = ['--behind-proxy', '--cache-size', '64KiB', '--disk-reserve', '16MiB'];
 
 export class Node {
   /** Faults may add to these before the first start. */
@@ -30,7 +30,7 @@ export class Node {
   #excuses = new Set();
   #history;
 
-  constructor(number, { program, bug, out }, scratch, history) {
+  constructor(number, { program, bug, out, retention }, scratch, history) {
     this.host = new Host(number);
     this.name = this.host.name;
     this.disk = new Disk(join(scratch, this.name));
@@ -40,6 +40,7 @@ export class Node {
     this.logPath = join(out, `${this.name}.log`);
     this.program = program;
     this.#history = history;
+    this.args.push('--log-retention', retention);
     if (bug) this.environment.TEST_PLANTED_BUG = bug;
   }
 

@@ -1,5 +1,5 @@
 // Disks that fill up, fail to sync, flip bits and lose power.
-import { statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { Syncs, alter, segmentsOf } from '../../tests/support/disks.js';
@@ -41,18 +41,19 @@ export const failedSync = {
 
 /** Not the newest segment with records: damage to the last record is documented to pass for a torn write. */
 function damageableFiles(node) {
-  const hasContent = (path) => statSync(path).size > 0;
-  const segments = segmentsOf(node).filter(hasContent).slice(0, -2);
+  const hasContent = (path) => readFileSync(path).some(Boolean);
+  const segments = segmentsOf(node).filter(hasContent).slice(0, -1);
   return [[join(node.directory, 'store.mdb')], [join(node.directory, 'log', 'vote')], segments].filter((paths) => paths.length);
 }
 
 /** Only in bytes that are not zero, since most others are padding. */
 function flipBits(bytes, random) {
   const places = new Set();
-  for (let flips = random.between(1, MAX_FLIPS); flips > 0; flips--) {
-    let place = random.below(bytes.length);
-    for (let tries = bytes.length; tries && !bytes[place]; tries--) place = (place + 1) % bytes.length;
+  for (let flips = random.between(1, MAX_FLIPS); flips > 0; ) {
+    const place = random.below(bytes.length);
+    if (!bytes[place]) continue;
     places.add(place);
+    flips--;
   }
   for (const place of places) bytes[place] ^= 1 << random.below(8);
 }
