@@ -4,21 +4,24 @@
 
 struct text_counts text_count(struct bytes text)
 {
-    struct text_counts counts = {0};
+    if (!text.size)
+        return (struct text_counts){0};
     const uint8_t *bytes = (const uint8_t *)text.data;
-    /* Byte-wide sums over short blocks are what compilers turn into vector code. */
-    for (size_t start = 0; start < text.size; start += 240) {
+    struct text_counts counts = {.units = !byte_continues(text.data[0]),
+                                 .newlines = bytes[0] == '\n'};
+    /* Byte-wide sums over short blocks, without branches, are what compilers turn into vector code.
+     */
+    for (size_t start = 1; start < text.size; start += 240) {
         size_t end = MIN(text.size, start + 240);
-        uint8_t units = 0, newlines = 0, surrogate_leads = 0;
+        uint8_t units = 0, newlines = 0, low_surrogates = 0;
         for (size_t i = start; i < end; i++) {
             units += (bytes[i] & 0xc0) != 0x80;
             newlines += bytes[i] == '\n';
-            surrogate_leads += bytes[i] == 0xed;
+            low_surrogates += (bytes[i - 1] == 0xed) & (bytes[i] >= 0xb0);
         }
         counts.units += units;
         counts.newlines += newlines;
-        for (size_t i = start; surrogate_leads && i < end && i + 1 < text.size; i++)
-            counts.low_surrogates += bytes[i] == 0xed && bytes[i + 1] >= 0xb0;
+        counts.low_surrogates += low_surrogates;
     }
     return counts;
 }

@@ -81,6 +81,10 @@ struct log *consensus_log(struct consensus *consensus);
 /* Whether this node leads, and may append now. */
 bool consensus_has_room(const struct consensus *consensus);
 
+/* Before a leader works on that much at once. If this returns true, the others will wait longer for
+ * it than usual, once the turn has ended and they have heard. */
+bool consensus_ask_for_time(struct consensus *consensus, size_t size_bytes);
+
 /* Appends a command. consensus_flush must follow before any frame, tick or job's end. */
 void consensus_append(struct consensus *consensus, struct bytes payload);
 

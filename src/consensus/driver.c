@@ -290,6 +290,7 @@ void consensus_close(struct consensus *consensus)
 
 void consensus_tick(struct consensus *consensus)
 {
+    grace_tick(consensus);
     driver_step(consensus, (struct raft_event){.type = RAFT_TIMEOUT});
     reads_tick(consensus);
     transfer_tick(consensus);
@@ -322,6 +323,8 @@ bool consensus_receive(struct consensus *consensus, uint64_t peer, enum frame_ty
         return raft_message_receive(consensus, peer, type, fields);
     if (type == FRAME_COMMITTED)
         return feed_receive_notice(consensus, fields);
+    if (type == FRAME_BUSY)
+        return grace_receive(consensus, peer, fields);
     if (type < FRAME_STATE_NEEDED)
         return reads_receive(consensus, peer, type, fields);
     return transfer_receive(consensus, peer, type, fields);

@@ -63,6 +63,11 @@ struct state_receiver {
     bool busy;
 };
 
+/* Until when silence is no sign of failure. */
+struct grace {
+    uint64_t term, until_ms;
+};
+
 struct handover {
     uint64_t successor; /* 0 if there is none under way */
     uint64_t deadline_ms;
@@ -80,6 +85,7 @@ struct consensus {
     uint64_t commit_index;
     uint64_t leader, leader_term, leader_heard_ms, leader_commit_index;
     struct handover handover;
+    struct grace grace;
     uint64_t submitted_index;          /* libraft knows the log up to here */
     bool answering_stale_term;         /* during a step */
     VECTOR(struct raft_entry) entries; /* for one step */
@@ -124,6 +130,10 @@ void driver_submit(struct consensus *consensus);
 
 /* changes.c */
 void handover_flush(struct consensus *consensus);
+
+/* grace.c */
+bool grace_receive(struct consensus *consensus, uint64_t peer, struct fields *fields);
+void grace_tick(struct consensus *consensus);
 
 /* raft_messages.c */
 void raft_message_send(struct consensus *consensus, const struct raft_message *message);

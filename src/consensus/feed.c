@@ -48,17 +48,6 @@ static uint64_t last_to_send(const struct consensus *consensus, const struct pee
     return holds_back ? MIN(peer->feed.until, change - 1) : peer->feed.until;
 }
 
-static size_t count_for_frame(struct log *log, const struct feed *feed, uint64_t last)
-{
-    size_t count = 0;
-    for (size_t size = 0; feed->next + count <= last; count++) {
-        if (size >= FRAME_BYTES && WORKAROUND(LIMIT_BYTES_IN_FLIGHT))
-            break;
-        size += sizeof(struct entry) + log_get(log, feed->next + count).payload.size;
-    }
-    return count;
-}
-
 static void send_append(struct consensus *consensus, struct peer *peer, size_t count)
 {
     struct network *network = consensus->options.network;
@@ -83,6 +72,20 @@ static void send_append(struct consensus *consensus, struct peer *peer, size_t c
     feed->told_commit = MIN(consensus->raft.commit_index, feed->next - 1);
 }
 
+static void send_entries(struct consensus *consensus, struct peer *peer, uint64_t last)
+{
+    const struct feed *feed = &peer->feed;
+    struct log *log = consensus->log;
+    size_t count = 0, size = 0;
+    for (; feed->next + count <= last; count++) {
+        if (size >= FRAME_BYTES && WORKAROUND(LIMIT_BYTES_IN_FLIGHT))
+            break;
+        size += sizeof(struct entry) + log_get(log, feed->next + count).payload.size;
+    }
+    consensus_ask_for_time(consensus, size);
+    send_append(consensus, peer, count);
+}
+
 void feed_flush(struct consensus *consensus, struct peer *peer)
 {
     struct network *network = consensus->options.network;
@@ -99,7 +102,7 @@ void feed_flush(struct consensus *consensus, struct peer *peer)
     while (feed->next <= last &&
            (MAX(feed->unacknowledged_bytes, network->backlog(network, peer->id)) < WINDOW_BYTES ||
             !WORKAROUND(LIMIT_BYTES_IN_FLIGHT)))
-        send_append(consensus, peer, count_for_frame(consensus->log, feed, last));
+        send_entries(consensus, peer, last);
     if (feed->heartbeat_due)
         send_append(consensus, peer, 0);
 

@@ -23,6 +23,7 @@ enum frame_type {
     FRAME_STATE_NEEDED,
     FRAME_STATE_ASK,
     FRAME_STATE_PART,
+    FRAME_BUSY,
     FRAME_FORWARD, /* from here on, they are for the node */
     FRAME_REPORT,
     FRAME_REMOVED,

@@ -22,6 +22,7 @@ struct inquiry {
     uint64_t counter;
     struct bytes packed_request;
     struct inquiry *prev, *next;
+    bool is_announced;
 };
 
 /* A stream with requests in the slow queue, where its later ones have to follow. */
@@ -197,6 +198,11 @@ void leader_work(struct node *node)
     for (bool first = true; leader->inbox && has_room(node) && (first || node_has_time(node));
          first = false) {
         struct inquiry *inquiry = leader->inbox;
+        if (!inquiry->is_announced &&
+            consensus_ask_for_time(node->consensus, inquiry->packed_request.size)) {
+            inquiry->is_announced = node->more_to_do = true;
+            return;
+        }
         DL_DELETE(leader->inbox, inquiry);
         if (find_slow_stream(leader, inquiry) || !settle(node, inquiry, clock_ms))
             add_slow(leader, inquiry);
