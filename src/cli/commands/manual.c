@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/version.h"
+#include "cli/data_directory.h"
 #include "cli/remote.h"
 #include "cli/settings.h"
 
@@ -64,6 +65,15 @@ static void print_settings(void)
     }
 }
 
+static void print_files(void)
+{
+    puts(".SH FILES\n.TP\n" DEFAULT_DATA_DIRECTORY "\n"
+         "The data directory. It holds the cluster's CA key and token key, as each backup does.\n"
+         ".TP\n" DEFAULT_DATA_DIRECTORY "/" SETTINGS_FILE "\nThe settings.\n"
+         ".TP\n" DEFAULT_DATA_DIRECTORY "/" ADMIN_TOKEN_FILE "\n"
+         "An admin's token, written by init on the first node, by restore and by recover.");
+}
+
 static enum exit_status run(const struct invocation *invocation)
 {
     static const char *const statuses[] = {
@@ -86,6 +96,9 @@ static enum exit_status run(const struct invocation *invocation)
     puts(".SH EXIT STATUS");
     for (size_t status = 0; status < COUNT_OF(statuses); status++)
         printf(".TP\n%zu\n%s\n", status, statuses[status]);
+    print_files();
+    puts(".SH SEE ALSO\noperations.md and protocol.md, in share/doc/rowlock under /usr or the "
+         "prefix of the installation.");
     return EXIT_DONE;
 }
 
