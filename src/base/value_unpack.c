@@ -50,7 +50,6 @@ NUMBER(float, double, MSGPACK_OBJECT_FLOAT64, .via.f64 = n)
 NUMBER(double, double, MSGPACK_OBJECT_FLOAT64, .via.f64 = n)
 BLOB(str, MSGPACK_OBJECT_STR, .via.str = {size, size ? data : base})
 BLOB(bin, MSGPACK_OBJECT_BIN, .via.bin = {size, size ? data : base})
-BLOB(ext, MSGPACK_OBJECT_EXT, .via.ext = {0, size, size ? data : base})
 
 static void *claim(struct budget *budget, size_t items)
 /* clang-format on */
@@ -87,6 +86,8 @@ static inline int on_map_item(struct budget *budget, value *map, value key, valu
     return 0;
 }
 
+/* Rowlock writes no extension types, and the template takes one of the largest size for empty. */
+#define on_ext(budget, base, data, size, out) (-1)
 #define on_true on_yes
 #define on_false on_no
 #define msgpack_unpack_struct(name) struct parser##name
