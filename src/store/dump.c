@@ -76,6 +76,23 @@ bool dump_read_part(struct dump_reader *reader, size_t size_bytes, struct buffer
     return true;
 }
 
+/* A seal shows that a part is as it was written, not that a store would take it. */
+static const char *check_steps(struct dump_checker *checker, struct bytes steps)
+{
+    for (struct batch_step step; batch_next_step(&steps, &step);) {
+        struct bytes key = step.record.key;
+        if (step.action != BATCH_APPEND || key.size > STORE_KEY_MAX_BYTES ||
+            bytes_compare(key, (struct bytes){checker->last_key, checker->last_key_size}) <= 0)
+            return seal_problem(SEAL_DAMAGED);
+        const char *problem = record_unseal(&step.record);
+        if (problem)
+            return problem;
+        memcpy(checker->last_key, key.data, key.size);
+        checker->last_key_size = key.size;
+    }
+    return steps.size ? seal_problem(SEAL_DAMAGED) : NULL;
+}
+
 const char *dump_check_part(struct dump_checker *checker, struct bytes part, struct bytes *steps)
 {
     struct bytes contents = part;
@@ -91,7 +108,7 @@ const char *dump_check_part(struct dump_checker *checker, struct bytes part, str
     checker->finished = fields_bool(&fields);
     *steps = fields_bytes(&fields);
     arena_free(&arena);
-    return fields.failed ? seal_problem(SEAL_DAMAGED) : NULL;
+    return fields.failed ? seal_problem(SEAL_DAMAGED) : check_steps(checker, *steps);
 }
 
 const char *dump_write_part(struct dump_checker *checker, struct bytes part, struct store *store)

@@ -27,6 +27,8 @@ bool dump_read_part(struct dump_reader *reader, size_t size_bytes, struct buffer
 struct dump_checker {
     uint64_t chain;
     bool finished;
+    size_t last_key_size;
+    char last_key[STORE_KEY_MAX_BYTES];
 };
 
 /* Returns NULL and the part's steps, or else what is wrong with it. */

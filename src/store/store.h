@@ -6,6 +6,9 @@
 
 #include "base/buffer.h"
 
+/* LMDB's limit. No key is empty. */
+#define STORE_KEY_MAX_BYTES 511
+
 struct record {
     struct bytes key, value;
 };
