@@ -88,6 +88,23 @@ void settings_file_read(const char *directory, setting_visitor *visit, void *con
     buffer_free(&place);
 }
 
+/* The file has no escapes, so this takes the first quotes in which the text reads back the same. */
+static void add_line(struct buffer *out, const char *name, const char *text)
+{
+    static const char *const quotes[] = {"", "\"", "'"};
+    size_t start = out->size;
+    for (size_t i = 0; i < COUNT_OF(quotes); i++) {
+        out->size = start;
+        buffer_printf(out, "%s = %s%s%s\n", name, quotes[i], text, quotes[i]);
+        struct bytes line = bytes_of(buffer_string(out) + start);
+        if (bytes_equal(take_line(&line).text, bytes_of(text)))
+            return;
+    }
+    quit(EXIT_USAGE,
+         "%s cannot be kept in " SETTINGS_FILE ": it holds a line break, or both kinds of quote",
+         name);
+}
+
 void settings_file_set(const char *directory, const char *name, const char *text)
 {
     struct buffer storage = {0}, changed = {0};
@@ -96,8 +113,7 @@ void settings_file_set(const char *directory, const char *name, const char *text
         if (setting_find(line.name) != setting_find(bytes_of(name)))
             buffer_printf(&changed, "%.*s\n", BYTES_ARGS(line.whole));
     }
-    const char *quote = strchr(text, '#') ? "\"" : "";
-    buffer_printf(&changed, "%s = %s%s%s\n", name, quote, text, quote);
+    add_line(&changed, name, text);
     int problem = file_replace(directory, SETTINGS_FILE, buffer_bytes(&changed));
     if (problem)
         quit(EXIT_REFUSED, "cannot write %s/" SETTINGS_FILE ": %s", directory, strerror(problem));
