@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/pack.h"
+#include "state/keys.h"
 #include "state/locks.h"
 
 /* These numbers are stored. A new kind needs a new CLUSTER_VERSION. */
@@ -66,7 +67,9 @@ static struct session *read_session(struct applying *applying)
 
 static struct document *read_document(struct applying *applying)
 {
-    return document_find(applying->state, fields_bytes(&applying->fields));
+    struct bytes key = fields_bytes(&applying->fields);
+    require(applying->state, key.size <= DOCUMENT_KEY_MAX_BYTES);
+    return document_find(applying->state, key);
 }
 
 static uint64_t read_new_serial(struct applying *applying)
@@ -88,6 +91,14 @@ void effect_edit(struct effects *effects, struct bytes document_key, const struc
     edit_pack_body(out, edit);
 }
 
+static bool edit_fits(struct state *state, struct document *document, const struct edit *edit)
+{
+    if (edit->version != document->version)
+        return false;
+    return edit->kind == EDIT_DELETE || ((edit->kind == EDIT_CREATE) == !document->type &&
+                                         rope_fits(document_text(state, document), edit->delta));
+}
+
 static void apply_edit(struct applying *applying)
 {
     struct state *state = applying->state;
@@ -98,7 +109,7 @@ static void apply_edit(struct applying *applying)
     uint64_t session_id = fields_uint(fields);
     borrowed.author = read_author(fields);
     edit_read_body(&state->scratch, fields, &borrowed);
-    require(state, !fields->failed && borrowed.version == document->version);
+    require(state, !fields->failed && edit_fits(state, document, &borrowed));
 
     struct edit *edit = edit_clone(&borrowed);
     document_apply(state, document, edit);
@@ -129,7 +140,9 @@ void effect_clock(struct effects *effects, uint64_t clock_ms)
 
 static void apply_clock(struct applying *applying)
 {
-    sessions_advance_clock(applying->state, fields_uint(&applying->fields));
+    uint64_t clock_ms = fields_uint(&applying->fields);
+    require(applying->state, clock_ms >= applying->state->meta.clock_ms);
+    sessions_advance_clock(applying->state, clock_ms);
 }
 
 void effect_new_leader(struct effects *effects)
@@ -156,6 +169,7 @@ static void apply_open_session(struct applying *applying)
 {
     uint64_t id = read_new_serial(applying);
     struct bytes key = fields_bytes(&applying->fields), user = fields_bytes(&applying->fields);
+    require(applying->state, key.size == SESSION_KEY_BYTES);
     session_open(applying->state, id, key, user, fields_uint(&applying->fields));
 }
 
@@ -196,6 +210,8 @@ static void apply_lock(struct applying *applying)
     struct document *document = read_document(applying);
     struct session *session = read_session(applying);
     size_t start = fields_uint(&applying->fields), end = fields_uint(&applying->fields);
+    require(applying->state, document->type && start < end &&
+                                 end <= rope_length(document_text(applying->state, document)) + 1);
     lock_grant(applying->state, fence, document, session, (struct range){start, end});
 }
 

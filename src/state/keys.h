@@ -7,6 +7,7 @@
 /* Together they must fit an LMDB key, of 511 bytes. */
 #define COLLECTION_MAX_BYTES 128
 #define DOCUMENT_ID_MAX_BYTES 360
+#define DOCUMENT_KEY_MAX_BYTES (COLLECTION_MAX_BYTES + 1 + DOCUMENT_ID_MAX_BYTES)
 #define USER_MAX_BYTES 256
 #define SOURCE_MAX_BYTES 128
 
@@ -42,7 +43,7 @@ enum record_kind {
 
 struct record_key {
     size_t size;
-    char data[2 + COLLECTION_MAX_BYTES + DOCUMENT_ID_MAX_BYTES];
+    char data[1 + DOCUMENT_KEY_MAX_BYTES];
 };
 
 /* The kind and one number. */

@@ -63,7 +63,7 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
         out->cluster.cluster_version = fields_uint(&fields);
     }
     return !fields.failed && out->range.start <= out->range.end &&
-           out->document_key.size <= COLLECTION_MAX_BYTES + 1 + DOCUMENT_ID_MAX_BYTES &&
+           out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
            (out->kind != REQUEST_LOCK || out->session_key.size == SESSION_KEY_BYTES);
 }
 
