@@ -1,0 +1,85 @@
+/* A connection to the client port of a real node. In the input, @A stands for an admin's token and
+ * @U for a user's. The answers are whole HTTP responses, each refusal says what it is, refusals
+ * change nothing, and nobody gets past the rights of their token. */
+#include <llhttp.h>
+
+#include "fuzz/client_port.h"
+#include "fuzz/fuzz.h"
+#include "fuzz/values.h"
+#include "state/document.h"
+
+struct answers {
+    struct arena *arena;
+    struct buffer body;
+    bool any_success;
+};
+
+static int on_body(llhttp_t *parser, const char *piece, size_t size)
+{
+    buffer_add(&((struct answers *)parser->data)->body, (struct bytes){piece, size});
+    return HPE_OK;
+}
+
+static int on_answer(llhttp_t *parser)
+{
+    struct answers *answers = parser->data;
+    struct bytes body = buffer_move(&answers->body, answers->arena);
+    answers->any_success |= parser->status_code / 100 == 2;
+    if (parser->status_code >= 400) {
+        value problem = value_of_json(answers->arena, body);
+        enum error_code code = error_from_name(value_bytes(value_get(&problem, "code")));
+        ASSERT(code != ERR_INTERNAL && error_http_status(code) == parser->status_code);
+        ASSERT(member_is(&problem, "outcome", "refused"));
+    }
+    return HPE_OK;
+}
+
+/* Returns true if any of them was a success. */
+static bool check_answers(struct arena *arena, struct bytes received)
+{
+    static const llhttp_settings_t callbacks = {.on_body = on_body,
+                                                .on_message_complete = on_answer};
+    struct answers answers = {.arena = arena};
+    llhttp_t parser;
+    llhttp_init(&parser, HTTP_RESPONSE, &callbacks);
+    parser.data = &answers;
+    llhttp_errno_t status = llhttp_execute(&parser, received.data, received.size);
+    ASSERT(status == HPE_PAUSED_UPGRADE || (status == HPE_OK && llhttp_finish(&parser) == HPE_OK));
+    return answers.any_success || status == HPE_PAUSED_UPGRADE;
+}
+
+static void send_with_tokens(struct client_port *port, struct bytes input, struct buffer *out)
+{
+    while (input.size) {
+        bool is_admin = bytes_start_with(input, BYTES("@A"));
+        if (is_admin || bytes_start_with(input, BYTES("@U"))) {
+            client_port_add_token(port, "ada", is_admin, out);
+            take_bytes(&input, 2);
+        } else {
+            buffer_add(out, take_bytes(&input, 1));
+        }
+    }
+}
+
+void fuzz_one(struct arena *arena, struct bytes input)
+{
+    struct client_port port;
+    client_port_open(&port);
+    uint64_t index = sim_status(port.node).last_index;
+    send_with_tokens(&port, input, &port.ends[0].unsent);
+    client_port_settle(&port);
+
+    /* An answer to HEAD has a length but no body, which only the one who asked can know. */
+    bool may_have_changed = bytes_contain(input, BYTES("HEAD")) ||
+                            check_answers(arena, buffer_bytes(&port.ends[0].received));
+    bool is_admin = bytes_contain(input, BYTES("@A"));
+    if (!is_admin && !bytes_contain(input, BYTES("@U")))
+        ASSERT(sim_status(port.node).last_index == index);
+    if (!may_have_changed)
+        ASSERT(lone_node_document(port.node, "notes")->version == 1);
+    if (!may_have_changed || !is_admin) {
+        ASSERT(lone_node_document(port.node, "wiki")->version == 1);
+        ASSERT(!node_state(port.node->node)->charter_index);
+    }
+    client_port_close(&port);
+}
