@@ -4,10 +4,22 @@
 
 #include <stdbool.h>
 
-#define PLANTED_BUGS(X)                                                          \
-    X(ACK_BEFORE_SYNC)                                                           \
-    X(SKIP_SYNC) X(ACK_BEFORE_COMMIT) X(READ_UNCONFIRMED) X(NO_RESEND_DETECTION) \
-        X(FENCE_UNCHECKED) X(LOCKS_UNCHECKED) X(WRONG_TIE_BREAK)
+/* clang-format off */
+#define PLANTED_BUGS(X)    \
+    X(ACK_BEFORE_SYNC)     \
+    X(SKIP_SYNC)           \
+    X(ACK_BEFORE_COMMIT)   \
+    X(READ_UNCONFIRMED)    \
+    X(NO_RESEND_DETECTION) \
+    X(FENCE_UNCHECKED)     \
+    X(LOCKS_UNCHECKED)     \
+    X(WRONG_TIE_BREAK)     \
+    X(FORWARD_REPEATED)    \
+    X(EARLY_EXPIRY)        \
+    X(GAP_UNANNOUNCED)     \
+    X(VOTE_FORGOTTEN)      \
+    X(FULL_FOR_EVER)
+/* clang-format on */
 
 enum planted_bug {
     NO_PLANTED_BUG,

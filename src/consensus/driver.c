@@ -211,6 +211,8 @@ static struct vote starting_vote(struct consensus *consensus, const struct manif
 {
     struct vote vote = vote_load(consensus->options.disk);
     struct vote before = vote;
+    if (PLANTED(VOTE_FORGOTTEN))
+        vote.candidate = 0;
     if (vote.term < manifest->term)
         vote = (struct vote){manifest->term, 0};
     /* A sole voter takes office in whatever term it has, and could reuse an index in it. */

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+#include "base/planted.h"
 #include "state/sessions.h"
 
 /* A new leader carries on from the last logged time, so a session can outlive its deadline by
@@ -38,7 +39,7 @@ static bool is_repeat(struct leader *leader, struct origin origin)
         if (last->node != origin.node)
             continue;
         if (last->boot == origin.boot && origin.counter <= last->counter)
-            return true;
+            return !PLANTED(FORWARD_REPEATED);
         *last = origin;
         return false;
     }
@@ -164,6 +165,7 @@ static uint64_t keep_time(struct node *node)
         effect_new_leader(&leader->effects);
         append_entry(node, (struct origin){0});
     }
+    leader->clock_offset_ms += PLANTED(EARLY_EXPIRY);
     uint64_t clock_ms = node_now_ms(node) + leader->clock_offset_ms;
     if (state->sessions_by_id &&
         clock_ms >= MIN(state->earliest_deadline_ms, state->meta.clock_ms + CLOCK_INTERVAL_MS)) {

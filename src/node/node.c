@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/planted.h"
 #include "state/document.h"
 
 /* What an entry costs in memory until it is merged, beside its payload. */
@@ -140,6 +141,8 @@ static void adopt_copy(struct node *node, struct store *copy)
 
     /* The entries that were skipped may have answered our writes, and had news. */
     outbound_expire(node, UINT64_MAX);
+    if (PLANTED(GAP_UNANNOUNCED))
+        return;
     for (struct topic *topic = node->topics.table; topic; topic = topic->hh.next)
         topic_publish(topic, &(struct news){.kind = NEWS_GAP});
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/planted.h"
 #include "base/version.h"
 
 #define INTERVAL_MS 250
@@ -123,7 +124,8 @@ void reports_tick(struct node *node)
     if (own->disk.is_low != before.disk.is_low)
         log_line(own->disk.is_low ? LOG_WARNING : LOG_INFO, "the disk %s: %" PRIu64 " MiB are free",
                  own->disk.is_low ? "is full" : "has room again", own->disk.free_bytes / MIB);
-    reports->cluster_is_full = is_cluster_full(node);
+    reports->cluster_is_full =
+        is_cluster_full(node) || (reports->cluster_is_full && PLANTED(FULL_FOR_EVER));
 
     if (node_now_ms(node) >= reports->next_ms || own->disk.is_low != before.disk.is_low)
         reports_send(node);

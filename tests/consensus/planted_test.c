@@ -53,6 +53,11 @@ int main(int argc, char **argv)
         CAUGHT(FENCE_UNCHECKED, "committed under the stale fence"),
         CAUGHT(LOCKS_UNCHECKED, "a non-holder changed locked rows"),
         CAUGHT(WRONG_TIE_BREAK, "diverged"),
+        CAUGHT(FORWARD_REPEATED, "is there 2 times"),
+        CAUGHT(EARLY_EXPIRY, "ms early"),
+        CAUGHT(GAP_UNANNOUNCED, "a subscriber heard version"),
+        CAUGHT(VOTE_FORGOTTEN, "went back on its vote"),
+        CAUGHT(FULL_FOR_EVER, "no progress within 5000 ms"),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -1,6 +1,7 @@
 /* Raft's promises, checked after each frame, job, tick and turn. */
 #include "sim/sim.h"
 
+#include "consensus/driver.h"
 #include "node/parts.h"
 
 /* The slot for `place`, which is 0 until it is set. */
@@ -10,6 +11,18 @@
             VECTOR_PUSH(slots, 0);       \
         &(slots).items[place];           \
     })
+
+/* A vote that a restart forgets seldom makes two leaders, so the vote itself is watched. */
+static void check_vote(struct sim_node *node)
+{
+    const struct raft *raft = &node->node->consensus->raft;
+    struct vote vote = {raft->current_term, raft->voted_for}, seen = node->seen_vote;
+    EXPECT_OR(vote.term > seen.term ||
+                  (vote.term == seen.term && (!seen.candidate || vote.candidate == seen.candidate)),
+              "went back on its vote for node %" PRIu64 " in term %" PRIu64, seen.candidate,
+              seen.term);
+    node->seen_vote = vote;
+}
 
 static void check_leader(struct sim_node *node)
 {
@@ -73,6 +86,7 @@ void sim_check_invariants(struct sim_node *node)
 {
     if (node->power.is_cut)
         return;
+    check_vote(node);
     check_leader(node);
     check_commits(node);
 }

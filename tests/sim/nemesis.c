@@ -79,6 +79,11 @@ static void cut_off_minority(struct nemesis *nemesis, struct sim_node *victim)
     sim_partition(sim, side);
     if (nemesis->mix.members_are_fixed && sim->options.voters > 1)
         workload_set_minority(nemesis->workload, side);
+    workload_read_on(nemesis->workload, victim); /* before it finds out */
+    /* A leader keeps its log for a member whose link is still up, so this leads to more copies. */
+    if (random_chance(&sim->random, 60))
+        VECTOR_EACH (node, sim->machines)
+            sim_reset_link(sim, victim->id, node->id);
 }
 
 /* On top of earlier ones, these also make bridges and rings. */
@@ -143,12 +148,21 @@ static void slow_disk(struct nemesis *nemesis, struct sim_node *victim)
 }
 
 /* Either may come first: the store can run out of room before the disk looks low. */
-static void fill_disk(struct nemesis *nemesis, struct sim_node *victim)
+static void fill_one_disk(struct nemesis *nemesis, struct sim_node *victim)
 {
     struct disk_space *space = &victim->disk.space;
     space->is_low = random_chance(random_of(nemesis), 70);
     space->is_exhausted = space->is_low && random_chance(random_of(nemesis), 30);
     memory_store_set_full(victim->store, random_chance(random_of(nemesis), 70));
+}
+
+/* Replicas grow alike, so their disks often fill together. */
+static void fill_disks(struct nemesis *nemesis, struct sim_node *victim)
+{
+    bool fills_all = random_chance(random_of(nemesis), 30);
+    VECTOR_EACH (node, victim->sim->machines)
+        if (fills_all || node == victim)
+            fill_one_disk(nemesis, node);
 }
 
 static const struct {
@@ -169,7 +183,7 @@ static const struct {
     [FAULT_PAUSE] = {"pause", pause_node},
     [FAULT_CLOCK_JUMP] = {"clock jump", jump_clock},
     [FAULT_SLOW_DISK] = {"slow disk", slow_disk},
-    [FAULT_FULL_DISK] = {"full disk", fill_disk},
+    [FAULT_FULL_DISK] = {"full disk", fill_disks},
 };
 
 const char *fault_name(enum fault fault)
@@ -232,7 +246,8 @@ static void act(struct sim_actor *actor)
     } else {
         /* A fault finds the most while calls are under way. */
         nemesis->is_about_to_strike = true;
-        workload_burst(nemesis->workload);
+        if (random_chance(random, 65))
+            workload_burst(nemesis->workload);
     }
     sim_actor_wake(actor,
                    random_below(random, nemesis->is_about_to_strike ? MAX_STRIKE_DELAY_MS

@@ -32,12 +32,27 @@ static bool keep_probing(struct probe *probe, struct sim_node *node)
     return false;
 }
 
+static void describe_nodes(struct sim *sim)
+{
+    VECTOR_EACH (node, sim->machines) {
+        struct node_status status = sim_status(node);
+        log_line(LOG_INFO,
+                 "node %" PRIu64 " is %sready, in term %" PRIu64 " under node %" PRIu64
+                 "; it has logged %" PRIu64 ", committed %" PRIu64 ", applied %" PRIu64
+                 " and merged %" PRIu64,
+                 node->id, status.ready ? "" : "not ", status.term, status.leader,
+                 status.last_index, status.commit_index, status.applied_index, status.merged_index);
+    }
+}
+
 /* Probes the set of nodes until any of them has answered. */
 static void expect_answer(struct sim *sim, unsigned nodes, uint64_t limit_ms)
 {
     struct probe probes[SIM_MAX_ID + 1] = {0};
     uint64_t deadline_ms = sim->now_ms + limit_ms;
     for (bool has_answered = false; !has_answered;) {
+        if (sim->now_ms >= deadline_ms)
+            describe_nodes(sim);
         EXPECT_OR(sim->now_ms < deadline_ms,
                   "no progress within %" PRIu64 " ms on the set of nodes %#x", limit_ms, nodes);
         sim_step_at_most_to(sim, deadline_ms);

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 
+#include "consensus/vote.h"
 #include "node/node.h"
 #include "sim/memory_disk.h"
 #include "sim/memory_store.h"
@@ -118,6 +119,7 @@ struct sim_node {
 
     struct sim_call *calls;
     uint64_t seen_commit_index;
+    struct vote seen_vote; /* outlasts crashes */
 };
 
 /* Runs along with the cluster: a client, a source of faults or a check. Each call is optional. */

@@ -21,7 +21,7 @@ static void draw_cluster(struct sim_options *cluster, struct random *random)
 {
     cluster->voters = RANDOM_PICK(random, 1, 2, 3, 3, 3, 3, 3, 3, 4, 5, 5);
     cluster->standbys = random_chance(random, 15);
-    cluster->log_retention_bytes = RANDOM_PICK(random, 512, KIB, KIB, 4 * KIB, 16 * KIB);
+    cluster->log_retention_bytes = RANDOM_PICK(random, 256, 512, KIB, KIB, 4 * KIB, 16 * KIB);
     cluster->cache_bytes = RANDOM_PICK(random, 0, 4 * KIB, MIB, MIB);
     cluster->election_timeout_ms = RANDOM_PICK(random, 150, 300, 300, 300, 500);
     cluster->has_stalls = random_chance(random, 30);
@@ -58,8 +58,8 @@ static struct plan draw_plan(uint64_t seed)
     draw_cluster(&plan.cluster, &random);
     draw_faults(&plan.faults, &random);
     draw_habits(&plan.habits, &random);
-    plan.duration_ms = random_chance(&random, 3) ? 30000 : random_between(&random, 2000, 9000);
-    plan.call_gap_ms = RANDOM_PICK(&random, 20, 60, 200, 200);
+    plan.duration_ms = random_chance(&random, 3) ? 30000 : random_between(&random, 3000, 14000);
+    plan.call_gap_ms = RANDOM_PICK(&random, 15, 40, 100, 200);
     plan.reshuffle_gap_ms = RANDOM_PICK(&random, 50, 200, 600);
     plan.typists = RANDOM_PICK(&random, 0, 2, 2, 3, MOST_TYPISTS);
     return plan;

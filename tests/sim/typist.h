@@ -15,12 +15,12 @@ struct typist {
     struct sim_actor actor;
     struct editor editor;
     struct typist_habits habits;
-    struct sim_call call; /* about its lock or its session */
-    enum request_kind call_kind;
+    struct sim_call call;     /* about its lock or its session */
     uint64_t call_started_ms; /* by the fastest clock */
     uint64_t fence;           /* of the lock that it believes it holds, or 0 */
     uint64_t renewal_due_ms;
     size_t cursor;
+    enum request_kind call_kind;
     bool has_stopped;
 };
 

@@ -7,8 +7,8 @@
 #include "state/sessions.h"
 
 #define DOCUMENTS 3
-#define CLIENTS 12
-#define BOLD_CLIENTS 3 /* these also call on nodes that are not ready */
+#define CLIENTS 32
+#define BOLD_CLIENTS 6 /* these also call on nodes that are not ready */
 #define USUAL_GAP_MS 7
 #define MAX_BURST_CALLS 4
 #define NUMBER_BYTES 8 /* seven digits and a newline */
@@ -169,11 +169,10 @@ static void start_lock(struct client *client, struct sim_node *node)
                                      .ttl_ms = LOCK_TTL_MS});
 }
 
-static void start_call(struct client *client)
+static void start_call(struct client *client, struct sim_node *node, bool only_reads)
 {
     struct workload *workload = client->workload;
     struct sim *sim = workload->sim;
-    struct sim_node *node = sim_any_machine(sim);
     /* Otherwise all clients would soon be waiting on the nodes that cannot answer. */
     if (!node->node || (client >= workload->clients + BOLD_CLIENTS && !sim_status(node).ready))
         return;
@@ -181,9 +180,9 @@ static void start_call(struct client *client)
     client->known_version = client->model->version;
     client->is_doomed = workload->minority & SIM_SET(node->id);
     uint64_t choice = random_below(&sim->random, 100);
-    if (choice < 60) {
+    if (choice < 60 && !only_reads) {
         start_write(client, node);
-    } else if (choice < 98) {
+    } else if (choice < 98 || only_reads) {
         client->call.on_end = end_read;
         sim_read_start(node, &client->call);
     } else {
@@ -235,11 +234,11 @@ static void stop_listening(struct sim_actor *actor, struct sim_node *node)
     }
 }
 
-static void rouse_a_client(struct workload *workload)
+static void rouse_a_client(struct workload *workload, struct sim_node *node, bool only_reads)
 {
     struct client *client = &workload->clients[random_below(&workload->sim->random, CLIENTS)];
     if (!client->call.node)
-        start_call(client);
+        start_call(client, node, only_reads);
 }
 
 static void act(struct sim_actor *actor)
@@ -247,14 +246,19 @@ static void act(struct sim_actor *actor)
     struct workload *workload = workload_of(actor);
     if (workload->is_ending)
         return;
-    rouse_a_client(workload);
+    rouse_a_client(workload, sim_any_machine(actor->sim), false);
     sim_actor_wake(actor, random_below(&actor->sim->random, 2 * workload->gap_ms));
+}
+
+void workload_read_on(struct workload *workload, struct sim_node *node)
+{
+    rouse_a_client(workload, node, true);
 }
 
 void workload_burst(struct workload *workload)
 {
     for (uint64_t left = random_between(&workload->sim->random, 1, MAX_BURST_CALLS); left; left--)
-        rouse_a_client(workload);
+        rouse_a_client(workload, sim_any_machine(workload->sim), false);
 }
 
 void workload_set_pace(struct workload *workload, uint64_t gap_ms)

@@ -19,6 +19,9 @@ void workload_set_pace(struct workload *workload, uint64_t gap_ms);
 /* Starts a few calls at once. */
 void workload_burst(struct workload *workload);
 
+/* Starts a read there, if a client is free. */
+void workload_read_on(struct workload *workload, struct sim_node *node);
+
 /* From now on, no call that starts on these nodes may succeed. 0 lifts that, for all calls. */
 void workload_set_minority(struct workload *workload, unsigned minority);
 
