@@ -10,9 +10,9 @@ const ATTEMPTS = 4;
 
 export const PLANTED_BUGS = {
   // With many small segments the nodes would notice the loss, and refuse to start.
-  SKIP_SYNC: { check: 'register: linearizable', workloads: ['register'], faults: ['power-loss'], time: 4, retention: '64MiB' },
+  SKIP_SYNC: { check: 'register: linearizable', workloads: ['register'], faults: ['power-loss'], time: 10, retention: '64MiB' },
   ACK_BEFORE_COMMIT: { check: 'register: linearizable', workloads: ['register'], faults: ['partition-majority'], time: 12 },
-  READ_UNCONFIRMED: { check: 'register: linearizable', workloads: ['register'], faults: ['pause', 'partition-majority'], time: 25 },
+  READ_UNCONFIRMED: { check: 'rare-writes: linearizable', workloads: ['rare-writes'], faults: ['stale-leader'], time: 20 },
   NO_RESEND_DETECTION: { check: 'edits: exactly once', workloads: ['edits'], faults: ['disconnect'], time: 3 },
   FENCE_UNCHECKED: { check: 'fencing: guarded row', workloads: ['fencing'], faults: [], time: 4 },
   LOCKS_UNCHECKED: { check: 'fencing: guarded row', workloads: ['fencing'], faults: [], time: 3 },

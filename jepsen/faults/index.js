@@ -8,6 +8,7 @@ import { bitFlip, failedSync, fullDisk, powerLoss } from './disks.js';
 import { demotion, handover, replacement } from './membership.js';
 import { bridge, loss, majority, oneWay, ring } from './packets.js';
 import { kill, pause } from './processes.js';
+import { staleLeader } from './stale-leader.js';
 
 export const FAULTS = {
   'partition-majority': majority,
@@ -19,6 +20,7 @@ export const FAULTS = {
   disconnect,
   kill,
   pause,
+  'stale-leader': staleLeader,
   'clock-jump': clockJump,
   'replace-member': replacement,
   'demote-member': demotion,

@@ -3,6 +3,6 @@
 import { edits } from './edits.js';
 import { fencing } from './fencing.js';
 import { locks } from './locks.js';
-import { register } from './register.js';
+import { rareWrites, register } from './register.js';
 
-export const WORKLOADS = { register, edits, locks, fencing };
+export const WORKLOADS = { register, 'rare-writes': rareWrites, edits, locks, fencing };

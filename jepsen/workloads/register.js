@@ -1,5 +1,7 @@
-// A document as a register. At each node, one process writes and reads its whole text over HTTP, one
-// only reads, so that it is never stuck behind a write, and one fetches with the stock client.
+// A document as a register, whose whole text is written and read. At each node one process reads over
+// HTTP, and one fetches with the stock client. The two workloads differ in who writes.
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import { call, textOf } from '../../tests/support/client.js';
 import { within } from '../../tests/support/wait.js';
 import { checkRegisters } from '../checks/linearizable.js';
@@ -8,39 +10,68 @@ import { Keys } from '../generator.js';
 const OPS_PER_KEY = 400;
 // Short, so that fresh requests keep coming to a node that has been cut off or frozen.
 const IMPATIENT = { timeoutMs: 700 };
+const LONE_WRITER_PAUSE_MS = 150;
 
 const textIn = (snapshot) => (snapshot?.data ? textOf(snapshot.data) : '');
 
-async function start({ cluster, generator, history }) {
-  const keys = new Keys('register', OPS_PER_KEY);
-  let writeCount = 0;
-  const read = (process, { api }, key, options) => history.perform({ process, f: 'read', key }, async () => textIn(await api.read(key, options)));
+class Register {
+  #writeCount = 0;
 
-  function write(process, { api }, key) {
-    const value = String(++writeCount);
-    return history.perform({ process, f: 'write', key, value }, () => api.write(key, value, IMPATIENT));
+  constructor(name, history) {
+    this.keys = new Keys(name, OPS_PER_KEY);
+    this.history = history;
   }
 
-  async function fetch(process, client, key) {
-    const doc = client.get(key);
-    await history.perform({ process, f: 'read', key }, async () => {
+  read(process, { api }, key = this.keys.draw(), options = IMPATIENT) {
+    return this.history.perform({ process, f: 'read', key }, async () => textIn(await api.read(key, options)));
+  }
+
+  write(process, { api }) {
+    const [key, value] = [this.keys.draw(), String(++this.#writeCount)];
+    return this.history.perform({ process, f: 'write', key, value }, () => api.write(key, value, IMPATIENT));
+  }
+
+  async fetch(process, client) {
+    const doc = client.get(this.keys.draw());
+    await this.history.perform({ process, f: 'read', key: doc.id }, async () => {
       await within('a fetch', call(doc, 'fetch'), IMPATIENT.timeoutMs);
       return textIn(doc);
     });
     if (!doc.hasPending()) await call(doc, 'destroy');
   }
-
-  for (const [index, node] of cluster.nodes.entries()) {
-    const [writer, reader, fetcher] = ['writer', 'reader', 'fetcher'].map((role) => `${role}${index + 1}`);
-    const client = await cluster.connect(fetcher, index);
-    generator.spawn(writer, (random) => (random.oneIn(3) ? read(writer, node, keys.draw(), IMPATIENT) : write(writer, node, keys.draw())));
-    generator.spawn(reader, () => read(reader, node, keys.draw(), IMPATIENT));
-    generator.spawn(fetcher, () => fetch(fetcher, client, keys.draw()));
-  }
-
-  return async () => {
-    for (const key of keys.used) await Promise.all(cluster.nodes.map((node) => read(`last-${node.name}`, node, key)));
-  };
 }
 
-export const register = { start, checks: { linearizable: checkRegisters } };
+const registerWorkload = (name, spawnWriters) => ({
+  checks: { linearizable: checkRegisters },
+  async start(context) {
+    const { cluster, generator, history } = context;
+    const register = new Register(name, history);
+    for (const [index, node] of cluster.nodes.entries()) {
+      const [reader, fetcher] = [`reader${index + 1}`, `fetcher${index + 1}`];
+      const client = await cluster.connect(`${name}-${fetcher}`, index);
+      generator.spawn(reader, () => register.read(reader, node));
+      generator.spawn(fetcher, () => register.fetch(fetcher, client));
+    }
+    spawnWriters(register, context);
+    return async () => {
+      for (const key of register.keys.used) await Promise.all(cluster.nodes.map((node) => register.read(`last-${node.name}`, node, key, {})));
+    };
+  },
+});
+
+export const register = registerWorkload('register', (shared, { cluster, generator }) => {
+  for (const [index, node] of cluster.nodes.entries()) {
+    const writer = `writer${index + 1}`;
+    generator.spawn(writer, (random) => (random.oneIn(3) ? shared.read(writer, node) : shared.write(writer, node)));
+  }
+});
+
+/** A deposed leader holds reads back behind its uncommitted writes. With few writes, it may have none. */
+export const rareWrites = registerWorkload('rare-writes', (shared, { cluster, generator }) => {
+  let turn = 0;
+  generator.spawn('writer', async () => {
+    const { type } = await shared.write('writer', cluster.nodes[turn % cluster.nodes.length]);
+    if (type !== 'ok') turn++;
+    await sleep(LONE_WRITER_PAUSE_MS);
+  });
+});
