@@ -177,6 +177,11 @@ static void read_append_result(struct consensus *consensus, uint64_t id, struct 
     struct peer *peer = driver_peer(consensus, id);
     if (peer && result->rejected)
         feed_restart(&peer->feed);
+    /* While it probes, libraft would go back below what the member has acknowledged since, and then
+     * wait for an ack that tells it something new. */
+    if (result->rejected && result->rejected <= consensus_match_index(consensus, id) &&
+        WORKAROUND(IGNORE_OVERTAKEN_REFUSALS))
+        result->rejected = result->last_log_index = 0;
 }
 
 static void read_vote(struct consensus *consensus, uint64_t peer, struct fields *fields,

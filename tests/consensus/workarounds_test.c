@@ -380,6 +380,22 @@ static void a_member_gets_its_copy_though_the_log_moves_on(struct sim *sim)
     sim_expect_equal_replicas(sim);
 }
 
+static void an_overtaken_refusal_starves_nobody(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim), *standby = &sim->nodes[2];
+    EXPECT_DONE(sim_put(leader, "a", 10));
+    sim_expect_equal_replicas(sim);
+    uint64_t term = sim_status(leader).term, matched = sim_status(leader).last_index;
+    sim_block(sim, leader->id, standby->id);
+    EXPECT_DONE(sim_put(leader, "a", 10));
+    EXPECT(PUPPET_SEND(sim, standby->id, FRAME_APPEND_RESULT, term, matched + 1, matched));
+    EXPECT(PUPPET_SEND(sim, standby->id, FRAME_APPEND_RESULT, term, matched, matched - 1));
+    sim_reset_link(sim, leader->id, standby->id);
+    sim_heal(sim);
+    sim_run(sim, 1000);
+    EXPECT_OR(sim_status(standby).last_index > matched, "the member gets no more entries");
+}
+
 struct pin {
     enum workaround workaround;
     const char *failure;
@@ -433,6 +449,8 @@ static struct pin pins[] = {
     PIN(RETRY_SNAPSHOTS_SOON, a_member_gets_its_copy_though_the_log_moves_on,
         "the leader has forgotten the member", .seeds = 30, .voters = 1, .standbys = 1,
         .log_retention_bytes = KIB),
+    PIN(IGNORE_OVERTAKEN_REFUSALS, an_overtaken_refusal_starves_nobody,
+        "the member gets no more entries", .voters = 1, .standbys = 1),
 };
 
 static void play_without_workaround(void *context)
