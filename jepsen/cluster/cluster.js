@@ -4,14 +4,13 @@ import { join } from 'node:path';
 
 import { Client } from '../../tests/support/client.js';
 import { COLLECTION, FAULT_REPORT } from '../../tests/support/node.js';
+import { EXIT } from '../../tests/support/operator.js';
 import { run } from '../../tests/support/program.js';
 import { until } from '../../tests/support/wait.js';
 import { Members } from './members.js';
 import { makeBridge } from './network.js';
 import { Node } from './node.js';
 import { system } from './system.js';
-
-const NO_QUORUM_OR_UNFINISHED = [3, 4];
 
 export class Cluster {
   /** The stock clients, by the name of their user. */
@@ -61,7 +60,7 @@ export class Cluster {
     const environment = { ROWLOCK_URL: this.nodes.map(({ api }) => api.url).join(), ROWLOCK_TOKEN: this.token };
     const { status, stdout, stderr } = await until('rowlock check to reach every member', async () => {
       const check = await run(this.program, ['check'], environment);
-      return !NO_QUORUM_OR_UNFINISHED.includes(check.status) && check;
+      return ![EXIT.unknown, EXIT.unreachable].includes(check.status) && check;
     });
     this.#history.note('replica-check', { status, output: stdout + stderr });
   }

@@ -1,14 +1,13 @@
 // The administrator: changes the members as docs/operations.md says, and keeps trying through faults.
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { EXIT } from '../../tests/support/operator.js';
 import { until } from '../../tests/support/wait.js';
 
 const RETRY_MS = 100;
 const REQUEST_TIMEOUT_MS = 2000;
 // Longer than any jump of a clock.
 const INVITATION_SECONDS = 10 * 365 * 86_400;
-const REMOVED = { statuses: [5], words: /removed/ };
-const COULD_NOT_JOIN = { statuses: [1, 3, 4], words: /join|cluster|invitation/ };
 
 export class Members {
   #nodes;
@@ -51,7 +50,7 @@ export class Members {
   /** Returns whether it has joined. A fault may kill it halfway. */
   async #join(node) {
     const { token } = await until('an invitation', () => this.ask('POST', '/v1/invites', { expires_in: INVITATION_SECONDS }));
-    const revoke = node.excuse(COULD_NOT_JOIN);
+    const revoke = node.excuse((status) => !node.isMember && [EXIT.refused, EXIT.unknown, EXIT.unreachable].includes(status));
     node.start(token);
     revoke();
     await until(`${node.name} to join`, async () => !node.isRunning || (node.isMember = Boolean(await node.api.status())));
@@ -63,7 +62,7 @@ export class Members {
   async replace(node, afterWipe) {
     node.isMember = false;
     await until(`${node.name} to be replaced`, async () => {
-      const revoke = node.excuse(REMOVED);
+      const revoke = node.excuse((status) => status === EXIT.removed);
       await this.#remove(node);
       await node.wipe();
       revoke();

@@ -78,13 +78,14 @@ export class Node {
   #ended(run, status) {
     this.#run = null;
     if (status === run.expectedStatus) return;
-    const lastWords = readFileSync(this.logPath).subarray(run.logOffset).toString().trim().split('\n').at(-1);
-    const isExcused = [...run.excuses].some(({ statuses, words }) => statuses.includes(status) && words.test(lastWords));
+    const lines = readFileSync(this.logPath).subarray(run.logOffset).toString().trim().split('\n');
+    const lastWords = lines.findLast((line) => !/ (info|warning): /.test(line)) ?? lines.at(-1);
+    const isExcused = [...run.excuses].some((excuse) => excuse(status, lastWords));
     this.#history.note('exit', { node: this.name, status, lastWords, isExcused });
     setTimeout(() => this.start(), RESTART_MS);
   }
 
-  /** Lets it exit with one of `statuses`, saying `words`. Returns what ends that for later processes. */
+  /** Lets it exit where `excuse(status, lastWords)` says so. Returns what ends that for later processes. */
   excuse(excuse) {
     this.#excuses.add(excuse);
     this.#run?.excuses.add(excuse);

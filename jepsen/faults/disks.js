@@ -5,8 +5,10 @@ import { basename, join } from 'node:path';
 import { Syncs, alter, segmentsOf } from '../../tests/support/disks.js';
 import { callEach, lineUp, named, some } from './victims.js';
 
-const SYNC_FAILED = { statuses: [1], words: /cannot .*Input\/output error/ };
-const FOUND_DAMAGE = { statuses: [1], words: /damaged|malformed/ };
+const failsSaying = (pattern) => (status, lastWords) => status === 1 && pattern.test(lastWords);
+
+const SYNC_FAILED = failsSaying(/cannot .*Input\/output error/);
+const FOUND_DAMAGE = failsSaying(/damaged|malformed/);
 const MAX_FLIPS = 8;
 
 export const fullDisk = {
