@@ -1,4 +1,4 @@
-/* Raft's promises, checked after each frame, job, tick and turn. */
+/* What each node promises at all times, checked after each frame, job, tick and turn. */
 #include "sim/sim.h"
 
 #include "consensus/driver.h"
@@ -82,6 +82,21 @@ static void check_commits(struct sim_node *node)
     node->seen_commit_index = commit_index;
 }
 
+/* Unless a test damages files, a check of replicas must find them whole and equal. */
+static void check_finding(struct sim_node *node)
+{
+    const struct finding *finding = &node->node->checker.finding;
+    if (!node->sim->options.has_sound_files || finding->index == node->seen_finding_index)
+        return;
+    node->seen_finding_index = finding->index;
+    node->sim->tally[TALLY_REPLICA_CHECKS] += finding->index != 0;
+    uint64_t *digest = SLOT(node->sim->digest_by_index, finding->index);
+    EXPECT_OR(!finding->problem[0], "a check of a sound replica found: %s", finding->problem);
+    EXPECT_OR(!*digest || *digest == finding->digest, "two replicas differ at entry %" PRIu64,
+              finding->index);
+    *digest = finding->digest;
+}
+
 void sim_check_invariants(struct sim_node *node)
 {
     if (node->power.is_cut)
@@ -89,4 +104,5 @@ void sim_check_invariants(struct sim_node *node)
     check_vote(node);
     check_leader(node);
     check_commits(node);
+    check_finding(node);
 }

@@ -66,6 +66,7 @@ void sim_close(struct sim *sim)
     }
     VECTOR_FREE(sim->leader_by_term);
     VECTOR_FREE(sim->committed_term_by_index);
+    VECTOR_FREE(sim->digest_by_index);
     free(sim);
 }
 

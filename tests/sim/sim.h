@@ -118,7 +118,7 @@ struct sim_node {
     struct sim_frame *strays;              /* on their way here, by when they are due */
 
     struct sim_call *calls;
-    uint64_t seen_commit_index;
+    uint64_t seen_commit_index, seen_finding_index;
     struct vote seen_vote; /* outlasts crashes */
 };
 
@@ -146,6 +146,7 @@ struct sim_options {
     size_t log_retention_bytes; /* 0 for more than any test writes */
     size_t cache_bytes;
     uint64_t election_timeout_ms; /* 0 for SIM_ELECTION_TIMEOUT_MS */
+    bool has_sound_files;         /* the test damages none */
     bool has_stalls;              /* clocks now and then jump within a turn, as on a busy machine */
 };
 
@@ -171,7 +172,7 @@ struct sim {
     uint64_t delivered[FRAME_TYPES];
     uint64_t tally[TALLY_KINDS];
 
-    VECTOR(uint64_t) leader_by_term, committed_term_by_index;
+    VECTOR(uint64_t) leader_by_term, committed_term_by_index, digest_by_index;
 };
 
 struct seed_range {

@@ -24,6 +24,7 @@ static void draw_cluster(struct sim_options *cluster, struct random *random)
     cluster->log_retention_bytes = RANDOM_PICK(random, 256, 512, KIB, KIB, 4 * KIB, 16 * KIB);
     cluster->cache_bytes = RANDOM_PICK(random, 0, 4 * KIB, MIB, MIB);
     cluster->election_timeout_ms = RANDOM_PICK(random, 150, 300, 300, 300, 500);
+    cluster->has_sound_files = true;
     cluster->has_stalls = random_chance(random, 30);
 }
 

@@ -11,6 +11,7 @@
     X(MERGES, "merges")                                          \
     X(SEGMENTS_REMOVED, "segments compacted or dropped")         \
     X(STATE_TRANSFERS, "state transfers")                        \
+    X(REPLICA_CHECKS, "checks of a replica")                     \
     X(CRASHES, "crashes")                                        \
     X(CUTS_AT_VOTE, "crashes at a write of the vote")            \
     X(CUTS_AT_NEWEST, "crashes at a note of the newest segment") \

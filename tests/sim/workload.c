@@ -37,7 +37,7 @@ struct client {
     struct model *model;
     uint64_t number;        /* that it writes, or that its read found last */
     uint64_t known_version; /* when the call started */
-    uint64_t read_version;
+    uint64_t read_version, node_id;
     bool is_doomed;
 };
 
@@ -56,7 +56,8 @@ struct workload {
     struct model models[DOCUMENTS];
     struct client clients[CLIENTS];
     struct listener listeners[SIM_MAX_ID + 1][DOCUMENTS];
-    VECTOR(struct typed) typed; /* by number */
+    VECTOR(struct typed) typed;                 /* by number */
+    uint64_t last_acknowledged[SIM_MAX_ID + 1]; /* by node */
     unsigned minority;
     bool is_ending;
     struct workload_counts counts;
@@ -100,6 +101,15 @@ static void check_success(const struct client *client, uint64_t version)
               version, client->known_version);
 }
 
+/* All writes on a node are of one stream, and are acknowledged in the order of the log. */
+static void check_order(const struct client *client)
+{
+    uint64_t *last = &client->workload->last_acknowledged[client->node_id];
+    EXPECT_OR(client->number > *last, "write %" PRIu64 " overtook write %" PRIu64 " of its stream",
+              *last, client->number);
+    *last = client->number;
+}
+
 static void end_write(struct sim_call *call)
 {
     struct client *client = client_of(call);
@@ -113,6 +123,7 @@ static void end_write(struct sim_call *call)
     if (call->code)
         return;
     check_success(client, call->version);
+    check_order(client);
     learn(client->model, call->version, client->number);
 }
 
@@ -178,6 +189,7 @@ static void start_call(struct client *client, struct sim_node *node, bool only_r
         return;
     client->model = &workload->models[random_below(&sim->random, DOCUMENTS)];
     client->known_version = client->model->version;
+    client->node_id = node->id;
     client->is_doomed = workload->minority & SIM_SET(node->id);
     uint64_t choice = random_below(&sim->random, 100);
     if (choice < 60 && !only_reads) {
