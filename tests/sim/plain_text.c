@@ -2,14 +2,23 @@
 
 #include "sim/sim.h"
 
+static void format(char *text, const struct component *component)
+{
+    bool is_bold = bytes_equal(component->attributes, BOLD);
+    for (size_t i = 0; component->attributes.size && i < component->length; i++)
+        text[i] = (char)(is_bold ? toupper(text[i]) : tolower(text[i]));
+}
+
 void plain_text_read(struct buffer *text, const struct rope *rope, size_t start, size_t length)
 {
     struct rope_cursor cursor = rope_seek(rope, start);
     text->size = 0;
     buffer_reserve(text, 1);
     for (struct component piece;
-         text->size < length && rope_take(&cursor, length - text->size, &piece);)
+         text->size < length && rope_take(&cursor, length - text->size, &piece);) {
         buffer_add(text, piece.content);
+        format(text->data + text->size - piece.length, &piece);
+    }
 }
 
 void plain_text_apply(struct buffer *text, struct delta op)
@@ -29,6 +38,7 @@ void plain_text_apply(struct buffer *text, struct delta op)
             memmove(text->data + position + length, text->data + position, rest);
             memcpy(text->data + position, component->content.data, length);
         }
+        format(text->data + position, component);
         position += length;
     }
 }

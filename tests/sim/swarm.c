@@ -49,6 +49,7 @@ static void draw_habits(struct typist_habits *habits, struct random *random)
     habits->locking_percent = (unsigned)RANDOM_PICK(random, 0, 10, 30);
     habits->dozing_percent = (unsigned)RANDOM_PICK(random, 0, 5, 15);
     habits->roaming_percent = (unsigned)RANDOM_PICK(random, 0, 3, 10);
+    habits->formatting_percent = (unsigned)RANDOM_PICK(random, 0, 25);
     habits->fencing_percent = (unsigned)RANDOM_PICK(random, 20, 80);
 }
 

@@ -1,5 +1,7 @@
 #include "sim/typist.h"
 
+#include "sim/plain_text.h"
+
 /* Short, so that typists keep meeting each other and the edges of locks. */
 #define FIRST_TEXT "one\ntwo\nthree\nfour\nfive\nsix\n"
 #define USUAL_LENGTH 40
@@ -20,30 +22,40 @@ static void move_cursor(struct typist *typist)
                              : 0;
 }
 
-static void type(struct typist *typist)
+static struct component draw_insert(struct typist *typist, char text[MAX_CHANGE_UNITS])
 {
     static const char keys[] = "abcdefghijklmnopqrst\n\n\n\n\n";
     struct random *random = random_of(typist);
+    uint32_t size = (uint32_t)random_between(random, 1, MAX_CHANGE_UNITS);
+    for (size_t i = 0; i < size; i++)
+        text[i] = keys[random_below(random, sizeof keys - 1)];
+    bool is_bold = random_chance(random, typist->habits.formatting_percent);
+    return (struct component){INSERT_TEXT, size, {text, size}, is_bold ? BOLD : NO_BYTES};
+}
+
+/* An insert, a delete, both, or a change of format. */
+static void type(struct typist *typist)
+{
+    struct random *random = random_of(typist);
     size_t length = typist->editor.draft.text.size;
     move_cursor(typist);
-    bool deletes =
-        typist->cursor < length && random_chance(random, length > USUAL_LENGTH ? 80 : 25);
-    bool inserts = !deletes || random_chance(random, 20);
+    uint32_t selected = (uint32_t)random_between(random, 1, MAX_CHANGE_UNITS);
+    selected = (uint32_t)MIN(selected, length - typist->cursor);
 
     char text[MAX_CHANGE_UNITS];
     struct component op[3];
     size_t count = 0;
     if (typist->cursor)
         op[count++] = (struct component){.kind = RETAIN, .length = (uint32_t)typist->cursor};
-    if (inserts) {
-        uint32_t size = (uint32_t)random_between(random, 1, MAX_CHANGE_UNITS);
-        for (size_t i = 0; i < size; i++)
-            text[i] = keys[random_below(random, sizeof keys - 1)];
-        op[count++] = (struct component){INSERT_TEXT, size, {text, size}, NO_BYTES};
-    }
-    if (deletes) {
-        uint64_t size = random_between(random, 1, MIN(MAX_CHANGE_UNITS, length - typist->cursor));
-        op[count++] = (struct component){.kind = DELETE, .length = (uint32_t)size};
+    if (selected && random_chance(random, typist->habits.formatting_percent)) {
+        op[count++] = (struct component){RETAIN, selected, NO_BYTES,
+                                         random_chance(random, 50) ? BOLD : NOT_BOLD};
+    } else {
+        bool deletes = selected && random_chance(random, length > USUAL_LENGTH ? 80 : 25);
+        if (!deletes || random_chance(random, 20))
+            op[count++] = draw_insert(typist, text);
+        if (deletes)
+            op[count++] = (struct component){.kind = DELETE, .length = selected};
     }
     editor_type(&typist->editor, (struct delta){op, count});
 }

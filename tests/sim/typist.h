@@ -8,6 +8,7 @@ struct typist_habits {
     uint64_t gap_ms; /* the mean time between two deeds */
     uint64_t ttl_ms;
     unsigned locking_percent, dozing_percent, roaming_percent; /* of its deeds */
+    unsigned formatting_percent;                               /* of its ops */
     unsigned fencing_percent;                                  /* of the locks that it gets */
 };
 
