@@ -24,12 +24,28 @@ static struct bytes read_contents(const char *directory, struct buffer *storage)
     return bytes_from(contents, bytes_start_with(contents, BYTES(BYTE_ORDER_MARK)) ? 3 : 0);
 }
 
+/* Text that was copied from a web page has no-break spaces. */
+static struct bytes trim(struct bytes text)
+{
+    struct bytes space = BYTES("\xc2\xa0");
+    for (;;) {
+        text = bytes_trim(text);
+        if (bytes_start_with(text, space))
+            text = bytes_from(text, space.size);
+        else if (text.size >= space.size &&
+                 bytes_equal(bytes_from(text, text.size - space.size), space))
+            text.size -= space.size;
+        else
+            return text;
+    }
+}
+
 static struct bytes without_comment(struct bytes text)
 {
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] == '#' && (i == 0 || isspace((uint8_t)text.data[i - 1])))
             text.size = i;
-    return bytes_trim(text);
+    return trim(text);
 }
 
 static struct bytes read_value(struct bytes text)
@@ -47,10 +63,10 @@ static struct line take_line(struct bytes *contents)
     *contents =
         bytes_from(*contents, bytes_start_with(*contents, BYTES("\r\n")) ? 2 : contents->size > 0);
 
-    struct bytes rest = line.whole, name = bytes_trim(bytes_split(&rest, '='));
+    struct bytes rest = line.whole, name = trim(bytes_split(&rest, '='));
     line.name = without_comment(name);
     line.has_value = rest.data && line.name.size == name.size;
-    line.text = read_value(bytes_trim(rest));
+    line.text = read_value(trim(rest));
     return line;
 }
 

@@ -79,7 +79,11 @@ static void write_and_sync(struct disk *disk, int descriptor, const char *name, 
     check(disk, problem, "write", name);
     /* Only appends: without its vote, a node would just refuse to start. */
     bool skips_sync = PLANTED(SKIP_SYNC) && offset;
-    check(disk, !skips_sync && fdatasync(descriptor) ? errno : 0, "sync", name);
+    problem = !skips_sync && fdatasync(descriptor) ? errno : 0;
+    /* Linux keeps the pages that it failed to write, as if clean. A restart would trust them. */
+    if (problem)
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    check(disk, problem, "sync", name);
 }
 
 static void write_file(struct disk *disk, const char *name, uint64_t offset, struct bytes data)

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
 
 import { testWithCluster } from '../support/cluster.js';
 import { run } from '../support/program.js';
@@ -14,4 +16,10 @@ testWithCluster('the example of two editors prints its result and exits, twice',
     const { status, stdout, stderr } = await run(process.execPath, ['examples/two-editors.js'], cluster.environment);
     assert.deepEqual({ status, stdout, stderr }, { status: 0, stdout: EXPECTED, stderr: '' });
   }
+});
+
+test('the README quotes the example and its output', () => {
+  const block = (language) => readFileSync('README.md', 'utf8').match(new RegExp(`\`\`\`${language}\n([^\`]+)`))[1];
+  assert.ok(readFileSync('examples/two-editors.js', 'utf8').includes(block('js')));
+  assert.ok(EXPECTED.startsWith(block('text')));
 });

@@ -38,6 +38,7 @@ testWithCluster('the file may come from any editor', UNFOUNDED, async (cluster) 
     `\ufefflisten = ${listen}\r\n\r\n# a comment = with a sign\r\nmax-document-size = 2KiB\r\n`,
     `listen="${listen}" # quoted\n\tMAX_DOCUMENT_SIZE\t= '2 kib'`,
     `listen = ${listen}\rmax-document-size = 2048 # bytes\r`,
+    `listen =\u00a0${listen}\nmax-document-size\u00a0= 2KiB\u00a0\n`,
   ]) {
     writeSettings(node, text);
     assert.equal(await documentLimitKiB(node), 2, JSON.stringify(text));
