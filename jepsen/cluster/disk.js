@@ -46,7 +46,12 @@ export class Disk {
   }
 
   free() {
-    rmSync(this.#filler, { force: true });
+    this.remove(this.#filler);
+  }
+
+  /** For good, so that a loss of power does not bring it back. */
+  remove(path) {
+    rmSync(path, { recursive: true, force: true });
     system('sync a disk', ['sync', '--file-system', this.path]);
   }
 }

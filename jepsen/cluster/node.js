@@ -2,7 +2,7 @@
 // by itself is started again. Each such end goes into the history.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, closeSync, openSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { within } from '../../tests/support/wait.js';
@@ -113,7 +113,7 @@ export class Node {
 
   async wipe() {
     const release = await this.takeDown();
-    rmSync(this.directory, { recursive: true, force: true });
+    this.disk.remove(this.directory);
     release();
   }
 }
