@@ -11,7 +11,7 @@ static bool read_as_token(struct bytes contents, bool is_intact, struct join_tok
     struct buffer checked = {0}, token = {0}, wrapped = {0};
     char check[SHA256_BYTES];
     sha256(contents, check);
-    check[CHECK_BYTES - 1] ^= (char)!is_intact;
+    check[CHECK_BYTES - 1] = (char)(check[CHECK_BYTES - 1] ^ !is_intact);
     buffer_add(&checked, contents);
     buffer_add(&checked, (struct bytes){check, CHECK_BYTES});
     buffer_add(&token, BYTES(JOIN_TOKEN_PREFIX));

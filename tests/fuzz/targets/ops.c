@@ -63,8 +63,13 @@ static bool units_apply(struct arena *arena, struct units *units, struct delta o
         for (; step.kind == RETAIN && position < MIN(end, old.count); position++) {
             struct component *unit = &units->items[units->count++];
             *unit = old.items[position];
-            if (step.attributes.size)
-                unit->attributes = restyle(arena, unit->attributes, step.attributes);
+            if (!step.attributes.size)
+                continue;
+            bool is_like_previous =
+                position > end - step.length &&
+                bytes_equal(unit->attributes, old.items[position - 1].attributes);
+            unit->attributes = is_like_previous ? unit[-1].attributes
+                                                : restyle(arena, unit->attributes, step.attributes);
         }
         position = end;
     }
@@ -161,7 +166,7 @@ static void check_together(struct arena *arena, struct delta document, struct un
 static struct delta repeat(struct arena *arena, struct delta document, uint64_t copies)
 {
     struct delta_builder builder = {.arena = arena};
-    copies = MIN(copies, MAX_UNITS / (packed_of(arena, document).size));
+    copies = MIN(copies, MAX_UNITS / (1 + packed_of(arena, document).size));
     for (size_t i = 0; i < MAX(copies, 1) * document.count; i++)
         delta_append(&builder, document.items[i % document.count]);
     return delta_finish(&builder);

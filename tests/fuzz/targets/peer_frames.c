@@ -9,13 +9,19 @@
 #define MAX_TERMS_AHEAD 100
 #define MAX_FRAMES 16
 
+/* Where the seeds take the log to end. */
+#define LAST_INDEX 7
+
 /* n: a number, c: a counter, f: a flag, r: a role, b: bytes, E: entries to the end. */
 static const char *const shapes[FRAME_TYPES] = {
-    [FRAME_APPEND] = "ccccE",    [FRAME_APPEND_RESULT] = "ccc", [FRAME_VOTE] = "cccff",
-    [FRAME_VOTE_RESULT] = "cff", [FRAME_TIMEOUT_NOW] = "ccc",   [FRAME_COMMITTED] = "nn",
-    [FRAME_READ_ASK] = "nn",     [FRAME_READ_GRANT] = "nnn",    [FRAME_PROBE] = "nn",
-    [FRAME_PROBE_ANSWER] = "nn", [FRAME_STATE_NEEDED] = "nnn",  [FRAME_STATE_ASK] = "nn",
-    [FRAME_STATE_PART] = "nnb",  [FRAME_FORWARD] = "nnnnb",     [FRAME_REPORT] = "nrnnnnnnnffnnbb",
+    [FRAME_APPEND] = "ccccE",     [FRAME_APPEND_RESULT] = "ccc",
+    [FRAME_VOTE] = "cccff",       [FRAME_VOTE_RESULT] = "cff",
+    [FRAME_TIMEOUT_NOW] = "ccc",  [FRAME_COMMITTED] = "nn",
+    [FRAME_READ_ASK] = "nn",      [FRAME_READ_GRANT] = "nnn",
+    [FRAME_PROBE] = "nn",         [FRAME_PROBE_ANSWER] = "nn",
+    [FRAME_STATE_NEEDED] = "nnn", [FRAME_STATE_ASK] = "nn",
+    [FRAME_STATE_PART] = "nnb",   [FRAME_BUSY] = "nn",
+    [FRAME_FORWARD] = "nnnnb",    [FRAME_REPORT] = "nrnnnnnnnffnnbb",
     [FRAME_REMOVED] = "",
 };
 
@@ -31,7 +37,6 @@ static bool read_claim(struct arena *arena, struct bytes frame, struct claim *ou
     struct fields fields = fields_unpack(arena, frame);
     *out = (struct claim){.type = fields_small(&fields, FRAME_TYPES - 1)};
     uint64_t *number = out->numbers;
-    ASSERT(shapes[out->type]);
     for (const char *kind = shapes[out->type]; *kind; kind++) {
         for (; *kind == 'E' && fields.left; out->entry_count++)
             entry_read(&fields);
@@ -99,16 +104,27 @@ static void deliver(struct arena *arena, struct sim_node *node, uint64_t from, s
     sim_run(node->sim, is_taken ? 5 : 0);
 }
 
+/* So that an input can name the transfer that the node starts. */
+static uint64_t always_one(struct host *host)
+{
+    (void)host;
+    return 1;
+}
+
 void fuzz_one(struct arena *arena, struct bytes input)
 {
+    for (size_t type = 0; type < FRAME_TYPES; type++)
+        EXPECT_OR(shapes[type], "add frame type %zu to the shapes in " __FILE__, type);
     struct sim *sim = sim_open(1, (struct sim_options){.voters = 2});
     struct sim_node *leader = sim_boot(sim), *follower = sim_other(sim, SIM_SET(leader->id));
-    EXPECT_DONE(sim_put(follower, "a", 1));
+    while (sim_status(follower).last_index < LAST_INDEX)
+        EXPECT_DONE(sim_put(follower, "a", 1));
     bool to_leader = take_number(&input, 2);
     struct sim_node *node = to_leader ? leader : follower, *sender = to_leader ? follower : leader;
 
     /* The sender must not hear answers to what it never said. */
     sim_partition(sim, SIM_SET(node->id));
+    node->host.random = always_one;
     struct node_status truth = sim_status(node);
     for (size_t i = 0; i < MAX_FRAMES && input.size; i++)
         deliver(arena, node, sender->id, take_counted(&input), truth);
