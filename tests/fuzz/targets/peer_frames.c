@@ -29,8 +29,18 @@ struct claim {
     enum frame_type type;
     uint64_t numbers[MAX_NUMBERS];
     struct bytes data;
-    size_t entry_count;
+    bool names_strangers; /* members that the simulator has no wires for */
 };
+
+static bool names_strangers(struct entry entry)
+{
+    struct members members;
+    if (entry.type == ENTRY_MEMBERS && members_decode(entry.payload, &members))
+        VECTOR_EACH (member, members)
+            if (member->id > SIM_MAX_ID)
+                return true;
+    return false;
+}
 
 static bool read_claim(struct arena *arena, struct bytes frame, struct claim *out)
 {
@@ -38,8 +48,8 @@ static bool read_claim(struct arena *arena, struct bytes frame, struct claim *ou
     *out = (struct claim){.type = fields_small(&fields, FRAME_TYPES - 1)};
     uint64_t *number = out->numbers;
     for (const char *kind = shapes[out->type]; *kind; kind++) {
-        for (; *kind == 'E' && fields.left; out->entry_count++)
-            entry_read(&fields);
+        while (*kind == 'E' && fields.left)
+            out->names_strangers |= names_strangers(entry_read(&fields));
         if (*kind == 'b')
             out->data = fields_bytes(&fields);
         if (*kind == 'b' || *kind == 'E')
@@ -60,7 +70,8 @@ static bool could_be_true(struct arena *arena, const struct claim *claim, struct
 {
     const uint64_t *n = claim->numbers;
     struct request request = {0};
-    if (claim->type <= FRAME_TIMEOUT_NOW && n[0] > truth.term + MAX_TERMS_AHEAD)
+    if (claim->names_strangers ||
+        (claim->type <= FRAME_TIMEOUT_NOW && n[0] > truth.term + MAX_TERMS_AHEAD))
         return false;
     switch (claim->type) {
     case FRAME_APPEND:
