@@ -163,7 +163,7 @@ void typist_stop(struct typist *typist)
     typist->has_stopped = true;
 }
 
-/* As the front end does, which would otherwise keep its subscribers waiting for ever. */
+/* Like the front end, this hangs up on a node that is cut off, where no news would ever come. */
 static bool has_settled(struct typist *typist)
 {
     struct editor *editor = &typist->editor;
