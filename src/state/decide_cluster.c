@@ -3,11 +3,19 @@
 
 #include <inttypes.h>
 
+/* A spent invitation is kept only so that its member can repeat a join whose answer was lost. */
+static bool is_of_no_use(const struct invite *invite, const struct charter *charter,
+                         uint64_t wall_clock_ms)
+{
+    return invite->expires_ms <= wall_clock_ms ||
+           (invite->member_id && !members_find(&charter->members, invite->member_id));
+}
+
 static bool decide_invite(struct decision *decision, struct charter *charter)
 {
     const struct request *request = &decision->request;
     for (size_t i = charter->invites.count; i-- > 0;)
-        if (charter->invites.items[i].expires_ms <= decision->wall_clock_ms)
+        if (is_of_no_use(&charter->invites.items[i], charter, decision->wall_clock_ms))
             VECTOR_REMOVE(charter->invites, i, 1);
     if (charter->invites.count == INVITES_MAX)
         return REFUSE(decision, ERR_CHANGE_REFUSED, "%d invitations are open already", INVITES_MAX);

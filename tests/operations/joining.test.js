@@ -7,7 +7,7 @@ import { connect as connectSecurely } from 'node:tls';
 
 import { testWithCluster } from '../support/cluster.js';
 import {
-  EXIT, UNFOUNDED, admit, allWell, assertEnded, assertRefused, blankNode, found, grow, invite, membership, placeOf, rowlock, succeed,
+  EXIT, UNFOUNDED, admit, allWell, assertEnded, assertRefused, blankNode, enrol, found, grow, invite, membership, placeOf, rowlock, succeed,
 } from '../support/operator.js';
 import { HOST } from '../support/ports.js';
 import { Random } from '../support/random.js';
@@ -150,4 +150,16 @@ testWithCluster('garbage on the peer port is harmless', UNFOUNDED, async (cluste
   assert.equal(await membership(cluster), '1:voter 2:voter');
   await until('the node to complain', () => node.log.includes('turned away'));
   assert.ok(node.log.match(/turned away/g).length < garbage.length, 'complaints do not flood the log');
+});
+
+testWithCluster('the invitations of removed members do not count as open', { size: 1 }, async (cluster) => {
+  const MAX_OPEN = 32;
+  const [first] = cluster.nodes;
+  const { id } = await enrol(cluster);
+  for (let count = 1; count < MAX_OPEN; count++) assert.equal((await first.request('POST', '/v1/invites', { body: '{}' })).status, 201);
+  await assertRefused(cluster, ['member', 'invite'], /32 invitations are open already/);
+
+  assert.equal((await first.request('DELETE', `/v1/members/${id}`)).status, 202);
+  assert.match(await invite(cluster), /^rowlock-join-/);
+  await assertRefused(cluster, ['member', 'invite'], /32 invitations are open already/);
 });
