@@ -13,6 +13,8 @@ export class Members {
   #nodes;
   #turn = 0;
   #changes = [];
+  /** Kept until it is spent, since only so many may be open. */
+  #invitation = null;
 
   constructor(nodes) {
     this.#nodes = nodes;
@@ -43,17 +45,22 @@ export class Members {
 
   #remove(node) {
     const isIt = ({ address }) => address === node.peerAddress;
-    const nudge = (member) => isIt(member) && member.wanted !== 'removed' && this.ask('DELETE', `/v1/members/${member.id}`);
+    const nudge = async (member) => {
+      if (!isIt(member)) return;
+      this.#invitation = null; // it may have been spent on this member
+      if (member.wanted !== 'removed') await this.ask('DELETE', `/v1/members/${member.id}`);
+    };
     return this.#settle(`${node.name} to be removed`, (members) => !members.some(isIt), nudge);
   }
 
   /** Returns whether it has joined. A fault may kill it halfway. */
   async #join(node) {
-    const { token } = await until('an invitation', () => this.ask('POST', '/v1/invites', { expires_in: INVITATION_SECONDS }));
+    this.#invitation ??= await until('an invitation', () => this.ask('POST', '/v1/invites', { expires_in: INVITATION_SECONDS }));
     const revoke = node.excuse((status) => !node.isMember && [EXIT.refused, EXIT.unknown, EXIT.unreachable].includes(status));
-    node.start(token);
+    node.start(this.#invitation.token);
     revoke();
     await until(`${node.name} to join`, async () => !node.isRunning || (node.isMember = Boolean(await node.api.status())));
+    if (node.isMember) this.#invitation = null;
     node.start();
     return node.isMember;
   }
