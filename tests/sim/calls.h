@@ -11,9 +11,9 @@ struct sim_call {
 
     struct sim_node *node; /* NULL once it has ended */
     uint64_t version, number, fence, session_id;
-    bool created;
     char message[160];
     enum error_code code;
+    bool created;
 
     bool is_read;
     struct node_write write;
