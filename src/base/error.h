@@ -16,6 +16,13 @@
     X(ERR_DOC_WAS_DELETED, 409)                        \
     X(ERR_DOC_DOES_NOT_EXIST, 404)                     \
     X(ERR_ROW_LOCKED, 423)                             \
+    X(ERR_LOCK_REQUIRED, 423)                          \
+    X(ERR_SUBMIT_TRANSFORM_OPS_NOT_FOUND, 410)         \
+    X(ERR_HISTORY_TRIMMED, 410)                        \
+    X(ERR_VERSION_MISMATCH, 409)                       \
+    X(ERR_WRONG_TYPE, 409)                             \
+    X(ERR_TYPE_DOES_NOT_SUPPORT_PRESENCE, 400)         \
+    X(ERR_QUERY_BADLY_FORMED, 400)                     \
     X(ERR_STALE_FENCE, 409)                            \
     X(ERR_SESSION_EXPIRED, 409)                        \
     X(ERR_LIMIT_EXCEEDED, 413)                         \

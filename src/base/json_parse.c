@@ -1,7 +1,5 @@
 #include "base/json.h"
 
-#include <math.h>
-
 #include "base/text.h"
 
 struct parser {
@@ -57,16 +55,6 @@ static bool skip_digits(struct parser *parser)
     return parser->at > start;
 }
 
-static value number_value(double number)
-{
-    if (isinf(number)) /* JavaScript writes it as null */
-        return (value){.type = MSGPACK_OBJECT_NIL};
-    if (fabs(number) > 0x1p53 || number != (double)(int64_t)number)
-        return (value){MSGPACK_OBJECT_FLOAT64, .via.f64 = number};
-    return (value){number < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER,
-                   .via.i64 = (int64_t)number};
-}
-
 static bool parse_number(struct parser *parser, value *out)
 {
     const char *start = parser->at;
@@ -86,7 +74,7 @@ static bool parse_number(struct parser *parser, value *out)
         *out = (value){MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = whole};
     } else {
         struct bytes terminated = bytes_clone(digits);
-        *out = number_value(strtod(terminated.data, NULL));
+        *out = value_of_number(strtod(terminated.data, NULL));
         bytes_free(terminated);
     }
     return true;
@@ -155,7 +143,7 @@ static bool parse_string(struct parser *parser, value *out)
         valid = convert_string(parser, &converted);
         text = buffer_move(&converted, parser->arena);
     }
-    *out = (value){MSGPACK_OBJECT_STR, .via.str = {(uint32_t)text.size, text.data}};
+    *out = value_of_string(text);
     return valid;
 }
 

@@ -3,17 +3,34 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/json_msgpack.h"
+#include "base/pack.h"
 #include "base/text.h"
+
+static void add_token(struct json *json, struct bytes text)
+{
+    if (json->after_value)
+        buffer_add_char(json->out, ',');
+    buffer_add(json->out, text);
+    json->after_value = true;
+}
 
 void json_open(struct json *json, char bracket)
 {
-    json_raw(json, (struct bytes){&bracket, 1});
+    if (json->format == FORMAT_MSGPACK) {
+        json_msgpack_open(json);
+        return;
+    }
+    add_token(json, (struct bytes){&bracket, 1});
     json->after_value = false;
 }
 
 void json_close(struct json *json, char bracket)
 {
-    buffer_add_char(json->out, bracket);
+    if (json->format == FORMAT_MSGPACK)
+        json_msgpack_close(json, bracket);
+    else
+        buffer_add_char(json->out, bracket);
     json->after_value = true;
 }
 
@@ -68,6 +85,10 @@ static size_t plain_size(struct bytes text)
 
 void json_string_piece(struct json *json, struct bytes text)
 {
+    if (json->format == FORMAT_MSGPACK) {
+        buffer_add(json->out, text);
+        return;
+    }
     while (text.size) {
         size_t size = plain_size(text);
         buffer_add(json->out, (struct bytes){text.data, size});
@@ -87,35 +108,54 @@ void json_string(struct json *json, struct bytes text)
 void json_key_bytes(struct json *json, struct bytes key)
 {
     json_string(json, key);
-    buffer_add_char(json->out, ':');
+    if (json->format == FORMAT_JSON)
+        buffer_add_char(json->out, ':');
     json->after_value = false;
+}
+
+void json_quoted_key(struct json *json, struct bytes quoted)
+{
+    if (json->format == FORMAT_MSGPACK)
+        pack_string(json_msgpack_item(json), (struct bytes){quoted.data + 1, quoted.size - 3});
+    else
+        add_token(json, quoted);
+    json->after_value = false;
+}
+
+#define UINT64_DIGITS 20
+
+static struct bytes digits_of(uint64_t number, char digits[UINT64_DIGITS])
+{
+    size_t start = UINT64_DIGITS;
+    do
+        digits[--start] = (char)('0' + number % 10);
+    while (number /= 10);
+    return (struct bytes){digits + start, UINT64_DIGITS - start};
 }
 
 void json_uint(struct json *json, uint64_t number)
 {
-    char digits[20];
-    size_t start = sizeof digits;
-    do
-        digits[--start] = (char)('0' + number % 10);
-    while (number /= 10);
-    json_raw(json, (struct bytes){digits + start, sizeof digits - start});
+    char digits[UINT64_DIGITS];
+    if (json->format == FORMAT_MSGPACK)
+        pack_uint(json_msgpack_item(json), number);
+    else
+        add_token(json, digits_of(number, digits));
 }
 
 void json_id(struct json *json, uint64_t id)
 {
-    json_open(json, '"');
-    json_uint(json, id);
-    json_close(json, '"');
+    char digits[UINT64_DIGITS];
+    json_string(json, digits_of(id, digits));
 }
 
 void json_bool(struct json *json, bool truth)
 {
-    json_raw(json, truth ? BYTES("true") : BYTES("false"));
+    json_value(json, &(value){MSGPACK_OBJECT_BOOLEAN, .via.boolean = truth});
 }
 
 void json_null(struct json *json)
 {
-    json_raw(json, BYTES("null"));
+    json_value(json, &(value){.type = MSGPACK_OBJECT_NIL});
 }
 
 /* The fewest digits that read back exactly. */
@@ -127,44 +167,50 @@ static void write_double(struct json *json, double number)
         if (strtod(digits, NULL) == number)
             break;
     }
-    json_raw(json, bytes_of(digits));
+    add_token(json, bytes_of(digits));
+}
+
+static void write_scalar(struct json *json, const value *v)
+{
+    if (json->format == FORMAT_MSGPACK) {
+        pack_value(json_msgpack_item(json), v);
+    } else if (v->type == MSGPACK_OBJECT_BOOLEAN) {
+        add_token(json, v->via.boolean ? BYTES("true") : BYTES("false"));
+    } else if (v->type == MSGPACK_OBJECT_POSITIVE_INTEGER) {
+        json_uint(json, v->via.u64);
+    } else if (v->type == MSGPACK_OBJECT_NEGATIVE_INTEGER) {
+        json_open(json, '-');
+        json_uint(json, -v->via.u64);
+    } else if (v->type == MSGPACK_OBJECT_FLOAT64) {
+        write_double(json, v->via.f64);
+    } else {
+        add_token(json, BYTES("null"));
+    }
+}
+
+void json_members(struct json *json, const value *map)
+{
+    for (size_t i = 0; i < map->via.map.size; i++) {
+        json_key_bytes(json, value_bytes(&map->via.map.ptr[i].key));
+        json_value(json, &map->via.map.ptr[i].val);
+    }
 }
 
 void json_value(struct json *json, const value *v)
 {
-    switch (v->type) {
-    case MSGPACK_OBJECT_BOOLEAN:
-        json_bool(json, v->via.boolean);
-        break;
-    case MSGPACK_OBJECT_POSITIVE_INTEGER:
-        json_uint(json, v->via.u64);
-        break;
-    case MSGPACK_OBJECT_NEGATIVE_INTEGER:
-        json_open(json, '-');
-        json_uint(json, -v->via.u64);
-        break;
-    case MSGPACK_OBJECT_FLOAT64:
-        write_double(json, v->via.f64);
-        break;
-    case MSGPACK_OBJECT_STR:
+    if (v->type == MSGPACK_OBJECT_STR) {
         json_string(json, value_bytes(v));
-        break;
-    case MSGPACK_OBJECT_ARRAY:
+    } else if (v->type == MSGPACK_OBJECT_ARRAY) {
         json_open(json, '[');
         for (size_t i = 0; i < v->via.array.size; i++)
             json_value(json, &v->via.array.ptr[i]);
         json_close(json, ']');
-        break;
-    case MSGPACK_OBJECT_MAP:
+    } else if (v->type == MSGPACK_OBJECT_MAP) {
         json_open(json, '{');
-        for (size_t i = 0; i < v->via.map.size; i++) {
-            json_key_bytes(json, value_bytes(&v->via.map.ptr[i].key));
-            json_value(json, &v->via.map.ptr[i].val);
-        }
+        json_members(json, v);
         json_close(json, '}');
-        break;
-    default:
-        json_null(json);
+    } else {
+        write_scalar(json, v);
     }
 }
 

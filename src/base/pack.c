@@ -43,6 +43,11 @@ void pack_map(struct buffer *out, size_t count)
     msgpack_pack_map(PACKER(out), count);
 }
 
+void pack_value(struct buffer *out, const value *v)
+{
+    msgpack_pack_object(PACKER(out), *v);
+}
+
 typedef const msgpack_object_kv *member;
 
 static int compare_keys(member a, member b)
@@ -85,6 +90,6 @@ void pack_canonical(struct buffer *out, const value *v)
         for (size_t i = 0; i < v->via.array.size; i++)
             pack_canonical(out, &v->via.array.ptr[i]);
     } else {
-        msgpack_pack_object(PACKER(out), *v);
+        pack_value(out, v);
     }
 }

@@ -21,5 +21,7 @@ void pack_binary(struct buffer *out, struct bytes data);
 void pack_array(struct buffer *out, size_t count);
 void pack_map(struct buffer *out, size_t count);
 
+void pack_value(struct buffer *out, const value *v);
+
 /* Packs so that equal JSON values give equal bytes: keys sorted, the last duplicate kept. */
 void pack_canonical(struct buffer *out, const value *v);

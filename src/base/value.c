@@ -1,5 +1,17 @@
 #include "base/value.h"
 
+#include <math.h>
+
+value value_of_number(double number)
+{
+    if (!isfinite(number))
+        return (value){.type = MSGPACK_OBJECT_NIL};
+    if (fabs(number) > 0x1p53 || number != (double)(int64_t)number)
+        return (value){MSGPACK_OBJECT_FLOAT64, .via.f64 = number};
+    return (value){number < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER,
+                   .via.i64 = (int64_t)number};
+}
+
 const value *value_get(const value *map, const char *key)
 {
     if (!value_is(map, MSGPACK_OBJECT_MAP))

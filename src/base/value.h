@@ -18,6 +18,15 @@ typedef msgpack_object value;
 /* Reads the first value of `*packed` and moves past it. False if it is malformed. */
 bool value_unpack_next(struct arena *arena, struct bytes *packed, value *out);
 
+static inline value value_of_string(struct bytes text)
+{
+    return (value){MSGPACK_OBJECT_STR, .via.str = {(uint32_t)text.size, text.data}};
+}
+
+/* An integer if it is whole and at most 2^53; null, as JavaScript writes it, if it is not finite.
+ */
+value value_of_number(double number);
+
 /* NULL if `map` is no map or lacks the key. As in JavaScript, the last duplicate wins. */
 const value *value_get(const value *map, const char *key);
 

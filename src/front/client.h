@@ -27,17 +27,29 @@ struct client {
     struct client *waiting_prev, *waiting_next;
 };
 
+/* Long work, done a step at a time between other clients' requests. */
+struct task {
+    /* Takes about a millisecond at most. It may stop and free its task, and any other. */
+    void (*step)(struct task *task);
+    struct task *prev, *next; /* `prev` is NULL unless it runs */
+};
+
 struct front {
     struct front_options options;
     uv_tcp_t listener;
     SSL_CTX *tls; /* or NULL */
     bool is_draining;
     struct client *clients, *waiting;
+    struct task *tasks;
     size_t client_count;
     struct arena scratch; /* for one message or request */
     uint64_t last_stream;
     uint64_t next_check_ms;
 };
+
+/* Both do nothing if it is so already. */
+void task_start(struct front *front, struct task *task);
+void task_stop(struct front *front, struct task *task);
 
 /* While it waits, nothing is read, and each turn calls the protocol's resume. */
 void client_set_waiting(struct client *client, bool waiting);

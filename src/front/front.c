@@ -3,6 +3,8 @@
 
 #define CHECK_INTERVAL_MS 200
 
+#define TASKS_PER_TURN_NS 1000000
+
 /* A fraction of a second's work. */
 #define MAX_LAG_WHEN_READY 10000
 
@@ -85,9 +87,35 @@ struct front *front_open(const struct front_options *options, const char *listen
     return front;
 }
 
+void task_start(struct front *front, struct task *task)
+{
+    if (!task->prev)
+        DL_APPEND(front->tasks, task);
+}
+
+void task_stop(struct front *front, struct task *task)
+{
+    if (task->prev)
+        DL_DELETE(front->tasks, task);
+    task->prev = NULL;
+}
+
+static void run_tasks(struct front *front)
+{
+    for (uint64_t until_ns = uv_hrtime() + TASKS_PER_TURN_NS;
+         front->tasks && uv_hrtime() < until_ns;) {
+        struct task *task = front->tasks;
+        task_stop(front, task);
+        task_start(front, task);
+        task->step(task);
+    }
+}
+
 bool front_turn(struct front *front)
 {
-    bool took_any = false;
+    bool took_any = front->tasks;
+    if (front->tasks)
+        run_tasks(front);
     struct client *client, *next;
     DL_FOREACH_SAFE2 (front->waiting, client, next, waiting_next)
         took_any |= !client_is_ending(client) && client->protocol->resume(client->protocol);

@@ -16,7 +16,7 @@ struct front_options {
 
 struct front *front_open(const struct front_options *options, const char *listen_address);
 
-/* Goes on with input that had to wait. Returns true if it took any. */
+/* Goes on with tasks, and with input that had to wait. Returns true if it did anything. */
 bool front_turn(struct front *front);
 void front_tick(struct front *front);
 

@@ -1,8 +1,6 @@
 #include "front/render.h"
 
 #include "net/outbox.h"
-#include "ot/delta_codec.h"
-#include "ot/rich_text.h"
 
 typedef void chunk_renderer(struct rendering *rendering, const struct snapshot *snapshot,
                             const struct chunk *chunk, struct json *json);
@@ -17,59 +15,45 @@ static bool render_chunks(struct rendering *rendering, const struct snapshot *sn
     return rendering->next_chunk < snapshot->chunks.count;
 }
 
-static void close_run(struct rendering *rendering, struct json *json)
+void rendering_free(struct rendering *rendering)
 {
-    if (!rendering->open_run)
-        return;
-    json_close(json, '"');
-    component_write_attributes(json, rendering->open_run);
-    json_close(json, '}');
-    rendering->open_run = NULL;
+    buffer_free(&rendering->content.token);
+    *rendering = (struct rendering){0};
 }
 
-/* A run that spans chunks goes out as one insert. */
-static void render_inserts(struct rendering *rendering, const struct snapshot *snapshot,
-                           const struct chunk *chunk, struct json *json)
+static void render_runs(struct rendering *rendering, const struct snapshot *snapshot,
+                        const struct chunk *chunk, struct json *json)
 {
-    (void)snapshot;
-    for (const struct component *run = chunk->runs; run < chunk->runs + chunk->run_count; run++) {
-        if (rendering->open_run && (run->kind != INSERT_TEXT ||
-                                    !bytes_equal(run->attributes, rendering->open_run->attributes)))
-            close_run(rendering, json);
-        if (run->kind != INSERT_TEXT) {
-            component_write_json(json, run);
-            continue;
+    for (size_t run = 0; run < chunk->run_count; run++)
+        type_of(snapshot->type)->write_run(&rendering->content, json, &chunk->runs[run]);
+}
+
+bool render_snapshot_members(struct rendering *rendering, const struct snapshot *snapshot,
+                             struct json *json)
+{
+    if (!rendering->started) {
+        JSON_UINT(json, "v", snapshot->version);
+        JSON_KEY(json, "type");
+        if (!snapshot->type) {
+            json_null(json);
+            return false;
         }
-        if (!rendering->open_run) {
-            json_open(json, '{');
-            JSON_OPEN(json, "insert", '"');
-            rendering->open_run = run;
-        }
-        json_string_piece(json, run->content);
+        json_string(json, bytes_of(type_of(snapshot->type)->uri));
+        JSON_KEY(json, "data");
     }
+    if (render_chunks(rendering, snapshot, json, render_runs))
+        return true;
+    type_of(snapshot->type)->write_run(&rendering->content, json, NULL);
+    return false;
 }
 
 bool render_snapshot(struct rendering *rendering, const struct snapshot *snapshot,
                      struct json *json)
 {
-    if (!rendering->started) {
+    if (!rendering->started)
         json_open(json, '{');
-        JSON_UINT(json, "v", snapshot->version);
-        JSON_KEY(json, "type");
-        if (!snapshot->type) {
-            json_null(json);
-            json_close(json, '}');
-            return false;
-        }
-        json_string(json, BYTES(RICH_TEXT_URI));
-        JSON_OPEN(json, "data", '{');
-        JSON_OPEN(json, "ops", '[');
-    }
-    if (render_chunks(rendering, snapshot, json, render_inserts))
+    if (render_snapshot_members(rendering, snapshot, json))
         return true;
-    close_run(rendering, json);
-    json_close(json, ']');
-    json_close(json, '}');
     json_close(json, '}');
     return false;
 }
@@ -178,4 +162,28 @@ void render_conflict(struct json *json, const struct lock_conflict *conflict)
     for (size_t i = 0; i < conflict->row_count; i++)
         json_id(json, conflict->row_ids[i]);
     json_close(json, ']');
+}
+
+void render_edit_body(struct json *json, const struct edit *edit)
+{
+    if (edit->kind == EDIT_DELETE) {
+        JSON_BOOL(json, "del", true);
+    } else if (edit->kind == EDIT_OP) {
+        JSON_KEY(json, "op");
+        type_of(edit->type)->write_op(json, edit->delta);
+    } else {
+        JSON_OPEN(json, "create", '{');
+        JSON_STRING(json, "type", bytes_of(type_of(edit->type)->uri));
+        JSON_KEY(json, "data");
+        type_write_content(type_of(edit->type), json, edit->delta);
+        json_close(json, '}');
+    }
+}
+
+void render_source(struct json *json, const struct authorship *author)
+{
+    if (author->source.size) {
+        JSON_STRING(json, "src", author->source);
+        JSON_UINT(json, "seq", author->sequence);
+    }
 }

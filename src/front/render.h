@@ -12,20 +12,25 @@
 struct rendering {
     bool started;
     size_t next_chunk;
-    const struct component *open_run; /* whose text has been begun */
+    struct content_writer content;
     struct utf8_writer utf8;
     size_t position, row_start, next_lock;
 };
+
+void rendering_free(struct rendering *rendering);
 
 /* Writes the next piece, and returns true if there are more. */
 typedef bool renderer(struct rendering *rendering, const struct snapshot *snapshot,
                       struct json *json);
 
-renderer render_snapshot; /* {v, type, data} */
-renderer render_rows;     /* {v, rows: [{id, text, lock}]} */
-renderer render_text;     /* UTF-8, not JSON */
+renderer render_snapshot;         /* {v, type, data} */
+renderer render_snapshot_members; /* the same, into an object that is open */
+renderer render_rows;             /* {v, rows: [{id, text, lock}]} */
+renderer render_text;             /* UTF-8, not JSON */
 
 /* These write members of an object that the caller has opened. */
 void render_lock(struct json *json, const struct lock_view *lock);
 void render_range(struct json *json, struct range range);
 void render_conflict(struct json *json, const struct lock_conflict *conflict);
+void render_edit_body(struct json *json, const struct edit *edit); /* op, create or del */
+void render_source(struct json *json, const struct authorship *author);

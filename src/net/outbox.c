@@ -110,9 +110,13 @@ static void drop_first(struct outbox *outbox)
 bool outbox_refill(struct outbox *outbox)
 {
     struct buffer *out = &outbox->stream->output;
-    while (outbox->queue && out->size < SOURCE_PIECE_BYTES)
+    while (outbox->queue && out->size < SOURCE_PIECE_BYTES) {
+        size_t size_before = out->size;
         if (!outbox->queue->produce(outbox->queue, out))
             drop_first(outbox);
+        else if (out->size == size_before)
+            break;
+    }
     return outbox->queue;
 }
 

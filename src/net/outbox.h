@@ -11,7 +11,7 @@
 #define SOURCE_PIECE_BYTES (128 * KIB)
 
 struct source {
-    /* Appends the next piece. Returns true if there are more. */
+    /* Appends the next piece, or nothing to wait for the next turn. True if there are more. */
     bool (*produce)(struct source *source, struct buffer *out);
     void (*free)(struct source *source);
     struct source *prev, *next;

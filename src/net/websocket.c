@@ -11,7 +11,16 @@
 #define SHORT_PAYLOAD_BYTES 125
 #define FINAL_BIT 0x80
 
-const char *websocket_accept(const struct http_request *request, struct buffer *out)
+bool websocket_offers(const struct http_request *request, const char *subprotocol)
+{
+    for (struct bytes offers = http_header(request, "Sec-WebSocket-Protocol"); offers.size;)
+        if (bytes_equal(bytes_trim(bytes_split(&offers, ',')), bytes_of(subprotocol)))
+            return true;
+    return false;
+}
+
+const char *websocket_accept(const struct http_request *request, const char *subprotocol,
+                             struct buffer *out)
 {
     struct bytes key = http_header(request, "Sec-WebSocket-Key");
     if (!request->parser.upgrade || !http_word_is(http_header(request, "Upgrade"), "websocket") ||
@@ -28,6 +37,8 @@ const char *websocket_accept(const struct http_request *request, struct buffer *
     buffer_add(out, BYTES("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n"
                           "Connection: Upgrade\r\nSec-WebSocket-Accept: "));
     base64_add(out, (struct bytes){digest, sizeof digest});
+    if (subprotocol)
+        buffer_printf(out, "\r\nSec-WebSocket-Protocol: %s", subprotocol);
     buffer_add(out, BYTES("\r\n\r\n"));
     return NULL;
 }

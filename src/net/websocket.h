@@ -8,8 +8,12 @@
 
 #define WEBSOCKET_TRY_AGAIN_LATER 1013
 
-/* Appends the response that accepts the upgrade. Returns NULL, or else what is wrong. */
-const char *websocket_accept(const struct http_request *request, struct buffer *out);
+bool websocket_offers(const struct http_request *request, const char *subprotocol);
+
+/* Appends the response that accepts the upgrade, with `subprotocol` unless that is NULL. Returns
+ * NULL, or else what is wrong. */
+const char *websocket_accept(const struct http_request *request, const char *subprotocol,
+                             struct buffer *out);
 
 /* Append the payload between these two. The first returns `start`. */
 size_t websocket_begin_frame(struct buffer *out);

@@ -32,6 +32,11 @@ static void on_edited(struct state_listener *listener, const struct document *do
     struct news *news = hold_news(node_of(listener), document->key, NEWS_EDIT);
     if (news)
         news->edit = edit_hold(edit);
+    news = hold_news(node_of(listener), topic_key_of_collection(document->key), NEWS_EDIT);
+    if (news) {
+        news->edit = edit_hold(edit);
+        news->document_key = bytes_clone(document->key);
+    }
 }
 
 static void on_lock_changed(struct state_listener *listener, const struct lock *lock,

@@ -242,6 +242,11 @@ const struct state *node_state(const struct node *node)
     return node->state;
 }
 
+struct state *node_documents(struct node *node)
+{
+    return node->state;
+}
+
 const struct node_counters *node_counters(const struct node *node)
 {
     return &node->counters;

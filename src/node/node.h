@@ -78,13 +78,17 @@ struct node_read {
 void node_read_start(struct node *node, struct node_read *read);
 void node_read_cancel(struct node *node, struct node_read *read);
 
-/* An edit that the caller knows to have committed. Borrowed until the next call to the node. */
+/* An edit that the caller knows to have committed, or NULL if history no longer has it. Borrowed
+ * until the next call to the node. */
 struct edit *node_edit(struct node *node, struct bytes document_key, uint64_t version);
 
 struct topics *node_topics(struct node *node);
 
 /* Borrowed until the next turn. On a leader, it may not have committed yet. */
 const struct state *node_state(const struct node *node);
+
+/* The same, to load documents from. Only what is known to have committed may leave the node. */
+struct state *node_documents(struct node *node);
 
 /* Returns the store once it holds everything up to `index`, and meanwhile hurries that along. */
 struct store *node_store_at(struct node *node, uint64_t index);

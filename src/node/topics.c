@@ -50,7 +50,8 @@ void topic_leave(struct topic *topic, struct subscriber *subscriber)
 
 void topic_publish(struct topic *topic, struct news *news)
 {
-    for (struct subscriber *each = topic->subscribers; each; each = each->next)
+    struct subscriber *each, *next;
+    DL_FOREACH_SAFE (topic->subscribers, each, next)
         each->hear(each, news);
 }
 
@@ -58,7 +59,9 @@ void news_free(struct news *news)
 {
     if (news->edit)
         edit_release(news->edit);
-    if (news->encoded)
-        shared_release(news->encoded);
+    for (int format = 0; format < FORMAT_COUNT; format++)
+        if (news->encoded[format])
+            shared_release(news->encoded[format]);
+    bytes_free(news->document_key);
     bytes_free(news->lock.holder);
 }

@@ -1,7 +1,8 @@
-/* topics: who on this node wants to hear about a document or a session. */
+/* topics: who on this node wants to hear about a document, a collection or a session. */
 #pragma once
 
 #include "base/shared.h"
+#include "state/keys.h"
 #include "state/snapshot.h"
 
 enum news_kind {
@@ -14,14 +15,15 @@ enum news_kind {
 struct news {
     enum news_kind kind;
     struct edit *edit;
-    uint64_t version; /* of the document, for a lock's range */
+    struct bytes document_key; /* owned; only on a collection's topic */
+    uint64_t version;          /* of the document, for a lock's range */
     struct lock_view lock;
     enum lock_event event; /* also says why a session ended */
     /* The first subscriber that encodes the news leaves that here for the others. */
-    struct shared *encoded;
+    struct shared *encoded[FORMAT_COUNT];
 };
 
-/* May not join or leave a topic from `hear`. */
+/* From `hear`, it may leave this topic, unless the news is a gap, and join or leave no other. */
 struct subscriber {
     void (*hear)(struct subscriber *subscriber, struct news *news);
     struct subscriber *prev, *next;
@@ -43,6 +45,12 @@ struct topics {
 
 /* A document's topic has the document's key. This makes a session's, in `storage`. */
 struct bytes topic_key_of_session(uint64_t id, char storage[SESSION_TOPIC_BYTES]);
+
+/* A collection's topic has the edits of all its documents. Its key is what theirs start with. */
+static inline struct bytes topic_key_of_collection(struct bytes document_key)
+{
+    return (struct bytes){document_key.data, document_key_collection(document_key).size + 1};
+}
 
 /* News is kept only for topics that somebody holds when it happens, so hold the topic before the
  * read that a subscription starts from. */

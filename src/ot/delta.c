@@ -7,7 +7,7 @@ struct component component_take(struct component *component, uint32_t length)
     struct component head = *component;
     if (length < head.length) {
         head.length = length;
-        if (head.kind == INSERT_TEXT) {
+        if (head.content.size) {
             head.content = text_prefix(head.content, component->length, length);
             component->content = bytes_from(component->content, head.content.size);
         }
@@ -56,15 +56,18 @@ void delta_push(struct delta_builder *builder, struct component component)
     if (!component.length)
         return;
     size_t place = builder->count;
-    if (place && builder->items[place - 1].kind == DELETE && component_inserts(&component))
+    if (place && builder->items[place - 1].kind == DELETE && component_inserts(&component) &&
+        !builder->keeps_order)
         place--;
 
     struct component *before = place ? &builder->items[place - 1] : NULL;
     if (before && before->kind == component.kind && component.kind != INSERT_EMBED &&
         bytes_equal(before->attributes, component.attributes)) {
         before->length += component.length;
-        if (component.kind == INSERT_TEXT)
+        if (before->content.size && component.content.size)
             join_text(builder, &before->content, component.content);
+        else
+            before->content = NO_BYTES;
     } else if (place < builder->count) {
         delta_append(builder, builder->items[place]);
         builder->items[place] = component;

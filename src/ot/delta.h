@@ -1,4 +1,4 @@
-/* delta: a rich-text op or document, as a list of components.
+/* delta: an op or a document, as a list of components.
  *
  * A delta borrows its components and their bytes, usually from an arena. */
 #pragma once
@@ -18,7 +18,7 @@ enum component_kind {
 struct component {
     enum component_kind kind;
     uint32_t length;         /* in UTF-16 units, never 0; an embed is 1 */
-    struct bytes content;    /* the text, or the embed packed canonically */
+    struct bytes content;    /* the text, or the embed packed canonically; a delete may have text */
     struct bytes attributes; /* a map packed canonically, or empty for none */
 };
 
@@ -58,6 +58,7 @@ size_t component_newlines(const struct component *component);
 /* Start one with only `arena` set. */
 struct delta_builder {
     struct arena *arena;
+    bool keeps_order; /* of inserts and deletes, which decides ties in plain text */
     struct component *items;
     size_t count, capacity;
     char *joined_text; /* the last text that was joined, with room to grow */

@@ -152,7 +152,9 @@ void delta_pack(struct buffer *out, struct delta delta)
     pack_array(out, delta.count);
     for (size_t i = 0; i < delta.count; i++) {
         const struct component *component = &delta.items[i];
-        if (component->attributes.size)
+        struct bytes second =
+            component->kind == DELETE ? component->content : component->attributes;
+        if (second.size)
             pack_array(out, 2);
         if (component->kind == INSERT_TEXT)
             pack_string(out, component->content);
@@ -160,8 +162,8 @@ void delta_pack(struct buffer *out, struct delta delta)
             pack_binary(out, component->content);
         else
             pack_int(out, (component->kind == DELETE ? -1 : 1) * (int64_t)component->length);
-        if (component->attributes.size)
-            pack_binary(out, component->attributes);
+        if (second.size)
+            pack_binary(out, second);
     }
 }
 
@@ -182,6 +184,8 @@ static bool unpack_component(const value *item, struct component *out)
     case MSGPACK_OBJECT_NEGATIVE_INTEGER:
         out->kind = DELETE;
         length = -item->via.u64;
+        out->content = out->attributes;
+        out->attributes = NO_BYTES;
         break;
     case MSGPACK_OBJECT_STR:
         out->kind = INSERT_TEXT;

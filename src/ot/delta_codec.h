@@ -1,7 +1,7 @@
 /* delta_codec: deltas as clients write them, and as we store them.
  *
  * Packed, a delta is an array. An item is n (retain), -n (delete), a string (text), a binary
- * (an embed), or a pair of one of these and a binary (its attributes). */
+ * (an embed), or a pair of one of these and a binary: its attributes, or the text of a delete. */
 #pragma once
 
 #include "base/json.h"

@@ -8,17 +8,19 @@
 bool rich_text_transform(struct arena *arena, struct delta *op, struct delta other,
                          enum tie_winner winner, size_t *work_left)
 {
-    struct delta_builder result = {.arena = arena};
+    struct delta_builder result = {.arena = arena, .keeps_order = winner == OP_WINS_AS_PLAIN_TEXT};
     struct delta_reader ours = delta_read(*op), theirs = delta_read(other);
+    bool has_won = false; /* in plain text, only one insert goes before each of the other's */
     while (!ours.ended) {
+        const char *joined = result.joined_text;
         size_t work = COMPONENT_WORK + ours.head.attributes.size;
         if (component_inserts(&theirs.head) &&
-            (winner == OTHER_WINS || !component_inserts(&ours.head))) {
+            (winner == OTHER_WINS || has_won || !component_inserts(&ours.head))) {
             delta_push_skip(&result, delta_take(&theirs, UINT32_MAX).length);
+            has_won = false;
         } else if (component_inserts(&ours.head)) {
-            const char *joined = result.joined_text;
             delta_push(&result, delta_take(&ours, UINT32_MAX));
-            work += result.joined_text == joined ? 0 : result.joined_capacity;
+            has_won = winner == OP_WINS_AS_PLAIN_TEXT && component_inserts(&theirs.head);
         } else {
             uint32_t length = MIN(ours.head.length, theirs.head.length);
             struct component piece = delta_take(&ours, length), met = delta_take(&theirs, length);
@@ -29,6 +31,7 @@ bool rich_text_transform(struct arena *arena, struct delta *op, struct delta oth
             if (met.kind != DELETE)
                 delta_push(&result, piece);
         }
+        work += result.joined_text == joined ? 0 : result.joined_capacity;
         if (work > *work_left)
             return false;
         *work_left -= work;

@@ -1,18 +1,15 @@
-/* rich_text: the algebra of npm's rich-text 4.1. Apply is rope_apply.
+/* rich_text: the algebra of npm's rich-text 4.1, most of which the plain text types share.
  *
- * An author never sees its transformed op, but computes it again, so any difference from that
- * package is silent divergence. Results borrow from the arguments and the arena. */
+ * Apply is rope_apply. Results borrow from the arguments and the arena. */
 #pragma once
 
-#include "ot/rope.h"
-
-#define RICH_TEXT_NAME "rich-text"
-#define RICH_TEXT_URI "http://sharejs.org/types/rich-text/v1"
+#include "ot/type.h"
 
 /* As the side that ShareDB calls "left": `other` was committed first, and wins ties. */
 enum tie_winner {
     OTHER_WINS,
-    OP_WINS
+    OP_WINS,
+    OP_WINS_AS_PLAIN_TEXT /* where a delete also stays before an insert */
 };
 
 /* Makes `*op` apply after `other`. Two small ops can have a huge result, so this spends
@@ -29,5 +26,14 @@ void rich_text_invert(struct delta_builder *inverse, struct delta op, const stru
 /* Where the text of `range` stands after `op`; if it is all deleted, where the gap is. */
 struct range rich_text_follow(struct delta op, struct range range);
 
-/* The op that turns `rope` into plain `text` and leaves their common start and end alone. */
-struct delta rich_text_replace(struct arena *arena, const struct rope *rope, struct bytes text);
+/* The op that turns `rope` into `content` and leaves their common start and end alone. Without
+ * `formats`, only the plain text is compared. */
+struct delta rich_text_replace(struct arena *arena, const struct rope *rope, struct delta content,
+                               bool formats);
+
+/* Parts of `struct type`. */
+bool rich_text_check(struct arena *arena, struct rope *rope, struct delta *op,
+                     const struct content_limits *limits, struct error *error);
+bool rich_text_apply(struct rope *rope, struct delta op, uint64_t *next_row_id,
+                     struct arena *scratch);
+struct delta rich_text_diff(struct arena *arena, const struct rope *rope, struct delta content);

@@ -2,66 +2,121 @@
 
 #include "base/text.h"
 
-static size_t common_prefix_size(const struct rope *rope, struct bytes text)
+/* Runs of inserts, read from either end. */
+struct side {
+    struct delta runs;
+    const struct chunk_node *node; /* that they are from, if any */
+    struct bytes rest;             /* of the run being read */
+    const struct component *run;
+};
+
+static struct side side_of_node(const struct chunk_node *node)
 {
-    struct rope_cursor cursor = rope_seek(rope, 0);
+    return (struct side){{node ? node->chunk->runs : NULL, node ? node->chunk->run_count : 0},
+                         .node = node};
+}
+
+static bool side_fill(struct side *side, bool backwards)
+{
+    if (side->rest.size)
+        return true;
+    if (!side->runs.count && side->node)
+        *side = side_of_node((backwards ? chunk_tree_previous : chunk_tree_next)(side->node));
+    if (!side->runs.count)
+        return false;
+    side->runs.count--;
+    side->run = backwards ? &side->runs.items[side->runs.count] : side->runs.items++;
+    side->rest = component_text(side->run);
+    return true;
+}
+
+static bool runs_are_alike(const struct component *a, const struct component *b)
+{
+    return a->kind == INSERT_TEXT && b->kind == INSERT_TEXT
+               ? bytes_equal(a->attributes, b->attributes)
+               : components_equal(a, b);
+}
+
+/* The whole units that two texts start or end with. */
+static struct bytes shared_text(struct bytes a, struct bytes b, bool backwards)
+{
+    size_t size = 0, most = MIN(a.size, b.size);
+    if (!backwards) {
+        while (size < most && a.data[size] == b.data[size])
+            size++;
+        while (size < a.size && byte_continues(a.data[size]))
+            size--;
+        return (struct bytes){a.data, size};
+    }
+    while (size < most && a.data[a.size - 1 - size] == b.data[b.size - 1 - size])
+        size++;
+    while (size && byte_continues(a.data[a.size - size]))
+        size--;
+    return bytes_from(a, a.size - size);
+}
+
+static void side_pass(struct side *side, size_t size, bool backwards)
+{
+    side->rest.data += backwards ? 0 : size;
+    side->rest.size -= size;
+}
+
+static size_t count_shared(struct side old, struct side new, bool formats, bool backwards)
+{
+    size_t units = 0;
+    while (side_fill(&old, backwards) && side_fill(&new, backwards) &&
+           (!formats || runs_are_alike(old.run, new.run))) {
+        struct bytes shared = shared_text(old.rest, new.rest, backwards);
+        units += text_count(shared).units;
+        side_pass(&old, shared.size, backwards);
+        side_pass(&new, shared.size, backwards);
+        if (old.rest.size && new.rest.size)
+            break;
+    }
+    return units;
+}
+
+/* 0 past the end, and for an embed. */
+static uint32_t unit_at(const struct rope *rope, size_t position)
+{
+    struct rope_cursor cursor = rope_seek(rope, position);
     struct component piece;
-    size_t size = 0;
-    while (rope_take(&cursor, SIZE_MAX, &piece)) {
-        struct bytes old = component_text(&piece);
-        for (size_t i = 0; i < old.size; i++, size++)
-            if (size == text.size || text.data[size] != old.data[i])
-                return size;
-    }
-    return size;
+    uint32_t unit = 0;
+    if (rope_take(&cursor, 1, &piece) && piece.kind == INSERT_TEXT)
+        text_decode(piece.content, &unit);
+    return unit;
 }
 
-static size_t common_suffix_size(const struct rope *rope, struct bytes text)
+struct delta rich_text_replace(struct arena *arena, const struct rope *rope, struct delta content,
+                               bool formats)
 {
+    size_t old_length = rope_length(rope), new_length = 0;
+    for (size_t i = 0; i < content.count; i++)
+        new_length += content.items[i].length;
+    struct side new = {.runs = content};
     struct measure before;
-    size_t size = 0;
-    struct chunk_node *node =
-        chunk_tree_find(&rope->tree, IN_UNITS, rope_length(rope) - 1, &before);
-    for (; node; node = chunk_tree_previous(node)) {
-        for (size_t run = node->chunk->run_count; run-- > 0;) {
-            struct bytes old = component_text(&node->chunk->runs[run]);
-            for (size_t i = old.size; i-- > 0; size++)
-                if (size == text.size || text.data[text.size - 1 - size] != old.data[i])
-                    return size;
-        }
-    }
-    return size;
-}
+    const struct chunk_node *last = chunk_tree_find(&rope->tree, IN_UNITS, old_length - 1, &before);
 
-/* Whether a cut at `offset` would fall inside a unit or a surrogate pair. */
-static bool splits_character(struct bytes text, size_t offset)
-{
-    uint32_t unit;
-    return offset < text.size &&
-           (!text_decode(bytes_from(text, offset), &unit) || unit_is_low_surrogate(unit));
-}
-
-struct delta rich_text_replace(struct arena *arena, const struct rope *rope, struct bytes text)
-{
-    size_t prefix = common_prefix_size(rope, text);
-    while (prefix && splits_character(text, prefix))
+    /* Neither cut falls inside a surrogate pair. */
+    size_t prefix = count_shared(side_of_node(chunk_tree_first(&rope->tree)), new, formats, false);
+    if (prefix && prefix < MAX(old_length, new_length) &&
+        unit_is_high_surrogate(unit_at(rope, prefix - 1)))
         prefix--;
-    size_t prefix_units = text_count((struct bytes){text.data, prefix}).units;
-    size_t old_units = rope_length(rope) - prefix_units;
+    size_t suffix = count_shared(side_of_node(last), new, formats, true);
+    suffix = MIN(suffix, MIN(old_length, new_length) - prefix);
+    if (suffix && unit_is_low_surrogate(unit_at(rope, old_length - suffix)))
+        suffix--;
 
-    struct bytes rest = bytes_from(text, prefix);
-    size_t rest_units = text_count(rest).units;
-    /* The suffix may not reach into the prefix of the old text either. */
-    size_t lowest = text_prefix(rest, rest_units, rest_units - MIN(rest_units, old_units)).size;
-    size_t cut = rest.size - common_suffix_size(rope, bytes_from(rest, lowest));
-    while (splits_character(rest, cut))
-        cut++;
-
-    struct bytes inserted = {rest.data, cut};
-    size_t inserted_units = text_count(inserted).units;
     struct delta_builder op = {.arena = arena};
-    delta_push_skip(&op, prefix_units);
-    delta_push(&op, (struct component){INSERT_TEXT, (uint32_t)inserted_units, inserted, NO_BYTES});
-    delta_push_delete(&op, old_units - (rest_units - inserted_units));
+    struct delta_reader reader = delta_read(content);
+    delta_push_skip(&op, prefix);
+    for (size_t left = prefix; left;)
+        left -= delta_take(&reader, (uint32_t)left).length;
+    for (size_t left = new_length - prefix - suffix; left;) {
+        struct component piece = delta_take(&reader, (uint32_t)left);
+        delta_push(&op, piece);
+        left -= piece.length;
+    }
+    delta_push_delete(&op, old_length - prefix - suffix);
     return delta_finish(&op);
 }

@@ -32,6 +32,26 @@ void decision_refuse(struct decision *decision, enum error_code code, const char
     decision->result.message = bytes_of(message);
 }
 
+bool decision_fail(struct decision *decision, const struct error *error)
+{
+    return REFUSE(decision, error->code, "%s", error->message);
+}
+
+bool decision_parse_op(struct decision *decision, enum document_type type)
+{
+    struct request *request = &decision->request;
+    struct arena *arena = &decision->state->scratch;
+    struct error error;
+    value op;
+    if (!request->sent_op.size)
+        return true;
+    if (!value_unpack_next(arena, &request->sent_op, &op))
+        return REFUSE(decision, ERR_OT_OP_BADLY_FORMED, "the op is malformed");
+    request->sent_op = NO_BYTES;
+    return type_of(type)->parse_op(arena, &op, &request->delta, &error) ||
+           decision_fail(decision, &error);
+}
+
 void decision_refuse_locked(struct decision *decision)
 {
     decision_refuse(decision, ERR_ROW_LOCKED, "locked by %.*s",

@@ -7,7 +7,7 @@
 #include "state/request.h"
 
 struct decide_limits {
-    size_t document_bytes;
+    struct content_limits content;
     size_t message_bytes;
 };
 
@@ -59,6 +59,12 @@ void decide_cluster(struct decision *decision);
 void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)
     PRINTF_LIKE(3);
 #define REFUSE(...) (decision_refuse(__VA_ARGS__), false)
+
+/* Returns false. */
+bool decision_fail(struct decision *decision, const struct error *error);
+
+/* Reads the op as its client sent it, if that has not been done. */
+bool decision_parse_op(struct decision *decision, enum document_type type);
 
 /* Refuses with the conflict that is already in the result. */
 void decision_refuse_locked(struct decision *decision);

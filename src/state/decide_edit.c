@@ -5,12 +5,14 @@
 #include "ot/rich_text.h"
 #include "state/lock_filter.h"
 
-static bool check_room(struct decision *decision, const struct rope *rope, struct delta op)
+/* Content is checked as the inserts that it is, whatever its type. */
+static bool check_fit(struct decision *decision, struct document *document, struct edit *edit)
 {
-    size_t limit = decision->limits->document_bytes;
-    return rope_has_room(rope, op, limit) ||
-           REFUSE(decision, ERR_LIMIT_EXCEEDED,
-                  "the document would be larger than max-document-size (%zu bytes)", limit);
+    const struct type *type = edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type);
+    struct error error;
+    return type->check(&decision->state->scratch, document_text(decision->state, document),
+                       &edit->delta, &decision->limits->content, &error) ||
+           decision_fail(decision, &error);
 }
 
 static size_t delta_size_bytes(struct delta delta)
@@ -26,11 +28,7 @@ static bool check_op(struct decision *decision, struct document *document, struc
                      const struct session *session)
 {
     struct arena *arena = &decision->state->scratch;
-    const struct rope *rope = document_text(decision->state, document);
-    if (!rope_fits(rope, edit->delta))
-        return REFUSE(decision, ERR_OT_OP_NOT_APPLIED,
-                      "the op reaches past the end of the document, at %zu", rope_length(rope));
-    if (!check_room(decision, rope, edit->delta))
+    if (!check_fit(decision, document, edit))
         return false;
 
     if (PLANTED(LOCKS_UNCHECKED))
@@ -50,7 +48,7 @@ static bool check_op(struct decision *decision, struct document *document, struc
     amendment_pack(&packed, &amendment);
     edit->amendment = buffer_move(&packed, arena);
     /* The refused part may have been what made room for the rest. */
-    return check_room(decision, rope, edit->delta);
+    return check_fit(decision, document, edit);
 }
 
 static bool check_delete(struct decision *decision, struct document *document,
@@ -88,6 +86,9 @@ static void commit_if_allowed(struct decision *decision, struct document *docume
 {
     struct session *session = decision_session(decision);
     struct edit edit = {.kind = kind,
+                        .type = kind == EDIT_CREATE ? decision->request.type
+                                : kind == EDIT_OP   ? document->type
+                                                    : TYPE_NONE,
                         .version = document->version,
                         .author = decision->request.author,
                         .delta = delta};
@@ -107,7 +108,8 @@ void decide_edit(struct decision *decision)
         result_unpack(&decision->state->scratch, refusal, &decision->result);
         return;
     }
-    if (decision_rebase(decision, document))
+    if (decision_rebase(decision, document) &&
+        (!document->type || decision_parse_op(decision, document->type)))
         commit_if_allowed(decision, document, (enum edit_kind)request->kind, request->delta);
 
     if (decision->result.code && request->is_resend) {
@@ -122,10 +124,10 @@ void decide_edit(struct decision *decision)
 void decide_put_text(struct decision *decision)
 {
     struct document *document = document_find(decision->state, decision->request.document_key);
-    struct delta content = decision->request.delta;
     struct delta op =
         rich_text_replace(&decision->state->scratch, document_text(decision->state, document),
-                          content.count ? content.items[0].content : BYTES(""));
+                          decision->request.delta, false);
+    decision->request.type = TYPE_RICH_TEXT;
     decision->result.created = !document->type;
     if (op.count || !document->type)
         commit_if_allowed(decision, document, document->type ? EDIT_OP : EDIT_CREATE, op);

@@ -30,13 +30,15 @@ static void load_header(struct state *state, struct document *document)
     if (store_get(state->store, key, &arena, &record)) {
         struct fields fields = fields_unpack(&arena, record.value);
         document->number = fields_uint(&fields);
-        document->type = fields_small(&fields, TYPE_RICH_TEXT);
+        document->type = fields_small(&fields, TYPE_LAST);
         document->version = fields_uint(&fields);
         document->created_version = fields_uint(&fields);
         document->has_refusals = fields_bool(&fields);
         document->first_chunk_id = fields_uint(&fields);
         document->rope.tree.last_id = fields_uint(&fields);
         document->rope.last_row_id = fields_uint(&fields);
+        document->created_ms = fields_uint(&fields);
+        document->changed_ms = fields_uint(&fields);
         if (fields.failed)
             store_report_damage(key, "is malformed");
     }
@@ -48,7 +50,7 @@ static void store_header(const struct document *document, struct batch *batch)
     struct record_key storage;
     struct bytes key = record_key_named(&storage, RECORD_DOCUMENT, document->key);
     struct buffer *out = batch_begin_put(batch, key);
-    pack_array(out, 8);
+    pack_array(out, 10);
     pack_uint(out, document->number);
     pack_uint(out, document->type);
     pack_uint(out, document->version);
@@ -57,6 +59,8 @@ static void store_header(const struct document *document, struct batch *batch)
     pack_uint(out, document->first_chunk_id);
     pack_uint(out, document->rope.tree.last_id);
     pack_uint(out, document->rope.last_row_id);
+    pack_uint(out, document->created_ms);
+    pack_uint(out, document->changed_ms);
     batch_end_put(batch, key);
 }
 
@@ -66,20 +70,25 @@ static void note_used(struct state *state, struct document *document)
     DL_APPEND(state->by_last_use, document);
 }
 
-struct document *document_find(struct state *state, struct bytes key)
+struct document *document_visit(struct state *state, struct bytes key)
 {
     struct document *document;
     TABLE_FIND(state->documents, key, document);
-    if (document) {
-        note_used(state, document);
+    if (document)
         return document;
-    }
     document = NEW(struct document);
     document->key = bytes_clone(key);
     load_header(state, document);
     TABLE_ADD(state->documents, document);
-    DL_APPEND(state->by_last_use, document);
+    DL_PREPEND(state->by_last_use, document);
     recount(state, document);
+    return document;
+}
+
+struct document *document_find(struct state *state, struct bytes key)
+{
+    struct document *document = document_visit(state, key);
+    note_used(state, document);
     return document;
 }
 
@@ -132,12 +141,15 @@ void document_apply(struct state *state, struct document *document, struct edit 
         ASSERT((edit->kind == EDIT_CREATE) == (document->type == TYPE_NONE));
         struct rope *rope = document_text(state, document);
         if (edit->kind == EDIT_CREATE) {
-            document->type = TYPE_RICH_TEXT;
+            document->type = edit->type;
             document->created_version = edit->version;
+            document->created_ms = edit->time_ms;
             rope->last_row_id = state->meta.next_row_id++;
         }
-        rope_apply(rope, edit->delta, &state->meta.next_row_id, &state->scratch);
+        (edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type))
+            ->apply(rope, edit->delta, &state->meta.next_row_id, &state->scratch);
     }
+    document->changed_ms = edit->time_ms;
     document->version++;
     history_add(&document->history, edit);
     recount(state, document);

@@ -21,7 +21,8 @@ struct document {
     uint64_t number; /* stands for the key in other records; 0 until something is stored */
     enum document_type type;
     uint64_t version;
-    uint64_t created_version; /* of the latest create */
+    uint64_t created_version;        /* of the latest create */
+    uint64_t created_ms, changed_ms; /* by the wall clock of the leader of the time */
 
     struct rope rope; /* has its chunks only if text_loaded */
     uint64_t first_chunk_id;
@@ -42,6 +43,9 @@ struct document {
 
 /* Never NULL: a document that was never written has version 0. */
 struct document *document_find(struct state *state, struct bytes key);
+
+/* The same for a walk over many, which should not push others out of the cache. */
+struct document *document_visit(struct state *state, struct bytes key);
 
 struct rope *document_text(struct state *state, struct document *document);
 

@@ -46,7 +46,7 @@ void edit_release(struct edit *edit)
 
 void edit_pack_body(struct buffer *out, const struct edit *edit)
 {
-    pack_uint(out, TYPE_RICH_TEXT << KIND_BITS | edit->kind);
+    pack_uint(out, edit->type << KIND_BITS | edit->kind);
     delta_pack(out, edit->delta);
     if (edit->amendment.size)
         pack_binary(out, edit->amendment);
@@ -56,9 +56,11 @@ void edit_pack_body(struct buffer *out, const struct edit *edit)
 
 void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit)
 {
-    uint64_t kind = fields_uint(fields) ^ TYPE_RICH_TEXT << KIND_BITS;
-    edit->kind = (enum edit_kind)kind;
-    if (kind > EDIT_DELETE || !delta_from_packed_value(arena, fields_value(fields), &edit->delta))
+    uint32_t both = fields_small(fields, TYPE_LAST << KIND_BITS | EDIT_DELETE);
+    edit->kind = (enum edit_kind)(both % (1 << KIND_BITS));
+    edit->type = (enum document_type)(both >> KIND_BITS);
+    if (edit->kind > EDIT_DELETE || (edit->kind == EDIT_DELETE) != !edit->type ||
+        !delta_from_packed_value(arena, fields_value(fields), &edit->delta))
         fields->failed = true;
     edit->amendment = value_bytes(fields_value(fields));
 }

@@ -1,15 +1,9 @@
 /* edit: one version's worth of change to a document, as history keeps it. */
 #pragma once
 
-#include "base/value.h"
-#include "ot/delta.h"
+#include "ot/type.h"
 
 /* These numbers are stored. */
-enum document_type {
-    TYPE_NONE = 0,
-    TYPE_RICH_TEXT = 1
-};
-
 enum edit_kind {
     EDIT_CREATE = 0,
     EDIT_OP = 1,
@@ -33,7 +27,8 @@ struct edit {
     size_t references; /* 0 while it only borrows its parts */
     size_t size_bytes;
     enum edit_kind kind;
-    uint64_t version; /* the one that it applies to */
+    enum document_type type; /* TYPE_NONE for a delete */
+    uint64_t version;        /* the one that it applies to */
     uint64_t log_index;
     uint64_t time_ms;
     struct authorship author;

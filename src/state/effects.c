@@ -91,12 +91,13 @@ void effect_edit(struct effects *effects, struct bytes document_key, const struc
     edit_pack_body(out, edit);
 }
 
-static bool edit_fits(struct state *state, struct document *document, const struct edit *edit)
+static bool edit_fits(const struct document *document, const struct edit *edit)
 {
     if (edit->version != document->version)
         return false;
-    return edit->kind == EDIT_DELETE || ((edit->kind == EDIT_CREATE) == !document->type &&
-                                         rope_fits(document_text(state, document), edit->delta));
+    return edit->kind == EDIT_DELETE ||
+           ((edit->kind == EDIT_CREATE) == !document->type &&
+            (edit->kind == EDIT_CREATE || edit->type == document->type));
 }
 
 static void apply_edit(struct applying *applying)
@@ -109,7 +110,7 @@ static void apply_edit(struct applying *applying)
     uint64_t session_id = fields_uint(fields);
     borrowed.author = read_author(fields);
     edit_read_body(&state->scratch, fields, &borrowed);
-    require(state, !fields->failed && edit_fits(state, document, &borrowed));
+    require(state, !fields->failed && edit_fits(document, &borrowed));
 
     struct edit *edit = edit_clone(&borrowed);
     document_apply(state, document, edit);

@@ -3,6 +3,8 @@
  * differences from the edit before. A pack grows without its edits being read. */
 #include "state/history.h"
 
+#include <inttypes.h>
+
 #include "base/pack.h"
 #include "state/keys.h"
 
@@ -217,4 +219,11 @@ void history_free(struct history *history)
 {
     run_clear(&history->unmerged);
     run_clear(&history->last_read_pack);
+}
+
+bool history_refuse_trimmed(uint64_t version, uint64_t oldest_version, struct error *error)
+{
+    return FAIL(error, ERR_HISTORY_TRIMMED,
+                "version %" PRIu64 " is no longer kept; the document's history starts at %" PRIu64,
+                version, oldest_version);
 }

@@ -29,6 +29,9 @@ void history_freeze(struct history *history, struct store *store, uint64_t docum
 void history_note_merged(struct history *history);
 void history_free(struct history *history);
 
+/* Fills in the error for a version from before the start of history, and returns false. */
+bool history_refuse_trimmed(uint64_t version, uint64_t oldest_version, struct error *error);
+
 static inline size_t history_size_bytes(const struct history *history)
 {
     return history->unmerged.size_bytes + history->last_read_pack.size_bytes;

@@ -1,5 +1,5 @@
 /* Walks a request over the edits that it has not seen, which is also where a resend finds itself.
- * Work is counted as rich_text_transform counts it: 64 stands for some 25 ns. */
+ * Work is counted as a type's transform counts it: 64 stands for some 25 ns. */
 #include "state/decide.h"
 
 #include <inttypes.h>
@@ -22,10 +22,19 @@ static bool is_resend_of(struct decision *decision, const struct edit *edit)
     return true;
 }
 
-static bool refuse_too_far_behind(struct decision *decision)
+static bool transform(struct decision *decision, const struct edit *edit)
 {
-    return REFUSE(decision, ERR_LIMIT_EXCEEDED,
-                  "the request is too large to merge with all that has changed since its version");
+    struct request *request = &decision->request;
+    size_t work_left = WORK_PER_TRANSFORM;
+    struct error error;
+    if (!decision_parse_op(decision, edit->type))
+        return false;
+    if (!type_of(edit->type)
+             ->transform(&decision->state->scratch, &request->delta, edit->delta, &work_left,
+                         &error))
+        return decision_fail(decision, &error);
+    request->work_done += WORK_PER_TRANSFORM - work_left;
+    return true;
 }
 
 static bool step_over(struct decision *decision, const struct edit *edit)
@@ -38,12 +47,8 @@ static bool step_over(struct decision *decision, const struct edit *edit)
 
     if (request->kind == REQUEST_LOCK)
         request->range = rich_text_follow(edit->delta, request->range);
-    size_t work_left = WORK_PER_TRANSFORM;
-    if (request->kind == REQUEST_OP &&
-        !rich_text_transform(&decision->state->scratch, &request->delta, edit->delta,
-                             PLANTED(WRONG_TIE_BREAK) ? OP_WINS : OTHER_WINS, &work_left))
-        return refuse_too_far_behind(decision);
-    request->work_done += WORK_PER_TRANSFORM - work_left;
+    if (request->kind == REQUEST_OP && !transform(decision, edit))
+        return false;
     request->version++;
     return true;
 }
@@ -67,8 +72,9 @@ bool decision_rebase(struct decision *decision, struct document *document)
 
     uint64_t *version = has_version ? &request->version : &request->searched_versions;
     for (uint64_t work_before = request->work_done; *version < document->version;) {
+        struct error error;
         if (request->work_done > WORK_PER_REQUEST)
-            return refuse_too_far_behind(decision);
+            return type_refuse_work(&error) || decision_fail(decision, &error);
         decision->unfinished = request->work_done - work_before > WORK_PER_TURN;
         if (decision->unfinished)
             return false;

@@ -8,7 +8,7 @@
 void request_pack(struct buffer *out, const struct request *request)
 {
     bool about_cluster = request->kind >= REQUEST_INVITE;
-    pack_array(out, about_cluster ? 22 : 16);
+    pack_array(out, about_cluster ? 25 : 19);
     pack_uint(out, request->kind);
     pack_string(out, request->author.user);
     pack_string(out, request->author.source);
@@ -18,6 +18,9 @@ void request_pack(struct buffer *out, const struct request *request)
     pack_int(out, (int64_t)request->version);
     pack_bool(out, request->is_resend);
     delta_pack(out, request->delta);
+    pack_uint(out, request->type);
+    pack_binary(out, request->sent_op);
+    pack_uint(out, request->imported_ms);
     pack_uint(out, request->range.start);
     pack_uint(out, request->range.end);
     pack_uint(out, request->fence);
@@ -47,6 +50,9 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
     out->version = (uint64_t)fields_int(&fields);
     out->is_resend = fields_bool(&fields);
     fields.failed |= !delta_from_packed_value(arena, fields_value(&fields), &out->delta);
+    out->type = fields_small(&fields, TYPE_LAST);
+    out->sent_op = fields_bytes(&fields);
+    out->imported_ms = fields_uint(&fields);
     out->range.start = fields_uint(&fields);
     out->range.end = fields_uint(&fields);
     out->fence = fields_uint(&fields);
@@ -62,8 +68,8 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
         out->cluster.nonce = fields_uint(&fields);
         out->cluster.cluster_version = fields_uint(&fields);
     }
-    return !fields.failed && out->range.start <= out->range.end &&
-           out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
+    return !fields.failed && (out->type || out->kind != REQUEST_CREATE) &&
+           out->range.start <= out->range.end && out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
            (out->kind != REQUEST_LOCK || out->session_key.size == SESSION_KEY_BYTES);
 }
 

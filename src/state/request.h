@@ -44,7 +44,14 @@ struct request {
     struct bytes document_key;
     uint64_t version; /* that `delta` or `range` refers to */
     bool is_resend;
-    struct delta delta; /* for PUT_TEXT, the text as one insert or none */
+    enum document_type type; /* of the document that it would create */
+    struct delta delta;      /* an op, or content; for PUT_TEXT, the text as one insert or none */
+    /* An op as its client sent it, packed. Only the leader knows the type to read it with. */
+    struct bytes sent_op;
+    /* Not 0 for an edit from another system's history: when it was made there. It commits at
+     * exactly `version`, or fails with ERR_VERSION_MISMATCH. A create or delete may also start a
+     * document that was never written at any version, and its history then begins after it. */
+    uint64_t imported_ms;
     struct range range;
     uint64_t fence; /* or 0 */
     uint64_t session_id;

@@ -17,6 +17,7 @@ struct lock_view lock_view_make(const struct lock *lock);
 
 struct snapshot {
     uint64_t version;
+    uint64_t oldest_version; /* from which history goes on without a gap */
     enum document_type type;
     VECTOR(struct chunk *) chunks;
     uint64_t last_row_id;

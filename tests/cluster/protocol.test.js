@@ -197,17 +197,6 @@ describeWithCluster('the ShareDB protocol', {}, (cluster) => {
     const { data } = await assertConverged([await subscribed], cluster.nodes);
     assert.ok(textOf(data) === '.'.repeat(50) + text, 'the text differs');
   });
-
-  it('says that queries, presence and past snapshots are not supported', async () => {
-    const client = cluster.client();
-    const socket = await cluster.socket();
-    for (const a of ['qf', 'qs', 'nf', 'nt', 'p', 'ps']) {
-      const { id, error } = await socket.request({ a, id: 5, c: COLLECTION });
-      assert.deepEqual([id, error.code], [5, 'ERR_NOT_SUPPORTED']);
-    }
-    const error = await new Promise((resolve) => client.connection.createFetchQuery(COLLECTION, {}, {}, resolve));
-    assert.equal(error.code, 'ERR_NOT_SUPPORTED');
-  });
 });
 
 testWithCluster('a client that does not read is dropped, while others go on', { settings: ['--max-client-queue', '1MiB'] }, async (cluster) => {

@@ -53,7 +53,7 @@ static void read_numbers(struct sim_frame *frame)
 }
 
 /* The type is the byte after the head of a msgpack array. */
-static enum frame_type type_of(const struct buffer *packed)
+static enum frame_type frame_type_of(const struct buffer *packed)
 {
     uint8_t head = (uint8_t)packed->data[0];
     uint8_t type = (uint8_t)packed->data[head == ARRAY_16 ? 3 : head == ARRAY_32 ? 5 : 1];
@@ -76,7 +76,7 @@ static void end_frame(struct network *network, uint64_t peer)
     frame->from = node->id;
     frame->to = peer;
     frame->due_ms = sim->now_ms + 1 + random_below(&sim->random, sim->max_delay_ms);
-    frame->type = type_of(&frame->packed);
+    frame->type = frame_type_of(&frame->packed);
     if (node->power.is_cut || sim_strays_divert(sim, frame)) {
         sim_frame_free(frame);
         return;

@@ -1,6 +1,8 @@
 // The unmodified ShareDB client on a reconnecting socket. Faults are injected below it.
 import assert from 'node:assert/strict';
 
+import text from 'ot-text';
+import textUnicode from 'ot-text-unicode';
 import ReconnectingWebSocket from 'reconnecting-websocket';
 import richText from 'rich-text';
 import ShareDB from 'sharedb/lib/client/index.js';
@@ -9,7 +11,8 @@ import WebSocket from 'ws';
 import { COLLECTION } from './node.js';
 import { until, within } from './wait.js';
 
-ShareDB.types.register(richText.type);
+for (const { type } of [richText, text, textUnicode]) ShareDB.types.register(type);
+ShareDB.types.defaultType.registerSubtype(richText.type);
 
 const RECONNECTION = { minReconnectionDelay: 20, maxReconnectionDelay: 100, connectionTimeout: 10_000, maxEnqueuedMessages: 0 };
 
@@ -77,8 +80,8 @@ export class Client {
         return (event === 'message' && client.losesIncoming?.(JSON.parse(args[0]))) || super.emit(event, ...args);
       }
 
-      send(text) {
-        if (!client.losesOutgoing?.(JSON.parse(text))) super.send(text);
+      send(message) {
+        if (!client.losesOutgoing?.(JSON.parse(message))) super.send(message);
       }
     };
   }

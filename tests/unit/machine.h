@@ -102,6 +102,7 @@ static inline struct request request_from(const char *user, enum request_kind ki
     while (strcmp(keys[number], user) != 0)
         CHECK(++number < COUNT_OF(keys));
     return (struct request){.kind = kind,
+                            .type = TYPE_RICH_TEXT,
                             .author = {bytes_of(user), bytes_of(user), ++machine.last_sequence},
                             .session_key = {keys[number], SESSION_KEY_BYTES},
                             .document_key = document_key,
@@ -122,7 +123,7 @@ static inline struct bytes entry_of(struct arena *arena, struct bytes packed_res
 static inline struct bytes decide_entry(struct arena *arena, struct state *state,
                                         struct request request)
 {
-    static const struct decide_limits limits = {.document_bytes = 64 * MIB,
+    static const struct decide_limits limits = {.content = {64 * MIB, 128},
                                                 .message_bytes = 16 * MIB};
     struct effects effects = {0};
     struct decision decision = {.state = state,

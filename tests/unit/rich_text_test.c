@@ -70,7 +70,9 @@ PROPERTY(replace_changes_only_what_differs, 6000)
     memcpy(wanted.cells + wanted.length - suffix, old.cells + old.length - suffix,
            suffix * sizeof(struct cell));
 
-    struct delta op = rich_text_replace(arena, &rope, text);
+    struct component insert = {INSERT_TEXT, (uint32_t)text_count(text).units, text, NO_BYTES};
+    struct delta op =
+        rich_text_replace(arena, &rope, (struct delta){&insert, text.size > 0}, false);
     CHECK(models_equal(model_apply(arena, old, 0, op), wanted));
     struct change change = {0};
     if (delta_next_change(op, true, &change))

@@ -14,7 +14,7 @@ struct backup {
     bool busy;
 };
 
-void backup_abandon(struct backup *backup)
+static void abandon(struct backup *backup)
 {
     backup->exchange = NULL;
     if (backup->busy)
@@ -37,7 +37,7 @@ static void send_part(struct job *job)
     struct exchange *exchange = backup->exchange;
     backup->busy = false;
     if (!exchange) {
-        backup_abandon(backup);
+        abandon(backup);
         return;
     }
     bool has_failed = backup->reader.problem.size;
@@ -55,7 +55,7 @@ static void send_part(struct job *job)
 
 static bool read_on(struct exchange *exchange)
 {
-    struct backup *backup = exchange->backup;
+    struct backup *backup = exchange->work;
     struct host *host = exchange->client->front->options.host;
     if (backup->busy || outbox_backlog(&exchange->client->outbox) > MIB)
         return false;
@@ -72,7 +72,8 @@ static void send_store(struct exchange *exchange, struct store *store)
         return;
     }
     log_line(LOG_INFO, "sending a backup to %.*s", BYTES_ARGS(exchange->identity.user));
-    dump_reader_open(&exchange->backup->reader, store);
+    struct backup *backup = exchange->work;
+    dump_reader_open(&backup->reader, store);
     respond_in_pieces(exchange, "application/octet-stream");
     exchange->go_on = read_on;
 }
@@ -87,9 +88,15 @@ static void begin(struct exchange *exchange)
     exchange_await_store(exchange, MERGE_TIMEOUT_MS, send_store);
 }
 
+static void free_work(struct exchange *exchange)
+{
+    abandon(exchange->work);
+}
+
 void get_backup(struct exchange *exchange)
 {
-    exchange->backup = NEW(struct backup);
-    *exchange->backup = (struct backup){.job = {read_part, send_part}, .exchange = exchange};
+    struct backup *backup = exchange->work = NEW(struct backup);
+    *backup = (struct backup){.job = {read_part, send_part}, .exchange = exchange};
+    exchange->free_work = free_work;
     exchange_read(exchange, note_index, begin);
 }

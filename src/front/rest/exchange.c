@@ -41,8 +41,8 @@ static void free_exchange(struct http_connection *connection)
         node_read_cancel(exchange->node, &exchange->read);
     if (exchange->writing)
         node_write_cancel(exchange->node, &exchange->write);
-    if (exchange->backup)
-        backup_abandon(exchange->backup);
+    if (exchange->free_work)
+        exchange->free_work(exchange);
     http_request_free(exchange->request);
     identity_free(&exchange->identity);
     snapshot_free(&exchange->snapshot);

@@ -52,7 +52,9 @@ struct exchange {
     bool (*go_on)(struct exchange *exchange);
     uint64_t awaited_index, store_deadline_ms;
     void (*on_stored)(struct exchange *exchange, struct store *store);
-    struct backup *backup;
+    /* A handler's own state. `free_work` comes when the exchange goes away, answered or not. */
+    void *work;
+    void (*free_work)(struct exchange *exchange);
     struct buffer body; /* of the response */
     struct json json;   /* writes to it */
 };
@@ -122,6 +124,5 @@ void post_leader(struct exchange *exchange);
 void post_check(struct exchange *exchange);
 void get_metrics(struct exchange *exchange);
 void get_backup(struct exchange *exchange);
-
-/* Its exchange is going away. */
-void backup_abandon(struct backup *backup);
+void post_import(struct exchange *exchange);
+void get_presence(struct exchange *exchange);

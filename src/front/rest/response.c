@@ -102,7 +102,9 @@ static bool produce_snapshot(struct source *source, struct buffer *out)
 
 static void free_snapshot(struct source *source)
 {
-    free(CONTAINER_OF(source, struct streamed_snapshot, source));
+    struct streamed_snapshot *self = CONTAINER_OF(source, struct streamed_snapshot, source);
+    rendering_free(&self->rendering);
+    free(self);
 }
 
 void respond_snapshot(struct exchange *exchange, const char *content_type)

@@ -5,14 +5,18 @@
 
 static void get_websocket(struct exchange *exchange)
 {
-    const char *problem = NULL;
-    if (node_status(exchange->node).cut_off)
+    if (node_status(exchange->node).cut_off) {
         respond_error(exchange, &node_no_quorum);
-    else if ((problem =
-                  websocket_accept(exchange->request, outbox_tail(&exchange->client->outbox))))
+        return;
+    }
+    bool packs = websocket_offers(exchange->request, MSGPACK_SUBPROTOCOL);
+    const char *problem = websocket_accept(exchange->request, packs ? MSGPACK_SUBPROTOCOL : NULL,
+                                           outbox_tail(&exchange->client->outbox));
+    if (problem)
         respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, problem);
     else
-        exchange_switch(exchange, connection_start(exchange->client, &exchange->identity));
+        exchange_switch(exchange, connection_start(exchange->client, &exchange->identity,
+                                                   packs ? FORMAT_MSGPACK : FORMAT_JSON));
 }
 
 static const struct route routes[] = {
@@ -31,8 +35,10 @@ static const struct route routes[] = {
     {"POST", "/v1/leader", ADMIN, false, post_leader},
     {"POST", "/v1/checks", ADMIN, false, post_check},
     {"GET", "/v1/backup", ADMIN, false, get_backup},
+    {"POST", "/v1/import", ADMIN, true, post_import},
     {"GET", "/v1/docs/*/*", VIEWER, false, get_snapshot},
     {"GET", "/v1/docs/*/*/rows", VIEWER, false, get_rows},
+    {"GET", "/v1/docs/*/*/presence", VIEWER, false, get_presence},
     {"GET", "/v1/docs/*/*/text", VIEWER, false, get_text},
     {"PUT", "/v1/docs/*/*/text", EDITOR, true, put_text},
 };

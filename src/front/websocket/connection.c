@@ -33,7 +33,7 @@ static bool refuse_unsupported(struct connection *connection, const value *messa
 {
     (void)connection;
     (void)message;
-    return FAIL(error, ERR_NOT_SUPPORTED, "queries, presence and past snapshots are not supported");
+    return FAIL(error, ERR_NOT_SUPPORTED, "past snapshots are not supported");
 }
 
 static bool refuse_unknown(struct connection *connection, const value *message, struct error *error)
@@ -66,15 +66,16 @@ static const struct action *find_action(const value *message)
         ACTION("bu", PACE_READ, handle_read),
         ACTION("hs", PACE_ALONE, handle_handshake),
         ACTION("pp", PACE_AT_ONCE, handle_ping),
-        ACTION("qf", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("qs", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("qu", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("qf", PACE_READ, handle_query),
+        ACTION("qs", PACE_READ, handle_query),
+        ACTION("qu", PACE_READ, handle_query),
         ACTION("nf", PACE_AT_ONCE, refuse_unsupported),
         ACTION("nt", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("p", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("ps", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("pu", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("pr", PACE_AT_ONCE, refuse_unsupported),
+        ACTION("p", PACE_AT_ONCE, handle_presence),
+        ACTION("ps", PACE_AT_ONCE, handle_presence),
+        ACTION("pu", PACE_AT_ONCE, handle_presence),
+        ACTION("who", PACE_AT_ONCE, handle_presence),
+        ACTION("pr", PACE_AT_ONCE, handle_presence),
     };
     struct bytes name = value_bytes(value_get(message, "a"));
     for (size_t i = 0; i < COUNT_OF(actions); i++)
@@ -92,6 +93,8 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 {
     writes_cancel(connection);
     reads_cancel(connection);
+    queries_close(connection);
+    presence_of_connection_close(connection);
     if (client_is_ending(connection->client))
         return;
     websocket_add_close(outbox_tail(&connection->client->outbox), code, reason);
@@ -124,7 +127,8 @@ static bool take_message(struct connection *connection, struct bytes text)
     struct error error;
     value message;
     arena_clear(&front->scratch);
-    if (!json_parse(&front->scratch, text, front->options.max_depth, &message, &error)) {
+    if (!(connection->format == FORMAT_JSON ? json_parse : json_parse_msgpack)(
+            &front->scratch, text, front->options.max_depth, &message, &error)) {
         /* No answer could say whom it is for. */
         connection_close(connection,
                          error.code == ERR_LIMIT_EXCEEDED ? WSLAY_CODE_MESSAGE_TOO_BIG
@@ -140,13 +144,8 @@ static bool take_message(struct connection *connection, struct bytes text)
     action_handler *handle = connection->is_from_another_epoch && action->handle != handle_handshake
                                  ? refuse_other_epoch
                                  : action->handle;
-    if (!handle(connection, &message, &error)) {
-        struct result refusal = result_of_error(&error);
-        struct message reply = reply_begin(connection);
-        write_echo(&reply.json, &message);
-        write_error(&reply.json, &refusal);
-        reply_end(connection, &reply);
-    }
+    if (!handle(connection, &message, &error))
+        reply_refusal(connection, &message, &error);
     return true;
 }
 
@@ -155,8 +154,10 @@ static void on_message(struct websocket_reader *reader, struct bytes text, bool 
     struct connection *connection = CONTAINER_OF(reader, struct connection, reader);
     if (client_is_ending(connection->client))
         return;
-    if (!is_text) {
-        connection_close(connection, WSLAY_CODE_UNSUPPORTED_DATA, "messages must be text");
+    if (is_text != (connection->format == FORMAT_JSON)) {
+        connection_close(connection, WSLAY_CODE_UNSUPPORTED_DATA,
+                         is_text ? "with " MSGPACK_SUBPROTOCOL ", messages must be binary"
+                                 : "messages must be text");
     } else if (connection->held || !take_message(connection, text)) {
         struct held_message *held = NEW(struct held_message);
         held->text = bytes_clone(text);
@@ -246,6 +247,8 @@ static void free_connection(struct protocol *protocol)
     struct connection *connection = connection_of(protocol);
     writes_cancel(connection);
     reads_cancel(connection);
+    queries_free(connection);
+    presence_of_connection_free(connection);
     while (connection->held)
         drop_first_held(connection);
     while (connection->subscriptions)
@@ -258,12 +261,14 @@ static void free_connection(struct protocol *protocol)
     free(connection);
 }
 
-struct protocol *connection_start(struct client *client, struct identity *identity)
+struct protocol *connection_start(struct client *client, struct identity *identity,
+                                  enum json_format format)
 {
     struct front *front = client->front;
     struct connection *connection = NEW(struct connection);
     connection->protocol = (struct protocol){receive, resume, check, free_connection};
     connection->client = client;
+    connection->format = format;
     connection->node = front->options.node;
     connection->reader.on_message = on_message;
     connection->reader.max_message_bytes = front->options.message_bytes;

@@ -28,6 +28,8 @@ struct subscription {
     struct subscriber subscriber;
     struct connection *connection;
     struct topic *topic;
+    size_t holds; /* one for each live query that has the document, and one if `is_asked_for` */
+    bool is_asked_for;
 };
 
 struct connection_session {
@@ -44,6 +46,7 @@ struct connection {
     struct client *client;
     struct node *node;
     struct websocket_reader reader;
+    enum json_format format;
     struct identity identity;
     struct bytes id;
     uint64_t stream;
@@ -60,10 +63,15 @@ struct connection {
 
     struct subscription *subscriptions;
     struct connection_session session;
+    struct connection_presence *presence; /* NULL until it uses any */
+    struct connection_queries *queries;   /* likewise */
 };
 
+#define MSGPACK_SUBPROTOCOL "rowlock.msgpack"
+
 /* Takes over the identity. */
-struct protocol *connection_start(struct client *client, struct identity *identity);
+struct protocol *connection_start(struct client *client, struct identity *identity,
+                                  enum json_format format);
 
 /* Gives up all pending requests, and closes. */
 void connection_close(struct connection *connection, uint16_t code, const char *reason);
@@ -84,7 +92,7 @@ struct pending_write {
     struct node_write write;
     struct connection *connection;
     void (*answer)(struct pending_write *pending, const struct result *result);
-    struct bytes echo; /* the members of the request that its answer repeats, as JSON */
+    struct bytes echo; /* the members of the request that its answer repeats, packed */
     struct bytes document_key;
     struct authorship author;
     uint64_t version;
@@ -113,13 +121,23 @@ void session_follow(struct connection *connection, uint64_t id);
 action_handler handle_read;
 void reads_cancel(struct connection *connection);
 
+/* presence.c and queries.c. Closing gives up all that the connection has there, and may be
+ * repeated. It can come from a subscriber's `hear`, and leaves no topic; freeing comes last. */
+action_handler handle_presence, handle_query;
+void presence_of_connection_close(struct connection *connection);
+void presence_of_connection_free(struct connection *connection);
+void queries_close(struct connection *connection);
+void queries_free(struct connection *connection);
+
 /* subscriptions.c */
 struct subscription *subscription_find(struct connection *connection, struct bytes document_key);
-void subscription_start(struct connection *connection, struct topic *topic);
+struct subscription *subscription_hold(struct connection *connection, struct topic *topic);
+void subscription_release(struct subscription *subscription);
 void subscription_end(struct subscription *subscription);
 void subscription_send_locks(struct connection *connection, struct bytes document_key,
                              const struct snapshot *snapshot);
 
+#define TRIMMED_MEANWHILE_REASON "the history of a document was cut meanwhile; connect again"
 #define NEWS_GAP_REASON "this node has skipped ahead; connect again to catch up"
 struct bytes lock_event_name(enum lock_event event);
 

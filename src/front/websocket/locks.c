@@ -66,7 +66,7 @@ static void answer(struct pending_write *pending, const struct result *result)
     struct connection *connection = pending->connection;
     struct message reply = reply_begin(connection);
     struct json *json = &reply.json;
-    json_raw(json, pending->echo);
+    write_packed_echo(json, connection, pending->echo);
     if (result->code)
         write_error(json, result);
     if (result->fence) {

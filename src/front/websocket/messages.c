@@ -1,12 +1,17 @@
 #include "front/websocket/messages.h"
 
-#include "ot/delta_codec.h"
-#include "ot/rich_text.h"
+#include "base/pack.h"
 #include "state/keys.h"
 
-struct message message_begin(struct buffer *out)
+static enum wslay_opcode opcode_of(const struct json *json)
 {
-    struct message message = {.json.out = out, .start = websocket_begin_frame(out)};
+    return json->format == FORMAT_JSON ? WSLAY_TEXT_FRAME : WSLAY_BINARY_FRAME;
+}
+
+struct message message_begin(struct buffer *out, enum json_format format)
+{
+    struct message message = {.json = {.out = out, .format = format},
+                              .start = websocket_begin_frame(out)};
     json_open(&message.json, '{');
     return message;
 }
@@ -14,7 +19,7 @@ struct message message_begin(struct buffer *out)
 void message_end(struct message *message)
 {
     json_close(&message->json, '}');
-    websocket_end_frame(message->json.out, message->start, WSLAY_TEXT_FRAME, true);
+    websocket_end_frame(message->json.out, message->start, opcode_of(&message->json), true);
 }
 
 /* The newest message does not count, so that one of any size gets through to a client that keeps
@@ -33,7 +38,7 @@ static void drop_if_slow(struct connection *connection, size_t newest_bytes)
 
 struct message reply_begin(struct connection *connection)
 {
-    return message_begin(outbox_tail(&connection->client->outbox));
+    return message_begin(outbox_tail(&connection->client->outbox), connection->format);
 }
 
 void reply_end(struct connection *connection, struct message *message)
@@ -46,6 +51,75 @@ void reply_shared(struct connection *connection, struct shared *frame)
 {
     outbox_add_shared(&connection->client->outbox, frame);
     drop_if_slow(connection, frame->buffer.size);
+}
+
+/* Each piece is a fragment of the one message. */
+static bool produce_long_reply(struct source *source, struct buffer *out)
+{
+    struct long_reply *reply = CONTAINER_OF(source, struct long_reply, source);
+    if (!reply->written) {
+        if (!reply->started)
+            json_open(&reply->json, '{');
+        reply->started = true;
+        reply->written = !reply->write(reply, &reply->json);
+        if (reply->written)
+            json_close(&reply->json, '}');
+    }
+    bool is_json = reply->json.format == FORMAT_JSON;
+    if (!reply->written && !is_json)
+        return true;
+
+    struct bytes rest = bytes_from(buffer_bytes(&reply->unsent), is_json ? 0 : reply->sent_bytes);
+    struct bytes piece = {rest.data, is_json ? rest.size : MIN(rest.size, SOURCE_PIECE_BYTES)};
+    bool is_last = reply->written && piece.size == rest.size;
+    size_t start = websocket_begin_frame(out);
+    buffer_add(out, piece);
+    websocket_end_frame(out, start,
+                        reply->sent_bytes ? WSLAY_CONTINUATION_FRAME : opcode_of(&reply->json),
+                        is_last);
+    reply->sent_bytes += piece.size;
+    if (is_json)
+        reply->unsent.size = 0;
+    return !is_last;
+}
+
+static void free_long_reply(struct source *source)
+{
+    struct long_reply *reply = CONTAINER_OF(source, struct long_reply, source);
+    json_abandon(&reply->json);
+    buffer_free(&reply->unsent);
+    reply->free(reply);
+}
+
+void reply_long(struct connection *connection, struct long_reply *reply)
+{
+    *reply = (struct long_reply){reply->write, reply->free,
+                                 .source = {.produce = produce_long_reply, .free = free_long_reply},
+                                 .json = {.out = &reply->unsent, .format = connection->format}};
+    outbox_add_source(&connection->client->outbox, &reply->source);
+}
+
+static void end_with_error(struct connection *connection, struct message *reply,
+                           const struct error *error)
+{
+    struct result refusal = result_of_error(error);
+    write_error(&reply->json, &refusal);
+    reply_end(connection, reply);
+}
+
+void reply_refusal(struct connection *connection, const value *request, const struct error *error)
+{
+    struct message reply = reply_begin(connection);
+    write_echo(&reply.json, request);
+    end_with_error(connection, &reply, error);
+}
+
+void reply_packed_refusal(struct connection *connection, struct bytes echo,
+                          const struct error *error)
+{
+    struct message reply = reply_begin(connection);
+    write_packed_echo(&reply.json, connection, echo);
+    end_with_error(connection, &reply, error);
 }
 
 void write_address(struct json *json, struct bytes action, struct bytes document_key)
@@ -64,40 +138,41 @@ void write_error(struct json *json, const struct result *refusal)
     json_close(json, '}');
 }
 
-void write_echo(struct json *json, const value *request)
+#define ECHO_MAX_MEMBERS 9
+
+static value echo_of(const value *request, msgpack_object_kv members[ECHO_MAX_MEMBERS])
 {
-    static const char *const names[] = {"a", "id", "c", "d", "v", "src", "seq", "b", "ch"};
+    static const char *const names[ECHO_MAX_MEMBERS] = {"a",   "id",  "c", "d", "v",
+                                                        "src", "seq", "b", "ch"};
+    uint32_t count = 0;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const value *member = value_get(request, names[i]);
-        if (member) {
-            json_key_bytes(json, bytes_of(names[i]));
-            json_value(json, member);
-        }
+        if (member)
+            members[count++] = (msgpack_object_kv){value_of_string(bytes_of(names[i])), *member};
     }
+    return (value){MSGPACK_OBJECT_MAP, .via.map = {count, members}};
 }
 
-void write_source(struct json *json, const struct authorship *author)
+void write_echo(struct json *json, const value *request)
 {
-    if (author->source.size) {
-        JSON_STRING(json, "src", author->source);
-        JSON_UINT(json, "seq", author->sequence);
-    }
+    msgpack_object_kv members[ECHO_MAX_MEMBERS];
+    value echo = echo_of(request, members);
+    json_members(json, &echo);
 }
 
-static void write_body(struct json *json, const struct edit *edit)
+void echo_pack(struct buffer *out, const value *request)
 {
-    if (edit->kind == EDIT_DELETE) {
-        JSON_BOOL(json, "del", true);
-    } else if (edit->kind == EDIT_OP) {
-        JSON_KEY(json, "op");
-        delta_write_json(json, edit->delta);
-    } else {
-        JSON_OPEN(json, "create", '{');
-        JSON_STRING(json, "type", BYTES(RICH_TEXT_URI));
-        JSON_KEY(json, "data");
-        delta_write_json(json, edit->delta);
-        json_close(json, '}');
-    }
+    msgpack_object_kv members[ECHO_MAX_MEMBERS];
+    value echo = echo_of(request, members);
+    pack_value(out, &echo);
+}
+
+void write_packed_echo(struct json *json, struct connection *connection, struct bytes echo)
+{
+    value members;
+    bool valid = value_unpack_next(&connection->client->front->scratch, &echo, &members);
+    ASSERT(valid);
+    json_members(json, &members);
 }
 
 static void write_amendment(struct json *json, const struct edit *edit)
@@ -109,9 +184,9 @@ static void write_amendment(struct json *json, const struct edit *edit)
     JSON_OPEN(json, "fixup", '[');
     json_open(json, '{');
     JSON_UINT(json, "v", edit->version);
-    write_source(json, &edit->author);
+    render_source(json, &edit->author);
     JSON_KEY(json, "op");
-    delta_write_json(json, amendment.fixup);
+    type_of(edit->type)->write_op(json, amendment.fixup);
     json_close(json, '}');
     json_close(json, ']');
     JSON_OPEN(json, "refused", '{');
@@ -126,9 +201,9 @@ void write_edit(struct json *json, struct bytes document_key, const struct edit 
 {
     write_address(json, BYTES("op"), document_key);
     JSON_UINT(json, "v", edit->version);
-    write_source(json, &edit->author);
+    render_source(json, &edit->author);
     if (form != EDIT_ACK)
-        write_body(json, edit);
+        render_edit_body(json, edit);
     if (form != EDIT_FOR_OTHERS && edit->amendment.size)
         write_amendment(json, edit);
 }

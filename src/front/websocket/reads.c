@@ -16,13 +16,13 @@ struct pending_read {
     struct connection *connection;
     char verb; /* f, s or u */
     bool is_bulk, with_snapshots;
-    struct buffer reply; /* its members, but for the snapshots */
+    struct bytes collection; /* owned */
     VECTOR(struct wanted) documents;
     struct pending_read *prev, *next;
 
-    /* With snapshots, it goes on as the source of its reply. */
-    struct source source;
-    struct json json;
+    /* With snapshots, it goes on as its reply. */
+    struct long_reply reply;
+    bool has_begun;
     struct rendering rendering;
     size_t rendered;
 };
@@ -34,7 +34,8 @@ static void free_read(struct pending_read *pending)
         snapshot_free(&wanted->snapshot);
     }
     VECTOR_FREE(pending->documents);
-    buffer_free(&pending->reply);
+    bytes_free(pending->collection);
+    rendering_free(&pending->rendering);
     free(pending);
 }
 
@@ -66,51 +67,91 @@ static void look(struct node_read *read, struct state *state)
                           wants_locks(pending));
 }
 
-/* Each piece is a fragment of the one message. */
-static bool produce_snapshots(struct source *source, struct buffer *out)
+/* A client that is behind the start of history can never catch up. */
+static bool is_too_old(const struct pending_read *pending, const struct wanted *wanted)
 {
-    struct pending_read *pending = CONTAINER_OF(source, struct pending_read, source);
-    struct json *json = &pending->json;
-    size_t start = websocket_begin_frame(out);
-    bool is_first = !json->out;
-    json->out = out;
-    if (is_first) {
-        json_open(json, '{');
-        json_raw(json, buffer_bytes(&pending->reply));
+    return pending->verb != 'u' && wanted->from_version < wanted->snapshot.oldest_version;
+}
+
+static void write_read_echo(struct json *json, const struct pending_read *pending)
+{
+    if (!pending->is_bulk) {
+        write_address(json, (struct bytes){&pending->verb, 1},
+                      pending->documents.items[0].topic->key);
+        return;
+    }
+    JSON_STRING(json, "a", ((struct bytes){(char[]){'b', pending->verb}, 2}));
+    JSON_STRING(json, "c", pending->collection);
+    if (pending->with_snapshots)
+        return;
+    bool has_versions = pending->verb != 'u';
+    JSON_OPEN(json, "b", has_versions ? '{' : '[');
+    VECTOR_EACH (wanted, pending->documents) {
+        if (!has_versions) {
+            json_string(json, document_key_id(wanted->topic->key));
+        } else if (!is_too_old(pending, wanted)) {
+            json_key_bytes(json, document_key_id(wanted->topic->key));
+            json_uint(json, wanted->from_version);
+        }
+    }
+    json_close(json, has_versions ? '}' : ']');
+}
+
+/* Also for a document of a bulk request, since the stock client matches answers by document. */
+static void refuse_too_old(const struct pending_read *pending, const struct wanted *wanted)
+{
+    struct error error;
+    history_refuse_trimmed(wanted->from_version, wanted->snapshot.oldest_version, &error);
+    struct result refusal = result_of_error(&error);
+    struct message reply = reply_begin(pending->connection);
+    write_address(&reply.json, (struct bytes){&pending->verb, 1}, wanted->topic->key);
+    write_error(&reply.json, &refusal);
+    reply_end(pending->connection, &reply);
+}
+
+static bool write_snapshots(struct long_reply *reply, struct json *json)
+{
+    struct pending_read *pending = CONTAINER_OF(reply, struct pending_read, reply);
+    size_t enough = json->out->size + SOURCE_PIECE_BYTES;
+    if (!pending->has_begun) {
+        pending->has_begun = true;
+        write_read_echo(json, pending);
         JSON_KEY(json, "data");
         if (pending->is_bulk)
             json_open(json, '{');
     }
-    while (pending->rendered < pending->documents.count && out->size - start < SOURCE_PIECE_BYTES) {
+    while (pending->rendered < pending->documents.count) {
         struct wanted *wanted = &pending->documents.items[pending->rendered];
+        if (json->out->size >= enough)
+            return true;
         if (pending->is_bulk && !pending->rendering.started)
             json_key_bytes(json, document_key_id(wanted->topic->key));
         if (render_snapshot(&pending->rendering, &wanted->snapshot, json))
             continue;
         snapshot_free(&wanted->snapshot);
-        pending->rendering = (struct rendering){0};
+        rendering_free(&pending->rendering);
         pending->rendered++;
     }
-    bool is_last = pending->rendered == pending->documents.count;
-    for (int open = is_last ? 1 + pending->is_bulk : 0; open; open--)
+    if (pending->is_bulk)
         json_close(json, '}');
-    websocket_end_frame(out, start, is_first ? WSLAY_TEXT_FRAME : WSLAY_CONTINUATION_FRAME,
-                        is_last);
-    return !is_last;
+    return false;
 }
 
-static void free_source(struct source *source)
+static void free_reply(struct long_reply *reply)
 {
-    free_read(CONTAINER_OF(source, struct pending_read, source));
+    free_read(CONTAINER_OF(reply, struct pending_read, reply));
 }
 
 static void update_subscription(const struct pending_read *pending, const struct wanted *wanted)
 {
     struct subscription *existing = subscription_find(pending->connection, wanted->topic->key);
-    if (pending->verb == 'u' && existing)
-        subscription_end(existing);
-    else if (pending->verb == 's')
-        subscription_start(pending->connection, wanted->topic);
+    bool is_asked_for = existing && existing->is_asked_for;
+    if (pending->verb == 'u' && is_asked_for) {
+        existing->is_asked_for = false;
+        subscription_release(existing);
+    } else if (pending->verb == 's' && !is_asked_for) {
+        subscription_hold(pending->connection, wanted->topic)->is_asked_for = true;
+    }
 }
 
 static void on_done(struct node_read *read, const struct error *error)
@@ -126,20 +167,24 @@ static void on_done(struct node_read *read, const struct error *error)
     }
 
     VECTOR_EACH (wanted, pending->documents) {
+        if (is_too_old(pending, wanted)) {
+            refuse_too_old(pending, wanted);
+            continue;
+        }
         send_catch_up(connection, wanted->topic->key, wanted->from_version,
                       wanted->snapshot.version);
         update_subscription(pending, wanted);
     }
     if (pending->with_snapshots) {
-        pending->source = (struct source){.produce = produce_snapshots, .free = free_source};
-        outbox_add_source(&connection->client->outbox, &pending->source);
-    } else {
+        pending->reply = (struct long_reply){.write = write_snapshots, .free = free_reply};
+        reply_long(connection, &pending->reply);
+    } else if (pending->is_bulk || !is_too_old(pending, pending->documents.items)) {
         struct message reply = reply_begin(connection);
-        json_raw(&reply.json, buffer_bytes(&pending->reply));
+        write_read_echo(&reply.json, pending);
         reply_end(connection, &reply);
     }
     VECTOR_EACH (wanted, pending->documents)
-        if (wants_locks(pending))
+        if (wants_locks(pending) && !is_too_old(pending, wanted))
             subscription_send_locks(connection, wanted->topic->key, &wanted->snapshot);
     if (!pending->with_snapshots)
         free_read(pending);
@@ -182,7 +227,7 @@ static bool add_bulk(struct pending_read *pending, const value *message, const v
 
 static bool describe(struct pending_read *pending, const value *message, struct error *error)
 {
-    struct json json = {.out = &pending->reply};
+
     struct bytes action = value_bytes(value_get(message, "a"));
     const value *bulk = value_get(message, "b"), *version = value_get(message, "v");
     ASSERT(action.size); /* the message came here by its action */
@@ -191,21 +236,10 @@ static bool describe(struct pending_read *pending, const value *message, struct 
     pending->with_snapshots =
         pending->verb != 'u' &&
         (pending->is_bulk ? value_is(bulk, MSGPACK_OBJECT_ARRAY) : value_is_null(version));
-    if (!pending->is_bulk) {
-        if (!add_document(pending, message, value_get(message, "d"), version, error))
-            return false;
-        write_address(&json, action, pending->documents.items[0].topic->key);
-        return true;
-    }
-    if (!add_bulk(pending, message, bulk, error))
-        return false;
-    JSON_STRING(&json, "a", action);
-    JSON_STRING(&json, "c", value_bytes(value_get(message, "c")));
-    if (!pending->with_snapshots) {
-        JSON_KEY(&json, "b");
-        json_value(&json, bulk);
-    }
-    return true;
+    pending->collection = bytes_clone(value_bytes(value_get(message, "c")));
+    return pending->is_bulk
+               ? add_bulk(pending, message, bulk, error)
+               : add_document(pending, message, value_get(message, "d"), version, error);
 }
 
 bool handle_read(struct connection *connection, const value *message, struct error *error)

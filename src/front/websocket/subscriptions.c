@@ -15,7 +15,11 @@ static bool produce_catch_up(struct source *source, struct buffer *out)
          self->next < self->until && out->size < enough;) {
         const struct edit *edit =
             node_edit(self->connection->node, self->document_key, self->next++);
-        struct message message = message_begin(out);
+        if (!edit) {
+            stream_close(&self->connection->client->stream); /* its next read gets the reason */
+            return true;
+        }
+        struct message message = message_begin(out, self->connection->format);
         write_edit(&message.json, self->document_key, edit, edit_form_for(self->connection, edit));
         message_end(&message);
     }
@@ -82,18 +86,19 @@ void subscription_send_locks(struct connection *connection, struct bytes documen
     reply_end(connection, &reply);
 }
 
-static struct shared *encode_once(struct news *news, struct bytes document_key)
+static struct shared *encode_once(struct news *news, struct bytes document_key,
+                                  enum json_format format)
 {
-    if (news->encoded)
-        return news->encoded;
-    news->encoded = shared_new();
-    struct message message = message_begin(&news->encoded->buffer);
+    if (news->encoded[format])
+        return news->encoded[format];
+    news->encoded[format] = shared_new();
+    struct message message = message_begin(&news->encoded[format]->buffer, format);
     if (news->kind == NEWS_EDIT)
         write_edit(&message.json, document_key, news->edit, EDIT_FOR_OTHERS);
     else
         write_locks(&message.json, document_key, news->version, &news->lock, 1, news->event);
     message_end(&message);
-    return news->encoded;
+    return news->encoded[format];
 }
 
 static void hear_edit(struct connection *connection, struct bytes document_key, struct news *news)
@@ -101,7 +106,7 @@ static void hear_edit(struct connection *connection, struct bytes document_key, 
     if (writes_acknowledge(connection, document_key, news->edit))
         return;
     if (edit_form_for(connection, news->edit) == EDIT_FOR_OTHERS) {
-        reply_shared(connection, encode_once(news, document_key));
+        reply_shared(connection, encode_once(news, document_key, connection->format));
         return;
     }
     struct message reply = reply_begin(connection);
@@ -120,7 +125,7 @@ static void hear(struct subscriber *subscriber, struct news *news)
     else if (news->kind == NEWS_GAP)
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, NEWS_GAP_REASON);
     else if (connection->wants_additions)
-        reply_shared(connection, encode_once(news, subscription->key));
+        reply_shared(connection, encode_once(news, subscription->key, connection->format));
 }
 
 struct subscription *subscription_find(struct connection *connection, struct bytes document_key)
@@ -130,15 +135,24 @@ struct subscription *subscription_find(struct connection *connection, struct byt
     return subscription;
 }
 
-void subscription_start(struct connection *connection, struct topic *topic)
+struct subscription *subscription_hold(struct connection *connection, struct topic *topic)
 {
-    if (subscription_find(connection, topic->key))
-        return;
-    struct subscription *subscription = NEW(struct subscription);
-    *subscription = (struct subscription){
-        .key = topic->key, .subscriber.hear = hear, .connection = connection, .topic = topic};
-    TABLE_ADD(connection->subscriptions, subscription);
-    topic_join(topic, &subscription->subscriber);
+    struct subscription *subscription = subscription_find(connection, topic->key);
+    if (!subscription) {
+        subscription = NEW(struct subscription);
+        *subscription = (struct subscription){
+            .key = topic->key, .subscriber.hear = hear, .connection = connection, .topic = topic};
+        TABLE_ADD(connection->subscriptions, subscription);
+        topic_join(topic, &subscription->subscriber);
+    }
+    subscription->holds++;
+    return subscription;
+}
+
+void subscription_release(struct subscription *subscription)
+{
+    if (--subscription->holds == 0)
+        subscription_end(subscription);
 }
 
 void subscription_end(struct subscription *subscription)

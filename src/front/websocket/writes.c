@@ -1,8 +1,7 @@
 /* Requests that go through the log, and among them `op`. */
 #include "front/websocket/messages.h"
 
-#include "ot/delta_codec.h"
-#include "ot/rich_text.h"
+#include "front/edit_request.h"
 
 static void unlink_write(struct connection *connection, struct pending_write *pending)
 {
@@ -42,7 +41,7 @@ void write_start(struct connection *connection, const value *message, struct req
         request->session_key = (struct bytes){connection->session.key, SESSION_KEY_BYTES};
     struct buffer echo = {0};
     if (message)
-        write_echo(&(struct json){.out = &echo}, message);
+        echo_pack(&echo, message);
 
     struct pending_write *pending = allocate(
         sizeof *pending + echo.size + request->document_key.size + request->author.source.size);
@@ -90,7 +89,7 @@ static void refuse_op(const struct pending_write *pending, const struct result *
     write_address(&reply.json, BYTES("op"), pending->document_key);
     if (pending->version != CURRENT_VERSION)
         JSON_UINT(&reply.json, "v", pending->version);
-    write_source(&reply.json, &pending->author);
+    render_source(&reply.json, &pending->author);
     write_error(&reply.json, result);
     reply_end(pending->connection, &reply);
 }
@@ -108,44 +107,13 @@ static void answer_op(struct pending_write *pending, const struct result *result
     /* The author transforms its op over these itself, so it needs them before the ack. */
     if (!subscription_find(connection, key))
         send_catch_up(connection, key, pending->version, result->version);
-    send_ack(connection, key,
-             result->amended
-                 ? node_edit(connection->node, key, result->version)
-                 : &(struct edit){.version = result->version, .author = pending->author});
-}
-
-static bool read_create(struct arena *arena, const value *create, struct delta *content,
-                        struct error *error)
-{
-    const value *type = value_get(create, "type");
-    if (!value_is(type, MSGPACK_OBJECT_STR))
-        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "create must be an object with a type");
-    if (!bytes_equal(value_bytes(type), BYTES(RICH_TEXT_NAME)) &&
-        !bytes_equal(value_bytes(type), BYTES(RICH_TEXT_URI)))
-        return FAIL(error, ERR_DOC_TYPE_NOT_RECOGNIZED,
-                    "the only type here is " RICH_TEXT_NAME ", not %.*s",
-                    BYTES_ARGS(value_bytes(type)));
-    return delta_parse_document(arena, value_get(create, "data"), content, error);
-}
-
-static bool read_body(struct arena *arena, const value *message, struct request *request,
-                      struct error *error)
-{
-    const value *op = value_get(message, "op"), *create = value_get(message, "create"),
-                *delete = value_get(message, "del");
-    if (!value_is_null(op) + !value_is_null(create) + !value_is_null(delete) > 1)
-        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "only one of op, create and del may be given");
-    if (!value_is_null(create)) {
-        request->kind = REQUEST_CREATE;
-        return read_create(arena, create, &request->delta, error);
-    }
-    if (!value_is_null(delete)) {
-        request->kind = REQUEST_DELETE;
-        return value_is_true(delete) || FAIL(error, ERR_OT_OP_BADLY_FORMED, "del must be true");
-    }
-    /* ShareDB gives a message with no body a version too. */
-    request->kind = REQUEST_OP;
-    return !op || delta_parse_op(arena, op, &request->delta, error);
+    struct edit plain = {.version = result->version, .author = pending->author};
+    const struct edit *edit =
+        result->amended ? node_edit(connection->node, key, result->version) : &plain;
+    if (edit)
+        send_ack(connection, key, edit);
+    else
+        connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, TRIMMED_MEANWHILE_REASON);
 }
 
 static bool read_author(struct connection *connection, const value *message,
@@ -170,7 +138,7 @@ bool handle_op(struct connection *connection, const value *message, struct error
         !read_optional_count(value_get(message, "v"), "v", &request.version, error) ||
         (!value_is_null(fence) && !read_fence(fence, &request.fence, error)) ||
         !read_author(connection, message, &request, error) ||
-        !read_body(&connection->client->front->scratch, message, &request, error) ||
+        !edit_request_read(&connection->client->front->scratch, message, &request, error) ||
         !node_admits(connection->node, &request, error))
         return false;
     write_start(connection, NULL, &request, answer_op);

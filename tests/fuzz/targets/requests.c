@@ -87,6 +87,7 @@ static struct request take_request(struct trial *trial, enum request_kind kind)
                               .ttl_ms = SESSION_MIN_TTL_MS};
     /* One behind version 0 is CURRENT_VERSION, and more is in the future. */
     request.version = document_find(trial->leader, request.document_key)->version - take(trial, 8);
+    request.type = TYPE_RICH_TEXT;
     if (kind == REQUEST_CREATE || kind == REQUEST_OP)
         request.delta = take_delta(trial, kind == REQUEST_CREATE);
     if (kind == REQUEST_PUT_TEXT) {
@@ -162,7 +163,7 @@ static void check_locks(struct state *state, struct document *document)
 
 static struct result submit(struct trial *trial, struct request request)
 {
-    static const struct decide_limits limits = {.document_bytes = 6 * KIB, .message_bytes = KIB};
+    static const struct decide_limits limits = {.content = {6 * KIB, 16}, .message_bytes = KIB};
     struct effects effects = {0};
     struct decision decision = {.state = trial->leader,
                                 .limits = &limits,
