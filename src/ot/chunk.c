@@ -7,13 +7,16 @@
 /* Keeps a chunk of tiny runs from having many. */
 #define RUN_WEIGHT 8
 
+/* What an edited chunk gets to grow into, beside an eighth of its weight. */
+#define SPARE_BYTES 32
+
 struct measure component_measure(const struct component *insert)
 {
     if (insert->kind == INSERT_EMBED)
-        return (struct measure){insert->content.size, 1, 1, 0};
+        return (struct measure){insert->content.size, 1, 0};
     struct text_counts counts = text_count(insert->content);
     return (struct measure){insert->content.size - 2 * counts.low_surrogates, counts.units,
-                            counts.units - counts.low_surrogates, counts.newlines};
+                            counts.newlines};
 }
 
 static bool continues_run(const struct component *before, const struct component *insert)
@@ -26,6 +29,14 @@ size_t chunk_run_weight(const struct component *before, const struct component *
 {
     bool starts_later_run = before && !continues_run(before, insert);
     return insert->content.size + (starts_later_run ? RUN_WEIGHT + insert->attributes.size : 0);
+}
+
+static void sum_nesting(struct chunk *chunk)
+{
+    chunk->nesting = (struct nesting){0};
+    for (size_t i = 0; i < chunk->run_count; i++)
+        if (chunk->runs[i].kind == INSERT_TEXT)
+            nesting_append_text(&chunk->nesting, chunk->runs[i].content);
 }
 
 struct chunk *chunk_new(struct delta inserts)
@@ -46,11 +57,13 @@ struct chunk *chunk_new(struct delta inserts)
 
     struct chunk *chunk = allocate(sizeof *chunk + run_count * sizeof(struct component) +
                                    measure.newlines * sizeof(uint64_t) + data_size);
-    *chunk = (struct chunk){1, measure, (uint64_t *)(chunk->runs + run_count), 0};
+    *chunk = (struct chunk){
+        .references = 1, .measure = measure, .row_ids = (uint64_t *)(chunk->runs + run_count)};
     char *place = (char *)(chunk->row_ids + measure.newlines);
     struct component *run = NULL;
     for (size_t i = 0; i < inserts.count; i++) {
         const struct component *insert = &inserts.items[i];
+        chunk->weight += chunk_run_weight(run, insert);
         if (!run || !continues_run(run, insert)) {
             run = &chunk->runs[chunk->run_count++];
             *run = (struct component){.kind = insert->kind};
@@ -60,6 +73,7 @@ struct chunk *chunk_new(struct delta inserts)
         run->content.size += bytes_place(&place, insert->content).size;
         run->length += insert->length;
     }
+    sum_nesting(chunk);
     return chunk;
 }
 
@@ -75,14 +89,51 @@ void chunk_release(struct chunk *chunk)
         free(chunk);
 }
 
-struct chunk *chunk_unshare(struct chunk *chunk)
+static const char *end_of_text(const struct chunk *chunk)
 {
-    if (chunk->references == 1)
+    struct bytes last = chunk->runs[chunk->run_count - 1].content;
+    return last.data + last.size;
+}
+
+struct chunk *chunk_unshare(struct chunk *chunk, size_t extra_bytes)
+{
+    if (chunk->references == 1 && chunk->spare_bytes >= extra_bytes)
         return chunk;
-    struct chunk *copy = chunk_new((struct delta){chunk->runs, chunk->run_count});
-    memcpy(copy->row_ids, chunk->row_ids, chunk->measure.newlines * sizeof(uint64_t));
-    chunk->references--;
+    const char *old = (const char *)chunk;
+    size_t size = (size_t)(end_of_text(chunk) - old);
+    size_t spare = extra_bytes ? extra_bytes + SPARE_BYTES + chunk->weight / 8 : 0;
+    struct chunk *copy = memcpy(allocate(size + spare), chunk, size);
+    copy->references = 1;
+    copy->spare_bytes = (uint32_t)spare;
+    copy->row_ids = (uint64_t *)(copy->runs + copy->run_count);
+    for (struct component *run = copy->runs; run < copy->runs + copy->run_count; run++) {
+        run->content.data = (char *)copy + (run->content.data - old);
+        run->attributes.data = (char *)copy + (run->attributes.data - old);
+    }
+    chunk_release(chunk);
     return copy;
+}
+
+void chunk_splice(struct chunk *chunk, const struct chunk_splice *splice)
+{
+    struct component *run = &chunk->runs[splice->run];
+    char *place = (char *)run->content.data + splice->offset_bytes;
+    const char *tail = place + splice->removed_bytes;
+    ptrdiff_t shift = (ptrdiff_t)splice->inserted.size - (ptrdiff_t)splice->removed_bytes;
+    memmove(place + splice->inserted.size, tail, (size_t)(end_of_text(chunk) - tail));
+    bytes_place(&place, splice->inserted);
+
+    run->content.size += (size_t)shift;
+    run->length += (uint32_t)splice->growth.units;
+    while (++run < chunk->runs + chunk->run_count) {
+        run->content.data += shift;
+        run->attributes.data += shift;
+    }
+    chunk->weight += (size_t)shift;
+    chunk->spare_bytes -= (uint32_t)shift;
+    measure_add(&chunk->measure, &splice->growth);
+    if (splice->has_markers)
+        sum_nesting(chunk);
 }
 
 void chunk_pack(struct buffer *out, const struct chunk *chunk)

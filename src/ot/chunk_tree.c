@@ -46,21 +46,22 @@ static size_t count(const struct measure *measure, enum counted_in counted)
 struct chunk_node *chunk_tree_find(const struct chunk_tree *tree, enum counted_in counted,
                                    size_t index, struct measure *before)
 {
-    *before = (struct measure){0};
+    struct measure sum = {0};
     struct chunk_node *node = tree->root;
     while (node) {
         struct chunk_node *left = node->children[LEFT];
-        if (left && index < count(before, counted) + count(&left->total, counted)) {
+        if (left && index < count(&sum, counted) + count(&left->total, counted)) {
             node = left;
             continue;
         }
         if (left)
-            measure_add(before, &left->total);
-        if (index < count(before, counted) + count(&node->chunk->measure, counted))
+            measure_add(&sum, &left->total);
+        if (index < count(&sum, counted) + count(&node->chunk->measure, counted))
             break;
-        measure_add(before, &node->chunk->measure);
+        measure_add(&sum, &node->chunk->measure);
         node = node->children[RIGHT];
     }
+    *before = sum;
     return node;
 }
 
@@ -76,6 +77,17 @@ static void recount(struct chunk_node *node)
     for (int side = LEFT; side <= RIGHT; side++)
         if (node->children[side])
             measure_add(&node->total, &node->children[side]->total);
+
+    node->nesting = node->children[LEFT] ? node->children[LEFT]->nesting : (struct nesting){0};
+    nesting_append(&node->nesting, node->chunk->nesting);
+    if (node->children[RIGHT])
+        nesting_append(&node->nesting, node->children[RIGHT]->nesting);
+}
+
+static void recount_upwards(struct chunk_node *node)
+{
+    for (; node; node = node->parent)
+        recount(node);
 }
 
 static void adopt(struct chunk_node *parent, enum side side, struct chunk_node *child)
@@ -124,18 +136,15 @@ static void rebalance_upwards(struct chunk_tree *tree, struct chunk_node *node)
 
 void chunk_tree_mark_changed(struct chunk_tree *tree, struct chunk_node *node)
 {
-    if (!node || node->changed)
+    if (!node || node->changed || tree->trial)
         return;
     node->changed = true;
     DL_APPEND2(tree->changed, node, changed_prev, changed_next);
 }
 
-struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node *previous,
-                                     struct chunk *chunk, uint64_t id)
+static void attach(struct chunk_tree *tree, struct chunk_node *previous, struct chunk_node *node)
 {
-    struct chunk_node *node = NEW(struct chunk_node);
-    node->chunk = chunk;
-    node->id = id;
+    node->parent = node->children[LEFT] = node->children[RIGHT] = NULL;
     if (!tree->root)
         tree->root = node;
     else if (previous && !previous->children[RIGHT])
@@ -143,27 +152,10 @@ struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node 
     else
         adopt(previous ? chunk_tree_next(previous) : chunk_tree_first(tree), LEFT, node);
     rebalance_upwards(tree, node);
-    chunk_tree_mark_changed(tree, previous);
-    chunk_tree_mark_changed(tree, node);
-    return node;
 }
 
-void chunk_tree_replace(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk)
+static void detach(struct chunk_tree *tree, struct chunk_node *node)
 {
-    chunk_release(node->chunk);
-    node->chunk = chunk;
-    chunk_tree_mark_changed(tree, node);
-    for (; node; node = node->parent)
-        recount(node);
-}
-
-void chunk_tree_remove(struct chunk_tree *tree, struct chunk_node *node)
-{
-    chunk_tree_mark_changed(tree, chunk_tree_previous(node));
-    if (node->changed)
-        DL_DELETE2(tree->changed, node, changed_prev, changed_next);
-    VECTOR_PUSH(tree->removed_ids, node->id);
-
     struct chunk_node *lowest_changed = node->parent;
     if (node->children[LEFT] && node->children[RIGHT]) {
         struct chunk_node *heir = chunk_tree_next(node);
@@ -176,8 +168,108 @@ void chunk_tree_remove(struct chunk_tree *tree, struct chunk_node *node)
         take_place(tree, node, node->children[node->children[LEFT] ? LEFT : RIGHT]);
     }
     rebalance_upwards(tree, lowest_changed);
+}
+
+static void free_node(struct chunk_node *node)
+{
     chunk_release(node->chunk);
     free(node);
+}
+
+struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node *previous,
+                                     struct chunk *chunk, uint64_t id)
+{
+    struct chunk_node *node = NEW(struct chunk_node);
+    node->chunk = chunk;
+    node->id = id;
+    attach(tree, previous, node);
+    chunk_tree_mark_changed(tree, previous);
+    chunk_tree_mark_changed(tree, node);
+    if (tree->trial) {
+        node->saved = true;
+        VECTOR_PUSH(tree->trial->steps, (struct chunk_undo){.kind = UNDO_INSERT, .node = node});
+    }
+    return node;
+}
+
+static void prepare_change(struct chunk_tree *tree, struct chunk_node *node)
+{
+    chunk_tree_mark_changed(tree, node);
+    if (!tree->trial || node->saved)
+        return;
+    node->saved = true;
+    VECTOR_PUSH(tree->trial->steps,
+                (struct chunk_undo){UNDO_REPLACE, node, .chunk = chunk_hold(node->chunk)});
+}
+
+static void set_chunk(struct chunk_node *node, struct chunk *chunk)
+{
+    chunk_release(node->chunk);
+    node->chunk = chunk;
+    recount_upwards(node);
+}
+
+void chunk_tree_replace(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk)
+{
+    prepare_change(tree, node);
+    set_chunk(node, chunk);
+}
+
+void chunk_tree_splice(struct chunk_tree *tree, struct chunk_node *node,
+                       const struct chunk_splice *splice)
+{
+    prepare_change(tree, node);
+    size_t added = splice->inserted.size;
+    node->chunk = chunk_unshare(node->chunk, added - MIN(added, splice->removed_bytes));
+    chunk_splice(node->chunk, splice);
+    if (splice->has_markers) {
+        recount_upwards(node);
+        return;
+    }
+    for (struct measure growth = splice->growth; node; node = node->parent)
+        measure_add(&node->total, &growth);
+}
+
+void chunk_tree_remove(struct chunk_tree *tree, struct chunk_node *node)
+{
+    struct chunk_node *previous = chunk_tree_previous(node);
+    detach(tree, node);
+    if (tree->trial) {
+        VECTOR_PUSH(tree->trial->steps,
+                    (struct chunk_undo){UNDO_REMOVE, node, .previous = previous});
+        return;
+    }
+    chunk_tree_mark_changed(tree, previous);
+    if (node->changed)
+        DL_DELETE2(tree->changed, node, changed_prev, changed_next);
+    VECTOR_PUSH(tree->removed_ids, node->id);
+    free_node(node);
+}
+
+void chunk_tree_begin_trial(struct chunk_tree *tree, struct chunk_trial *trial)
+{
+    *trial = (struct chunk_trial){.last_id = tree->last_id};
+    tree->trial = trial;
+}
+
+void chunk_tree_roll_back(struct chunk_tree *tree)
+{
+    struct chunk_trial *trial = tree->trial;
+    for (size_t i = trial->steps.count; i-- > 0;) {
+        struct chunk_undo step = trial->steps.items[i];
+        if (step.kind == UNDO_REMOVE) {
+            attach(tree, step.previous, step.node);
+        } else if (step.kind == UNDO_REPLACE) {
+            step.node->saved = false;
+            set_chunk(step.node, step.chunk);
+        } else {
+            detach(tree, step.node);
+            free_node(step.node);
+        }
+    }
+    VECTOR_FREE(trial->steps);
+    tree->last_id = trial->last_id;
+    tree->trial = NULL;
 }
 
 void chunk_tree_forget_changes(struct chunk_tree *tree)
@@ -194,8 +286,7 @@ static void free_subtree(struct chunk_node *node)
         return;
     free_subtree(node->children[LEFT]);
     free_subtree(node->children[RIGHT]);
-    chunk_release(node->chunk);
-    free(node);
+    free_node(node);
 }
 
 void chunk_tree_free(struct chunk_tree *tree)

@@ -9,11 +9,30 @@
 struct chunk_node {
     struct chunk_node *parent, *children[2];
     struct chunk *chunk;
-    struct measure total; /* of this subtree */
-    uint64_t id;
+    struct measure total;   /* of this subtree */
+    struct nesting nesting; /* likewise */
     int height;
+    uint64_t id;
     bool changed; /* its chunk, or which node follows it */
+    bool saved;   /* the trial under way can already restore its chunk */
     struct chunk_node *changed_prev, *changed_next;
+};
+
+/* How to take back one step of a trial. */
+struct chunk_undo {
+    enum {
+        UNDO_INSERT,
+        UNDO_REPLACE,
+        UNDO_REMOVE
+    } kind;
+    struct chunk_node *node;
+    struct chunk_node *previous; /* of a removed node */
+    struct chunk *chunk;         /* that was replaced */
+};
+
+struct chunk_trial {
+    uint64_t last_id;
+    VECTOR(struct chunk_undo) steps;
 };
 
 struct chunk_tree {
@@ -21,6 +40,7 @@ struct chunk_tree {
     uint64_t last_id;
     struct chunk_node *changed;
     VECTOR(uint64_t) removed_ids;
+    struct chunk_trial *trial;
 };
 
 struct chunk_node *chunk_tree_first(const struct chunk_tree *tree);
@@ -42,7 +62,14 @@ struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node 
                                      struct chunk *chunk, uint64_t id);
 void chunk_tree_replace(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk);
 
+void chunk_tree_splice(struct chunk_tree *tree, struct chunk_node *node,
+                       const struct chunk_splice *splice);
 void chunk_tree_remove(struct chunk_tree *tree, struct chunk_node *node);
 void chunk_tree_mark_changed(struct chunk_tree *tree, struct chunk_node *node);
 void chunk_tree_forget_changes(struct chunk_tree *tree);
 void chunk_tree_free(struct chunk_tree *tree);
+
+/* Rolling back undoes every insert, replace, splice and remove since the trial began. It leaves the
+ * same nodes with the same chunks, ids and notes of change, though perhaps balanced otherwise. */
+void chunk_tree_begin_trial(struct chunk_tree *tree, struct chunk_trial *trial);
+void chunk_tree_roll_back(struct chunk_tree *tree);

@@ -81,7 +81,7 @@ void rope_set_row_id(struct rope *rope, size_t row, uint64_t id)
         rope->last_row_id = id;
         return;
     }
-    node->chunk = chunk_unshare(node->chunk);
+    node->chunk = chunk_unshare(node->chunk, 0);
     node->chunk->row_ids[row - before.newlines] = id;
     chunk_tree_mark_changed(&rope->tree, node);
 }
@@ -104,7 +104,7 @@ static size_t cost_of_cut(const struct rope *rope, size_t position)
     return cursor.rest_of_run.length ? cursor.rest_of_run.attributes.size : 0;
 }
 
-bool rope_has_room(const struct rope *rope, struct delta op, size_t limit_bytes)
+size_t rope_size_after(const struct rope *rope, struct delta op)
 {
     size_t added = 0, removed = 0, position = 0;
     for (size_t i = 0; i < op.count; i++) {
@@ -130,5 +130,10 @@ bool rope_has_room(const struct rope *rope, struct delta op, size_t limit_bytes)
         }
         position += component->length;
     }
-    return added <= removed || rope_measure(rope).size_bytes + added - removed <= limit_bytes;
+    return rope_measure(rope).size_bytes + added - removed;
+}
+
+bool rope_has_room(const struct rope *rope, struct delta op, size_t limit_bytes)
+{
+    return rope_size_after(rope, op) <= MAX(limit_bytes, rope_measure(rope).size_bytes);
 }

@@ -42,11 +42,14 @@ void rope_set_row_id(struct rope *rope, size_t row, uint64_t id);
 /* Whether `op` changes nothing past the end. */
 bool rope_fits(const struct rope *rope, struct delta op);
 
-/* Whether `op`, which fits, keeps the size at most `limit_bytes` or does not raise it. Exact for
- * plain text. With formats the size can end up a little higher, since each chunk that is cut anew
- * stores them once more. */
+/* The size after `op`, which fits. Exact for plain text. With formats the size can end up a little
+ * higher, since each chunk that is cut anew stores them once more. */
+size_t rope_size_after(const struct rope *rope, struct delta op);
+
+/* Whether that is at most `limit_bytes`, or no more than before. */
 bool rope_has_room(const struct rope *rope, struct delta op, size_t limit_bytes);
 
 /* Applies an op that fits. New rows take ids from `*next_row_id`. An id follows its row's first
- * surviving character, and where rows merge the earlier id stays. */
+ * surviving character, and where rows merge the earlier id stays. Without `next_row_id`, for a type
+ * that has no rows, ids mean nothing and none is moved. */
 void rope_apply(struct rope *rope, struct delta op, uint64_t *next_row_id, struct arena *scratch);

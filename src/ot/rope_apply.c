@@ -1,6 +1,6 @@
 /* Applies an op by rebuilding windows of neighbouring chunks, each once, however many of the op's
  * components fall in it. Inserted newlines get new row ids; a second step moves the ids that have
- * to follow their text. */
+ * to follow their text. A keystroke takes a short cut to the same outcome. */
 #include "ot/rope.h"
 
 #include "base/text.h"
@@ -183,7 +183,7 @@ static void edit_text(struct rope *rope, struct delta op, uint64_t *next_row_id,
             }
             add_content(&window, *component);
             for (size_t added = component_newlines(component); added; added--)
-                VECTOR_PUSH(window.row_ids, (*next_row_id)++);
+                VECTOR_PUSH(window.row_ids, next_row_id ? (*next_row_id)++ : 0);
         }
         close_window(&window);
     }
@@ -230,9 +230,88 @@ static row_labels plan_row_labels(const struct rope *rope, struct delta op, uint
     return labels;
 }
 
+/* An op that changes text in one place. */
+struct keystroke {
+    size_t position, deleted;
+    struct component insert; /* all zeros for none */
+};
+
+static bool read_keystroke(struct delta op, struct keystroke *key)
+{
+    size_t i = 0;
+    *key = (struct keystroke){0};
+    if (i < op.count && component_skips(&op.items[i]))
+        key->position = op.items[i++].length;
+    if (i < op.count && op.items[i].kind == INSERT_TEXT)
+        key->insert = op.items[i++];
+    if (i < op.count && op.items[i].kind == DELETE)
+        key->deleted = op.items[i++].length;
+    return i == op.count && (key->insert.length || key->deleted);
+}
+
+/* Finds a run of text that the keystroke lies in, and moves `*offset` from the chunk to it. */
+static const struct component *find_run(const struct chunk *chunk, const struct keystroke *key,
+                                        size_t *offset)
+{
+    for (const struct component *run = chunk->runs; run < chunk->runs + chunk->run_count; run++) {
+        if (run->kind == INSERT_TEXT && *offset + key->deleted <= run->length &&
+            key->deleted < run->length &&
+            (!key->insert.length || bytes_equal(run->attributes, key->insert.attributes)))
+            return run;
+        if (*offset < run->length)
+            break;
+        *offset -= run->length;
+    }
+    return NULL;
+}
+
+static bool holds_marker(struct bytes text)
+{
+    return text.size && marker_find(text.data, text.data + text.size) < text.data + text.size;
+}
+
+/* Declines whatever would make a window cut or join chunks, or would touch row ids. */
+static bool edit_in_place(struct rope *rope, struct delta op)
+{
+    struct keystroke key;
+    if (!read_keystroke(op, &key))
+        return false;
+    struct measure before;
+    struct chunk_node *node =
+        chunk_tree_find(&rope->tree, IN_UNITS, key.position ? key.position - 1 : 0, &before);
+    size_t offset = key.position - before.units;
+    const struct component *run = node ? find_run(node->chunk, &key, &offset) : NULL;
+    if (!run)
+        return false;
+
+    struct component rest = *run;
+    size_t offset_bytes = component_take(&rest, (uint32_t)offset).content.size;
+    struct component removed = component_take(&rest, (uint32_t)key.deleted);
+    size_t weight = node->chunk->weight + key.insert.content.size - removed.content.size;
+    if (weight > CHUNK_MAX_WEIGHT || (weight < CHUNK_MIN_WEIGHT && chunk_tree_next(node)))
+        return false;
+    struct measure gained = component_measure(&key.insert), lost = component_measure(&removed);
+    if (gained.newlines || lost.newlines)
+        return false;
+
+    char copy[CHUNK_MAX_WEIGHT], *place = copy; /* the op may borrow from this very chunk */
+    struct chunk_splice splice = {
+        .run = (size_t)(run - node->chunk->runs),
+        .offset_bytes = offset_bytes,
+        .removed_bytes = removed.content.size,
+        .inserted = bytes_place(&place, key.insert.content),
+        .growth = {gained.size_bytes - lost.size_bytes, gained.units - lost.units, 0},
+        .has_markers = holds_marker(key.insert.content) || holds_marker(removed.content),
+    };
+    chunk_tree_splice(&rope->tree, node, &splice);
+    return true;
+}
+
 void rope_apply(struct rope *rope, struct delta op, uint64_t *next_row_id, struct arena *scratch)
 {
-    row_labels labels = plan_row_labels(rope, op, next_row_id);
+    if (edit_in_place(rope, op))
+        return;
+    row_labels labels = next_row_id ? plan_row_labels(rope, op, next_row_id) : (row_labels){0};
     edit_text(rope, op, next_row_id, scratch);
     VECTOR_EACH (label, labels)
         rope_set_row_id(rope, label->row, label->id);

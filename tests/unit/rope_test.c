@@ -40,6 +40,7 @@ static int check_subtree(const struct chunk_node *node, const struct chunk_node 
     const struct chunk *chunk = node->chunk;
     CHECK(node->parent == parent);
     CHECK(chunk->measure.units > 0);
+    CHECK(chunk->weight == weight_of(chunk));
     CHECK(weight_of(chunk) <= CHUNK_MAX_WEIGHT || chunk->measure.units == 1);
 
     int left = check_subtree(node->children[0], node);
@@ -61,7 +62,6 @@ static void check_measure(const struct rope *rope, struct model model)
     for (size_t i = 0; i < model.length; i++) {
         struct cell cell = model.cells[i];
         bool is_low = !cell.is_embed && unit_is_low_surrogate(cell.content);
-        expected.points += !is_low;
         expected.newlines += cell_is_newline(cell);
         expected.size_bytes += cell.is_embed ? cell.content
                                : is_low      ? 1
