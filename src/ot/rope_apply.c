@@ -286,7 +286,8 @@ static bool edit_in_place(struct rope *rope, struct delta op)
 
     struct component rest = *run;
     size_t offset_bytes = component_take(&rest, (uint32_t)offset).content.size;
-    struct component removed = component_take(&rest, (uint32_t)key.deleted);
+    struct component removed =
+        key.deleted ? component_take(&rest, (uint32_t)key.deleted) : (struct component){0};
     size_t weight = node->chunk->weight + key.insert.content.size - removed.content.size;
     if (weight > CHUNK_MAX_WEIGHT || (weight < CHUNK_MIN_WEIGHT && chunk_tree_next(node)))
         return false;

@@ -1,6 +1,6 @@
 // Random rich-text documents and ops, in any form that a client may send: like neighbours are not
 // joined, and a delete may come before an insert. Few distinct values, so that they often meet.
-const CHARACTERS = ['a', 'b', '\n', '\0', '"', '\\', 'é', '한', '\uffff', '😀', '👍', '\ud83d', '\ude00'];
+export const CHARACTERS = ['a', 'b', '\n', '\0', '"', '\\', 'é', '한', '\uffff', '😀', '👍', '\ud83d', '\ude00'];
 const NAMES = ['bold', 'link', '', '2', '10', '😀', '\uffff'];
 const VALUES = [
   ...[null, null, true, true, false, 0, 1, -1, 1.5, 2 ** 53, 1e21, '', '1', '\ud83d', [], {}],

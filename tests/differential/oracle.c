@@ -1,4 +1,4 @@
-/* oracle: answers questions about rich text and JSON, one JSON line each, so that a script can
+/* oracle: answers questions about the types and JSON, one JSON line each, so that a script can
  * compare our answers with JavaScript's. An answer is {value} or {error}. */
 #include <stdio.h>
 
@@ -8,18 +8,23 @@
 
 static struct arena arena;
 
+/* Every op reaches the leader packed, and is stored so. */
+static struct delta repacked(struct delta delta)
+{
+    struct buffer packed = {0};
+    delta_pack(&packed, delta);
+    bool valid = delta_unpack(&arena, buffer_move(&packed, &arena), &delta);
+    ASSERT(valid);
+    return delta;
+}
+
 static struct delta delta_of(const value *v)
 {
     struct delta delta;
     struct error error;
     if (!delta_parse_op(&arena, v, &delta, &error))
         fatal("a question holds a bad op: %s", error.message);
-    /* Every op reaches the leader packed. */
-    struct buffer packed = {0};
-    delta_pack(&packed, delta);
-    bool valid = delta_unpack(&arena, buffer_move(&packed, &arena), &delta);
-    ASSERT(valid);
-    return delta;
+    return repacked(delta);
 }
 
 /* The document that the question's `history` of ops adds up to. */
@@ -104,11 +109,113 @@ static void answer_parse(struct json *json, const value *question)
     bytes_free(text);
 }
 
+static const struct type *const types[] = {&rich_text_type, &text_type, &text_unicode_type,
+                                           &json0_type};
+
+/* A document of any type, edited as the leader would. */
+struct served {
+    const struct type *type;
+    struct rope rope;
+    uint64_t next_row_id;
+    struct error error;
+};
+
+static bool parse_op(struct served *served, const value *op, struct delta *out)
+{
+    if (!served->type->parse_op(&arena, op, out, &served->error))
+        return false;
+    *out = repacked(*out);
+    return true;
+}
+
+static bool commit(struct served *served, struct delta *op)
+{
+    static const struct content_limits limits = {64 * MIB, 128};
+    if (!served->type->check(&arena, &served->rope, op, &limits, &served->error))
+        return false;
+    bool applied = served->type->apply(&served->rope, repacked(*op), &served->next_row_id, &arena);
+    ASSERT(applied);
+    return true;
+}
+
+static void write_data(struct json *json, const char *key, const struct served *served)
+{
+    struct delta_builder runs = {.arena = &arena};
+    struct rope_cursor cursor = rope_seek(&served->rope, 0);
+    for (struct component run; rope_take(&cursor, SIZE_MAX, &run);)
+        delta_append(&runs, run);
+    json_key_bytes(json, bytes_of(key));
+    type_write_content(served->type, json, delta_finish(&runs));
+}
+
+static void write_op(struct json *json, const char *key, const struct served *served,
+                     struct delta op)
+{
+    json_key_bytes(json, bytes_of(key));
+    served->type->write_op(json, op);
+}
+
+/* Commits `op`, which has seen all of `history` but none of `concurrent`. */
+static bool submit(struct json *json, struct served *served, const value *question)
+{
+    struct delta op, other;
+    for (struct fields history = fields_of(value_get(question, "history")); history.left;)
+        if (!parse_op(served, fields_value(&history), &other) || !commit(served, &other))
+            return false;
+    if (!parse_op(served, value_get(question, "op"), &op))
+        return false;
+    for (struct fields concurrent = fields_of(value_get(question, "concurrent")); concurrent.left;)
+        if (!parse_op(served, fields_value(&concurrent), &other) ||
+            !served->type->transform(&arena, &op, other, &(size_t){256 * MIB}, &served->error) ||
+            !commit(served, &other))
+            return false;
+    write_op(json, "transformed", served, op);
+    if (!commit(served, &op))
+        return false;
+    write_op(json, "committed", served, op);
+    write_data(json, "data", served);
+    return true;
+}
+
+static bool restore(struct json *json, struct served *served, struct delta content)
+{
+    struct delta op = repacked(served->type->diff(&arena, &served->rope, content));
+    write_op(json, "diff", served, op);
+    if (!commit(served, &op))
+        return false;
+    write_data(json, "restored", served);
+    return true;
+}
+
+/* Creates a document from `data`, edits it, and restores it. */
+static void answer_serve(struct json *json, const value *question)
+{
+    struct served served = {.next_row_id = 1};
+    struct delta content;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (bytes_equal(value_bytes(value_get(question, "type")), bytes_of(types[i]->name)))
+            served.type = types[i];
+    ASSERT(served.type);
+    bool created =
+        served.type->parse_content(&arena, value_get(question, "data"), &content, &served.error);
+    if (created)
+        rope_apply(&served.rope, repacked(content), &served.next_row_id, &arena);
+    if (!created || !submit(json, &served, question) || !restore(json, &served, content)) {
+        JSON_STRING(json, "error", bytes_of(error_name(served.error.code)));
+        JSON_STRING(json, "message", bytes_of(served.error.message));
+    }
+    chunk_tree_free(&served.rope.tree);
+}
+
 static void answer(struct json *json, const value *question)
 {
     struct bytes verb = value_bytes(value_get(question, "verb"));
     if (bytes_equal(verb, BYTES("parse"))) {
         answer_parse(json, question);
+        return;
+    }
+    if (bytes_equal(verb, BYTES("serve"))) {
+        answer_serve(json, question);
         return;
     }
     JSON_KEY(json, "value");
@@ -132,7 +239,7 @@ int main(void)
     for (ssize_t size; (size = getline(&line, &capacity, stdin)) > 0; arena_clear(&arena)) {
         struct error error;
         value question;
-        if (!json_parse(&arena, (struct bytes){line, (size_t)size}, 32, &question, &error))
+        if (!json_parse(&arena, (struct bytes){line, (size_t)size}, 128, &question, &error))
             fatal("cannot read a question: %s", error.message);
         struct buffer out = {0};
         struct json json = {.out = &out};

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
-const ORACLE = fileURLToPath(new URL('../../build/tests/differential/oracle', import.meta.url));
+const ORACLE = process.env.ORACLE ?? fileURLToPath(new URL('../../build/tests/differential/oracle', import.meta.url));
 
 // Throws on what is not UTF-8, as a WebSocket does.
 export const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });

@@ -33,9 +33,16 @@ class QuickRandom extends Random {
   }
 }
 
-export function generateCases(purpose, usualCount, make) {
-  return Array.from({ length: Number(process.env.CASES ?? usualCount) }, (_, index) => {
-    const seed = Number(process.env.SEED ?? 1) + index;
-    return { seed, ...make(new QuickRandom(`${purpose} ${seed}`)) };
-  });
+// Bounds the memory of a long run.
+const BATCH_CASES = 1000;
+
+export function* generateBatches(purpose, usualCount, make) {
+  const first = Number(process.env.SEED ?? 1);
+  const end = first + Number(process.env.CASES ?? usualCount);
+  for (let start = first; start < end; start += BATCH_CASES) {
+    const seeds = Array.from({ length: Math.min(BATCH_CASES, end - start) }, (_, index) => start + index);
+    yield seeds.map((seed) => ({ seed, ...make(new QuickRandom(`${purpose} ${seed}`)) }));
+  }
 }
+
+export const generateCases = (...how) => [...generateBatches(...how)].flat();
