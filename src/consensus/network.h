@@ -27,6 +27,8 @@ enum frame_type {
     FRAME_FORWARD, /* from here on, they are for the node */
     FRAME_REPORT,
     FRAME_REMOVED,
+    FRAME_PRESENCE,
+    FRAME_PRESENCE_ANEW,
     FRAME_TYPES
 };
 

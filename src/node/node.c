@@ -57,6 +57,7 @@ struct node *node_open(const struct node_options *options)
     node->outbound.boot = host->random(host);
     node->last_ready_ms = node_now_ms(node);
     arena_init(&node->scratch);
+    arena_init(&node->presence.scratch);
     gate_init(node);
     start_from_store(node);
     reports_tick(node);
@@ -65,6 +66,7 @@ struct node *node_open(const struct node_options *options)
 
 void node_close(struct node *node)
 {
+    presence_close(node);
     stop(node);
     checker_stop(node);
     VECTOR_FREE(node->gate.queue);
@@ -174,6 +176,7 @@ bool node_turn(struct node *node)
     if (!node->state_is_void) {
         apply_entries(node);
         gate_release(node);
+        presence_turn(node);
         outbound_send(node);
         leader_work(node);
         merger_turn(node);
@@ -195,6 +198,7 @@ void node_tick(struct node *node)
         node->last_ready_ms = node_now_ms(node);
     outbound_expire(node, node_now_ms(node));
     gate_tick(node);
+    presence_tick(node);
 }
 
 bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
@@ -210,6 +214,8 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
         return reports_receive(node, peer, &fields);
     if (type == FRAME_REMOVED)
         return node->is_removed = true;
+    if (type == FRAME_PRESENCE || type == FRAME_PRESENCE_ANEW)
+        return presence_receive(node, peer, type, &fields);
 
     uint64_t term = fields_uint(&fields), boot = fields_uint(&fields);
     uint64_t counter = fields_uint(&fields), stream = fields_uint(&fields);
@@ -223,6 +229,7 @@ void node_link_up(struct node *node, uint64_t peer)
 {
     consensus_link_up(node->consensus, peer);
     reports_link_up(node, peer);
+    presence_link_up(node, peer);
     if (peer == node->outbound.sent_to)
         outbound_resend(node, false);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "node/node.h"
+#include "node/presence_parts.h"
 #include "store/dump.h"
 
 /* A turn stops taking on more after this long, so that heartbeats and other clients get theirs. */
@@ -107,6 +108,7 @@ struct node {
     struct merger merger;
     struct reports reports;
     struct checker checker;
+    struct presence presence;
 };
 
 static inline uint64_t node_now_ms(const struct node *node)

@@ -1,0 +1,228 @@
+/* Presence between nodes. Each tells the others of its own slots: all of them over a new link, and
+ * then each change. What a peer does not repeat over a new link ends, and so does all that it had
+ * if the link stays down. A cluster without presence sends nothing. */
+#include "node/parts.h"
+
+/* Leaves room on the link for heartbeats. Changes that wait meanwhile replace each other. */
+#define MAX_BACKLOG_BYTES (512 * KIB)
+
+/* Time for a link to come back, or for clients to move, before their cursors vanish. */
+#define GRACE_MS 1000
+
+#define MAX_COUNTER (1ULL << 62)
+
+static struct presence_peer *find_peer(struct node *node, uint64_t id)
+{
+    VECTOR_EACH (peer, node->presence.peers)
+        if (peer->id == id)
+            return peer;
+    return NULL;
+}
+
+static struct presence_peer *find_or_add_peer(struct node *node, uint64_t id)
+{
+    if (!find_peer(node, id))
+        VECTOR_PUSH(node->presence.peers,
+                    (struct presence_peer){.id = id, .unsent = node->presence.own});
+    return find_peer(node, id);
+}
+
+static bool has_room(struct node *node, const struct presence_peer *peer)
+{
+    struct network *network = node->options.consensus.network;
+    return network->backlog(network, peer->id) < MAX_BACKLOG_BYTES;
+}
+
+static void send_slot(struct node *node, uint64_t peer, const struct slot *slot,
+                      struct bytes payload)
+{
+    struct network *network = node->options.consensus.network;
+    const struct statement *said = slot->latest;
+    struct bytes document_key = slot->document ? slot->document->key : NO_BYTES;
+    const struct bytes texts[] = {slot->channel->key,
+                                  slot->key,
+                                  document_key_collection(document_key),
+                                  document_key_id(document_key),
+                                  said->user,
+                                  said->client,
+                                  payload};
+    const uint64_t numbers[] = {said->version, said->pv, said->rank, slot->pv};
+    struct buffer *out =
+        frame_begin(network, peer, FRAME_PRESENCE, COUNT_OF(texts) + COUNT_OF(numbers));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        pack_binary(out, texts[i]);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        pack_uint(out, numbers[i]);
+    network->end(network, peer);
+}
+
+void peers_turn(struct node *node)
+{
+    VECTOR_EACH (peer, node->presence.peers) {
+        if (peer->must_start_over && has_room(node, peer)) {
+            frame_send_numbers(node->options.consensus.network, peer->id, FRAME_PRESENCE_ANEW, NULL,
+                               0);
+            peer->must_start_over = false;
+            peer->unsent = node->presence.own;
+        }
+        for (; peer->unsent && has_room(node, peer); peer->unsent = peer->unsent->by_origin.next)
+            send_slot(node, peer->id, peer->unsent, peer->unsent->latest->payload);
+    }
+}
+
+static void unfile(struct node *node, struct slot *slot)
+{
+    struct presence_peer *origin = find_peer(node, slot->origin);
+    VECTOR_EACH (peer, node->presence.peers)
+        if (peer->unsent == slot)
+            peer->unsent = slot->by_origin.next;
+    if (slot->origin == node->options.consensus.id)
+        SLOTS_REMOVE(node->presence.own, slot, by_origin);
+    else if (origin)
+        SLOTS_REMOVE(origin->slots, slot, by_origin);
+}
+
+/* This node stops speaking for the slot, so no peer may be left waiting to hear of its end. */
+static void withdraw(struct node *node, const struct slot *slot)
+{
+    if (slot->origin != node->options.consensus.id)
+        return;
+    VECTOR_EACH (peer, node->presence.peers) {
+        bool is_unsent = peer->unsent && peer->unsent->origin_serial <= slot->origin_serial;
+        if (!is_unsent && !slot_is_live(slot))
+            continue;
+        if (has_room(node, peer))
+            send_slot(node, peer->id, slot, NO_BYTES);
+        else
+            peer->must_start_over = true;
+    }
+}
+
+void peers_forget_slot(struct node *node, struct slot *slot)
+{
+    withdraw(node, slot);
+    unfile(node, slot);
+}
+
+void peers_file_slot(struct node *node, struct slot *slot, uint64_t origin)
+{
+    bool is_own = origin == node->options.consensus.id;
+    if (!is_own)
+        withdraw(node, slot);
+    unfile(node, slot);
+    slot->origin = origin;
+    if (!is_own) {
+        struct presence_peer *peer = find_or_add_peer(node, origin);
+        slot->origin_serial = peer->round;
+        SLOTS_APPEND(peer->slots, slot, by_origin);
+        return;
+    }
+    slot->origin_serial = ++node->presence.serial;
+    SLOTS_APPEND(node->presence.own, slot, by_origin);
+    VECTOR_EACH (peer, node->presence.peers)
+        if (!peer->unsent)
+            peer->unsent = slot;
+}
+
+static void begin_round(struct node *node, struct presence_peer *peer)
+{
+    peer->round++;
+    if (!peer->sweep_ms)
+        peer->sweep_ms = node_now_ms(node) + GRACE_MS;
+}
+
+void presence_link_up(struct node *node, uint64_t id)
+{
+    struct presence_peer *peer = find_or_add_peer(node, id);
+    peer->unsent = node->presence.own;
+    peer->must_start_over = false;
+    begin_round(node, peer);
+}
+
+/* Between users the first to come keeps an id, and between one user's connections the last. */
+static bool prevails(const struct statement *said, uint64_t origin, const struct slot *slot)
+{
+    if (!slot || slot->origin == origin)
+        return true;
+    const struct statement *held = slot->latest;
+    bool is_later = said->rank == held->rank ? origin > slot->origin : said->rank > held->rank;
+    if (!bytes_equal(said->user, held->user))
+        return said->payload.size && (!slot_is_live(slot) || !is_later);
+    return is_later ||
+           (said->payload.size && !slot_is_live(slot) && !bytes_equal(said->client, held->client));
+}
+
+static bool makes_sense(struct node *node, struct presence_update *update, struct bytes collection,
+                        struct bytes document_id)
+{
+    struct bytes payload = update->statement.payload;
+    struct error error;
+    value presence;
+    return update->channel.size && update->id.size &&
+           (!payload.size || value_unpack_next(&node->scratch, &payload, &presence)) &&
+           (!collection.size || document_key_make(&node->scratch, collection, document_id,
+                                                  &update->document_key, &error));
+}
+
+static uint64_t read_counter(struct fields *fields)
+{
+    uint64_t counter = fields_uint(fields);
+    fields->failed |= counter > MAX_COUNTER;
+    return counter;
+}
+
+bool presence_receive(struct node *node, uint64_t id, enum frame_type type, struct fields *fields)
+{
+    struct presence_peer *peer = find_or_add_peer(node, id);
+    if (type == FRAME_PRESENCE_ANEW) {
+        begin_round(node, peer);
+        return true;
+    }
+    struct presence_update update = {0};
+    struct statement *said = &update.statement;
+    struct bytes collection, document_id;
+    struct bytes *texts[] = {&update.channel, &update.id,    &collection,   &document_id,
+                             &said->user,     &said->client, &said->payload};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = fields_bytes(fields);
+    said->version = read_counter(fields);
+    said->pv = read_counter(fields);
+    said->rank = read_counter(fields);
+    uint64_t pv = read_counter(fields);
+    if (fields->failed || !makes_sense(node, &update, collection, document_id))
+        return !fields->failed;
+
+    struct slot *slot = slot_find(node, update.channel, update.id);
+    if (!prevails(said, id, slot))
+        return true;
+    if (peer->sweep_ms && slot && slot->origin == id && slot->origin_serial < peer->round)
+        peer->sweep_ms = node_now_ms(node) + GRACE_MS; /* it is still repeating itself */
+    slot = slot_write(node, &update, id);
+    slot->pv = MAX(slot->pv, pv);
+    return true;
+}
+
+static void sweep(struct node *node, struct presence_peer *peer)
+{
+    peer->sweep_ms = 0;
+    for (struct slot *slot; (slot = peer->slots) && slot->origin_serial < peer->round;) {
+        if (slot_is_live(slot))
+            slot_end(node, slot);
+        SLOTS_REMOVE(peer->slots, slot, by_origin);
+    }
+}
+
+void peers_tick(struct node *node)
+{
+    struct network *network = node->options.consensus.network;
+    for (size_t i = node->presence.peers.count; i-- > 0;) {
+        struct presence_peer *peer = &node->presence.peers.items[i];
+        bool is_down = network->backlog(network, peer->id) == SIZE_MAX;
+        if (is_down)
+            begin_round(node, peer);
+        if (peer->sweep_ms && node_now_ms(node) >= peer->sweep_ms)
+            sweep(node, peer);
+        if (is_down && !peer->slots)
+            VECTOR_REMOVE(node->presence.peers, i, 1);
+    }
+}
