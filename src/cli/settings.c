@@ -10,6 +10,7 @@
 #define ENVIRONMENT_PREFIX "ROWLOCK_"
 #define OTHER_VARIABLES "ROWLOCK_URL|ROWLOCK_TOKEN|ROWLOCK_CACERT|ROWLOCK_DATA|ROWLOCK_JOIN"
 #define AT(field) offsetof(struct settings, field)
+#define FOR_EVER "forever"
 
 /* clang-format off */
 const struct setting setting_table[] = {
@@ -35,6 +36,8 @@ const struct setting setting_table[] = {
      SETTING_SIZE, AT(max_client_queue_bytes), "32MiB", "1MiB", "4GiB"},
     {{"session-ttl", "TIME", "a session's time to live, unless its client asks for another"},
      SETTING_DURATION, AT(session_ttl_ms), "10s", "500ms", "1h"},
+    {{"history-retention", "TIME", "how long edits stay in a document's history"},
+     SETTING_DURATION, AT(history_retention_ms), FOR_EVER, "1s", "36500d"},
     {{"election-timeout", "TIME", "silence from the leader before an election"},
      SETTING_DURATION, AT(election_timeout_ms), "300ms", "50ms", "2s"},
     {{"cache-size", "SIZE", "memory for documents"},
@@ -106,6 +109,8 @@ static void assign(void *settings, const struct setting *setting, struct bytes t
 {
     void *field = (char *)settings + setting->offset;
     const char *name = setting->option.name, *form = setting->option.argument;
+    if (strcmp(setting->default_text, FOR_EVER) == 0 && parse_choice(FOR_EVER, text, field))
+        return;
     if (setting->lowest) {
         if (!parse_in_range(setting, text, field))
             quit(EXIT_USAGE, "%s: %s must be a whole amount from %s to %s, not '%.*s'", place, name,

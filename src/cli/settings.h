@@ -15,6 +15,7 @@ struct settings {
     uint64_t behind_proxy, peer_certificate_ms;
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
     uint64_t session_ttl_ms, election_timeout_ms;
+    uint64_t history_retention_ms; /* 0 for ever */
     uint64_t cache_bytes, log_retention_bytes, disk_reserve_bytes;
     uint64_t log_level, log_format;
 };

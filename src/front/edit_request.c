@@ -1,6 +1,7 @@
 #include "front/edit_request.h"
 
 #include "base/pack.h"
+#include "state/keys.h"
 
 static bool read_create(struct arena *arena, const value *create, struct request *request,
                         struct error *error)
@@ -38,4 +39,37 @@ bool edit_request_read(struct arena *arena, const value *message, struct request
         request->sent_op = buffer_move(&packed, arena);
     }
     return true;
+}
+
+bool read_optional_count(const value *number, const char *name, uint64_t *out, struct error *error)
+{
+    if (value_is_null(number))
+        return true;
+    if (!value_is_count(number))
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED,
+                    "%s must be a whole number, from 0 to 2^53 - 1", name);
+    *out = number->via.u64;
+    return true;
+}
+
+bool read_moment(const value *holder, struct moment *out, struct error *error)
+{
+    const value *name = value_get(holder, "name"), *version = value_get(holder, "v"),
+                *time = value_get(holder, "ts");
+    *out = LATEST_MOMENT;
+    out->name = value_bytes(name);
+    if (!value_is_null(name) + !value_is_null(version) + !value_is_null(time) > 1)
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "only one of v, ts and name may be given");
+    return (value_is_null(name) ||
+            name_check(out->name, "the name", VERSION_NAME_MAX_BYTES, error)) &&
+           read_optional_count(version, "v", &out->version, error) &&
+           read_optional_count(time, "ts", &out->time_ms, error);
+}
+
+bool read_mode(const value *holder, bool *is_strict, struct error *error)
+{
+    struct bytes mode = value_bytes(value_get(holder, "mode"));
+    *is_strict = bytes_equal(mode, BYTES("strict"));
+    return *is_strict || bytes_equal(mode, BYTES("open")) ||
+           FAIL(error, ERR_MESSAGE_BADLY_FORMED, "mode must be \"open\" or \"strict\"");
 }

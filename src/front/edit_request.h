@@ -1,8 +1,17 @@
-/* edit_request: reads the `op`, `create` or `del` of a message, as ShareDB's protocol has them. */
+/* edit_request: reads the parts of a request that all front ends spell alike. */
 #pragma once
 
-#include "state/request.h"
+#include "front/past_read.h"
 
-/* Fills in the kind and the body, which borrows from `message` and `arena`. */
+/* ShareDB's `op`, `create` or `del`. Fills in the kind and the body, which borrows from `message`
+ * and `arena`. */
 bool edit_request_read(struct arena *arena, const value *message, struct request *request,
                        struct error *error);
+
+/* An absent or null member leaves `*out` alone. */
+bool read_optional_count(const value *number, const char *name, uint64_t *out, struct error *error);
+
+/* From the members `name`, `v` and `ts`, of which there may be one. */
+bool read_moment(const value *holder, struct moment *out, struct error *error);
+
+bool read_mode(const value *holder, bool *is_strict, struct error *error);

@@ -1,6 +1,7 @@
 #include "front/render.h"
 
 #include "net/outbox.h"
+#include "ot/json0/path.h"
 
 typedef void chunk_renderer(struct rendering *rendering, const struct snapshot *snapshot,
                             const struct chunk *chunk, struct json *json);
@@ -153,15 +154,45 @@ void render_range(struct json *json, struct range range)
     JSON_UINT(json, "length", range.end - range.start);
 }
 
+static void render_path(struct json *json, struct bytes path)
+{
+    JSON_KEY(json, "path");
+    json0_path_write(json, path);
+}
+
+void render_lock_extent(struct json *json, const struct lock_view *lock)
+{
+    if (lock->is_path)
+        render_path(json, lock->path);
+    else
+        render_range(json, lock->range);
+    if (lock->is_whole)
+        JSON_BOOL(json, "whole", true);
+}
+
+void render_mode(struct json *json, bool is_strict)
+{
+    JSON_STRING(json, "mode", is_strict ? BYTES("strict") : BYTES("open"));
+}
+
 void render_conflict(struct json *json, const struct lock_conflict *conflict)
 {
-    if (!conflict->holder.size)
+    if (conflict->holder.size)
+        JSON_STRING(json, "holder", conflict->holder);
+    if (conflict->holder.size && !conflict->row_count)
+        render_path(json, conflict->path);
+    if (!conflict->row_count)
         return;
-    JSON_STRING(json, "holder", conflict->holder);
     JSON_OPEN(json, "rows", '[');
     for (size_t i = 0; i < conflict->row_count; i++)
         json_id(json, conflict->row_ids[i]);
     json_close(json, ']');
+}
+
+void render_refused(struct json *json, const struct lock_conflict *conflict)
+{
+    JSON_STRING(json, "code", bytes_of(error_name(conflict_code(conflict))));
+    render_conflict(json, conflict);
 }
 
 void render_edit_body(struct json *json, const struct edit *edit)

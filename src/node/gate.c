@@ -60,9 +60,19 @@ static void on_session_ended(struct state_listener *listener, const struct sessi
         news->event = expired ? LOCK_SESSION_EXPIRED : LOCK_SESSION_ENDED;
 }
 
+static void on_mode_changed(struct state_listener *listener, const struct document *document)
+{
+    struct news *news = hold_news(node_of(listener), document->key, NEWS_MODE);
+    if (!news)
+        return;
+    news->version = document->version;
+    news->is_strict = document->is_strict;
+}
+
 void gate_init(struct node *node)
 {
-    node->gate.listener = (struct state_listener){on_edited, on_lock_changed, on_session_ended};
+    node->gate.listener =
+        (struct state_listener){on_edited, on_lock_changed, on_session_ended, on_mode_changed};
 }
 
 void gate_hold_result(struct node *node, struct applied applied)

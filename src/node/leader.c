@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/planted.h"
+#include "state/retention.h"
 #include "state/sessions.h"
 
 /* A new leader carries on from the last logged time, so a session can outlive its deadline by
@@ -184,6 +185,15 @@ static void raise_cluster_version(struct node *node)
     append_entry(node, (struct origin){0});
 }
 
+static void cut_old_history(struct node *node)
+{
+    struct host *host = node->options.consensus.host;
+    retention_sweep(node->state, host->wall_clock_ms(host), node->options.limits.history_ms,
+                    &node->leader.effects);
+    if (node->leader.effects.count)
+        append_entry(node, (struct origin){0});
+}
+
 void leader_work(struct node *node)
 {
     struct leader *leader = &node->leader;
@@ -195,6 +205,8 @@ void leader_work(struct node *node)
     if (leader->common_version > node->state->charter.cluster_version)
         raise_cluster_version(node);
     leader->common_version = 0; /* a member may join before the next tick */
+    if (node->options.limits.history_ms)
+        cut_old_history(node);
 
     /* Each queue gets at least one request's worth of every turn. */
     for (bool first = true; leader->inbox && has_room(node) && (first || node_has_time(node));

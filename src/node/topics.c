@@ -63,5 +63,5 @@ void news_free(struct news *news)
         if (news->encoded[format])
             shared_release(news->encoded[format]);
     bytes_free(news->document_key);
-    bytes_free(news->lock.holder);
+    lock_view_free(&news->lock);
 }

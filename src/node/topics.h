@@ -8,6 +8,7 @@
 enum news_kind {
     NEWS_EDIT,
     NEWS_LOCK,
+    NEWS_MODE,
     NEWS_SESSION_ENDED,
     NEWS_GAP /* the node skipped ahead; what happened meanwhile is not coming */
 };
@@ -16,7 +17,8 @@ struct news {
     enum news_kind kind;
     struct edit *edit;
     struct bytes document_key; /* owned; only on a collection's topic */
-    uint64_t version;          /* of the document, for a lock's range */
+    uint64_t version;          /* of the document, for a lock or a mode */
+    bool is_strict;
     struct lock_view lock;
     enum lock_event event; /* also says why a session ended */
     /* The first subscriber that encodes the news leaves that here for the others. */

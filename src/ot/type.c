@@ -1,6 +1,7 @@
 #include "ot/type.h"
 
-static const struct type *const types[] = {&rich_text_type, &text_type, &text_unicode_type};
+static const struct type *const types[] = {&rich_text_type, &text_type, &text_unicode_type,
+                                           &json0_type};
 
 const struct type *type_of(enum document_type id)
 {

@@ -11,11 +11,20 @@
 void decide(struct decision *decision)
 {
     static void (*const deciders[REQUEST_INVITE])(struct decision *) = {
-        [REQUEST_CREATE] = decide_edit,    [REQUEST_OP] = decide_edit,
-        [REQUEST_DELETE] = decide_edit,    [REQUEST_PUT_TEXT] = decide_put_text,
-        [REQUEST_LOCK] = decide_lock,      [REQUEST_UNLOCK] = decide_unlock,
-        [REQUEST_RESUME] = decide_session, [REQUEST_RENEW] = decide_session,
+        [REQUEST_CREATE] = decide_edit,
+        [REQUEST_OP] = decide_edit,
+        [REQUEST_DELETE] = decide_edit,
+        [REQUEST_PUT_TEXT] = decide_put_text,
+        [REQUEST_LOCK] = decide_lock,
+        [REQUEST_UNLOCK] = decide_unlock,
+        [REQUEST_RESUME] = decide_session,
+        [REQUEST_RENEW] = decide_session,
         [REQUEST_END] = decide_session,
+        [REQUEST_SET_MODE] = decide_mode,
+        [REQUEST_RESTORE] = decide_restore,
+        [REQUEST_NAME_VERSION] = decide_version_name,
+        [REQUEST_UNNAME_VERSION] = decide_version_name,
+        [REQUEST_PURGE] = decide_purge,
     };
     enum request_kind kind = decision->request.kind;
     (kind < REQUEST_INVITE ? deciders[kind] : decide_cluster)(decision);
@@ -52,10 +61,21 @@ bool decision_parse_op(struct decision *decision, enum document_type type)
            decision_fail(decision, &error);
 }
 
-void decision_refuse_locked(struct decision *decision)
+bool decision_check_conflict(struct decision *decision)
 {
-    decision_refuse(decision, ERR_ROW_LOCKED, "locked by %.*s",
-                    BYTES_ARGS(decision->result.conflict.holder));
+    const struct lock_conflict *conflict = &decision->result.conflict;
+    if (conflict_code(conflict) == ERR_LOCK_REQUIRED)
+        return REFUSE(decision, ERR_LOCK_REQUIRED, STRICT_REFUSAL);
+    return !conflict_code(conflict) ||
+           REFUSE(decision, ERR_ROW_LOCKED, "locked by %.*s", BYTES_ARGS(conflict->holder));
+}
+
+struct document *decision_existing_document(struct decision *decision)
+{
+    struct document *document = document_find(decision->state, decision->request.document_key);
+    if (!document->type)
+        decision_refuse(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+    return document->type ? document : NULL;
 }
 
 struct session *decision_session(struct decision *decision)
@@ -67,6 +87,8 @@ struct session *decision_session(struct decision *decision)
 struct lock *decision_fenced_lock(struct decision *decision)
 {
     struct lock *lock = lock_find(decision->state, decision->request.fence);
+    if (lock && lock->deadline_ms && decision->request.kind != REQUEST_UNLOCK)
+        lock = NULL; /* a ticket */
     if (!lock)
         decision_refuse(decision, ERR_STALE_FENCE, "no lock is held under fence %" PRIu64,
                         decision->request.fence);

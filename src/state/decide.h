@@ -9,6 +9,7 @@
 struct decide_limits {
     struct content_limits content;
     size_t message_bytes;
+    uint64_t history_ms; /* 0 keeps all of it */
 };
 
 /* The members as Raft has them, and how the leader sees them. */
@@ -24,6 +25,7 @@ bool standing_keeps_quorum(const struct standing *standing, const struct members
 
 #define INVITE_REFUSAL \
     "the join token is unknown, used or expired; 'rowlock member invite' makes a new one"
+#define STRICT_REFUSAL "the document is in strict mode: lock what you change first"
 #define DISK_FULL_REFUSAL \
     "the disks of too many nodes are full; nothing can be added until space is freed"
 
@@ -51,6 +53,10 @@ void decide(struct decision *decision);
 
 void decide_edit(struct decision *decision);
 void decide_put_text(struct decision *decision);
+void decide_restore(struct decision *decision);
+void decide_purge(struct decision *decision);
+void decide_version_name(struct decision *decision);
+void decide_mode(struct decision *decision);
 void decide_lock(struct decision *decision);
 void decide_unlock(struct decision *decision);
 void decide_session(struct decision *decision);
@@ -66,10 +72,20 @@ bool decision_fail(struct decision *decision, const struct error *error);
 /* Reads the op as its client sent it, if that has not been done. */
 bool decision_parse_op(struct decision *decision, enum document_type type);
 
-/* Refuses with the conflict that is already in the result. */
-void decision_refuse_locked(struct decision *decision);
+/* Refuses with the conflict that is in the result, if there is one, and then returns false. */
+bool decision_check_conflict(struct decision *decision);
 
-/* Brings the request's op or range up to the document's version. False if that settled the
+/* NULL, with a refusal, unless the request's document exists. */
+struct document *decision_existing_document(struct decision *decision);
+
+/* admit_edit.c. Whether the locks and the mode allow an edit that fits. Of a text op that need not
+ * be all or nothing, this takes out what they refuse. */
+bool decision_admit(struct decision *decision, struct document *document, struct edit *edit);
+
+/* Whether nobody else holds any lock in the document. */
+bool decision_admit_replacement(struct decision *decision, struct document *document);
+
+/* Brings the request's op, range or path up to the document's version. False if that settled the
  * request, as a refusal or as a resend of what has committed, or if it is unfinished. */
 bool decision_rebase(struct decision *decision, struct document *document);
 

@@ -1,116 +1,116 @@
-/* Decides creates, ops, deletes and replacements of the whole text. */
+/* Decides creates, ops, deletes and replacements of the whole content. */
 #include "state/decide.h"
+
+#include <inttypes.h>
 
 #include "base/planted.h"
 #include "ot/rich_text.h"
-#include "state/lock_filter.h"
+#include "state/locks.h"
+#include "state/past.h"
 
 /* Content is checked as the inserts that it is, whatever its type. */
 static bool check_fit(struct decision *decision, struct document *document, struct edit *edit)
 {
-    const struct type *type = edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type);
+    bool creates = edit->kind == EDIT_CREATE;
+    struct rope empty = {0}, *rope = creates ? &empty : document_text(decision->state, document);
+    const struct type *type = creates ? &rich_text_type : type_of(edit->type);
     struct error error;
-    return type->check(&decision->state->scratch, document_text(decision->state, document),
-                       &edit->delta, &decision->limits->content, &error) ||
+    return type->check(&decision->state->scratch, rope, &edit->delta, &decision->limits->content,
+                       &error) ||
            decision_fail(decision, &error);
 }
 
-static size_t delta_size_bytes(struct delta delta)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < delta.count; i++)
-        size += delta.items[i].content.size + delta.items[i].attributes.size + 8;
-    return size;
-}
-
-/* Commits what the locks allow, unless the op is all or nothing. */
-static bool check_op(struct decision *decision, struct document *document, struct edit *edit,
-                     const struct session *session)
-{
-    struct arena *arena = &decision->state->scratch;
-    if (!check_fit(decision, document, edit))
-        return false;
-
-    if (PLANTED(LOCKS_UNCHECKED))
-        return true;
-    struct amendment amendment;
-    edit->delta = lock_filter(arena, document, session, edit->delta, &amendment);
-    if (!amendment.conflict.holder.size)
-        return true;
-    /* A fixup restores deleted text, so a tiny op could otherwise log a whole document. */
-    if (decision->request.fence || !edit->author.source.size ||
-        delta_size_bytes(amendment.fixup) > decision->limits->message_bytes) {
-        decision->result.conflict = amendment.conflict;
-        decision_refuse_locked(decision);
-        return false;
-    }
-    struct buffer packed = {0};
-    amendment_pack(&packed, &amendment);
-    edit->amendment = buffer_move(&packed, arena);
-    /* The refused part may have been what made room for the rest. */
-    return check_fit(decision, document, edit);
-}
-
-static bool check_delete(struct decision *decision, struct document *document,
-                         const struct session *session)
-{
-    VECTOR_EACH (lock, document->locks) {
-        if ((*lock)->session != session)
-            conflict_add(&decision->result.conflict, (*lock)->session, (*lock)->range,
-                         document_text(decision->state, document), (*lock)->range);
-    }
-    if (decision->result.conflict.holder.size)
-        decision_refuse_locked(decision);
-    return !decision->result.code;
-}
-
-static bool check_edit(struct decision *decision, struct document *document, struct edit *edit,
-                       const struct session *session)
+static bool check_edit(struct decision *decision, struct document *document, struct edit *edit)
 {
     if (decision->request.fence && !PLANTED(FENCE_UNCHECKED) && !decision_fenced_lock(decision))
         return false;
     if (edit->kind == EDIT_DELETE)
-        return check_delete(decision, document, session);
+        return decision_admit(decision, document, edit);
     if (decision->disks_are_full)
         return REFUSE(decision, ERR_DISK_FULL, DISK_FULL_REFUSAL);
     if (edit->kind == EDIT_CREATE && document->type)
         return REFUSE(decision, ERR_DOC_ALREADY_CREATED, "the document exists already");
     if (edit->kind == EDIT_OP && !document->type)
         return REFUSE(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
-    return check_op(decision, document, edit, session);
+    /* The part that locks refuse may have been what made room for the rest. */
+    return check_fit(decision, document, edit) && decision_admit(decision, document, edit) &&
+           (!edit->amendment.size || check_fit(decision, document, edit));
+}
+
+static struct edit draft(const struct decision *decision, const struct document *document,
+                         enum edit_kind kind, struct delta delta)
+{
+    const struct request *request = &decision->request;
+    enum document_type type = kind == EDIT_CREATE ? request->type : document->type;
+    return (struct edit){.kind = kind,
+                         .type = kind == EDIT_DELETE ? TYPE_NONE : type,
+                         .version = document->version,
+                         .time_ms = request->imported_ms,
+                         .author = request->author,
+                         .delta = delta};
+}
+
+static void commit(struct decision *decision, const struct edit *edit)
+{
+    struct session *session = decision_session(decision);
+    effect_edit(decision->effects, decision->request.document_key, edit, session ? session->id : 0);
+    decision->result.version = edit->version;
+    decision->result.amended = edit->amendment.size > 0;
 }
 
 /* Decides an edit that refers to the document's current version. */
 static void commit_if_allowed(struct decision *decision, struct document *document,
                               enum edit_kind kind, struct delta delta)
 {
-    struct session *session = decision_session(decision);
-    struct edit edit = {.kind = kind,
-                        .type = kind == EDIT_CREATE ? decision->request.type
-                                : kind == EDIT_OP   ? document->type
-                                                    : TYPE_NONE,
-                        .version = document->version,
-                        .author = decision->request.author,
-                        .delta = delta};
-    if (!check_edit(decision, document, &edit, session))
+    struct edit edit = draft(decision, document, kind, delta);
+    if (check_edit(decision, document, &edit))
+        commit(decision, &edit);
+}
+
+static void commit_request(struct decision *decision, struct document *document)
+{
+    if (!document->type || decision_parse_op(decision, document->type))
+        commit_if_allowed(decision, document, (enum edit_kind)decision->request.kind,
+                          decision->request.delta);
+}
+
+static void decide_import(struct decision *decision, struct document *document)
+{
+    const struct request *request = &decision->request;
+    if (request->version == document->version) {
+        commit_request(decision, document);
         return;
-    effect_edit(decision->effects, document->key, &edit, session ? session->id : 0);
-    decision->result.version = edit.version;
-    decision->result.amended = edit.amendment.size > 0;
+    }
+    if (document->version || request->kind == REQUEST_OP || request->version >= MAX_SAFE_INTEGER) {
+        decision_refuse(decision, ERR_VERSION_MISMATCH,
+                        "the document is at version %" PRIu64 ", not %" PRIu64, document->version,
+                        request->version);
+        return;
+    }
+    struct edit edit = draft(decision, document, (enum edit_kind)request->kind, request->delta);
+    edit.version = request->version;
+    if (!check_edit(decision, document, &edit))
+        return;
+    effect_skip_to_version(decision->effects, document->key, edit.version);
+    commit(decision, &edit);
+    effect_forget_history(decision->effects, document->key);
 }
 
 void decide_edit(struct decision *decision)
 {
     struct request *request = &decision->request;
     struct document *document = document_find(decision->state, request->document_key);
+    if (request->imported_ms) {
+        decide_import(decision, document);
+        return;
+    }
     struct bytes refusal = document_find_refusal(decision->state, document, &request->author);
     if (refusal.size) {
         result_unpack(&decision->state->scratch, refusal, &decision->result);
         return;
     }
-    if (decision_rebase(decision, document) &&
-        (!document->type || decision_parse_op(decision, document->type)))
-        commit_if_allowed(decision, document, (enum edit_kind)request->kind, request->delta);
+    if (decision_rebase(decision, document))
+        commit_request(decision, document);
 
     if (decision->result.code && request->is_resend) {
         struct buffer reason = {0};
@@ -121,15 +121,81 @@ void decide_edit(struct decision *decision)
     }
 }
 
+/* Commits the op, or the content of a document that does not exist. */
+static void replace(struct decision *decision, struct document *document, struct delta delta)
+{
+    decision->result.created = !document->type;
+    if (delta.count || !document->type)
+        commit_if_allowed(decision, document, document->type ? EDIT_OP : EDIT_CREATE, delta);
+    decision->result.version = document->version + decision->effects->count;
+}
+
 void decide_put_text(struct decision *decision)
 {
+    struct request *request = &decision->request;
+    struct arena *arena = &decision->state->scratch;
+    struct document *document = document_find(decision->state, request->document_key);
+    enum document_type wanted = request->type;
+    if (document->type || !wanted)
+        request->type = document->type ? document->type : TYPE_RICH_TEXT;
+    const struct type *type = type_of(request->type);
+    if (!type->has_rows || (wanted && wanted != type->id)) {
+        decision_refuse(decision, ERR_WRONG_TYPE, "a document of type %s cannot take this text",
+                        type->name);
+        return;
+    }
+    struct error error;
+    value text = value_of_string(request->delta.count ? request->delta.items[0].content : NO_BYTES);
+    if (type != &rich_text_type && !type->parse_content(arena, &text, &request->delta, &error))
+        decision_fail(decision, &error);
+    else
+        replace(decision, document,
+                rich_text_replace(arena, document_text(decision->state, document), request->delta,
+                                  false));
+}
+
+/* No op changes a document's type. */
+static void restore_with_other_type(struct decision *decision, struct document *document)
+{
+    struct edit delete = draft(decision, document, EDIT_DELETE, (struct delta){0});
+    struct edit create = draft(decision, document, EDIT_CREATE, decision->request.delta);
+    create.version++;
+    if (!check_edit(decision, document, &delete) || !check_fit(decision, document, &create))
+        return;
+    commit(decision, &delete);
+    commit(decision, &create);
+    decision->result.version++;
+}
+
+void decide_restore(struct decision *decision)
+{
+    const struct request *request = &decision->request;
+    struct state *state = decision->state;
+    struct document *document = document_find(state, request->document_key);
+    struct error error;
+    /* A purge may have come since the content was read. */
+    if (!past_keeps(state, document, request->version, &error))
+        decision_fail(decision, &error);
+    else if (!document->type)
+        replace(decision, document, request->delta);
+    else if (document->type != request->type)
+        restore_with_other_type(decision, document);
+    else if (decision_admit_replacement(decision, document))
+        replace(decision, document,
+                type_of(document->type)
+                    ->diff(&state->scratch, document_text(state, document), request->delta));
+}
+
+void decide_purge(struct decision *decision)
+{
     struct document *document = document_find(decision->state, decision->request.document_key);
-    struct delta op =
-        rich_text_replace(&decision->state->scratch, document_text(decision->state, document),
-                          decision->request.delta, false);
-    decision->request.type = TYPE_RICH_TEXT;
-    decision->result.created = !document->type;
-    if (op.count || !document->type)
-        commit_if_allowed(decision, document, document->type ? EDIT_OP : EDIT_CREATE, op);
+    if (!document->version) {
+        decision_refuse(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+        return;
+    }
+    struct edit delete = draft(decision, document, EDIT_DELETE, (struct delta){0});
+    if (document->type)
+        commit(decision, &delete);
     decision->result.version = document->version + decision->effects->count;
+    effect_forget_history(decision->effects, document->key);
 }

@@ -1,6 +1,9 @@
-/* Decides requests about locks and sessions. */
+/* Decides requests about locks, modes and sessions. */
 #include "state/decide.h"
 
+#include <inttypes.h>
+
+#include "ot/json0/path.h"
 #include "state/locks.h"
 
 /* The whole rows under `range`. An empty range means the row that it lies in. */
@@ -11,16 +14,87 @@ static struct range rows_under(const struct rope *rope, struct range range)
                           rope_row_start(rope, rope_row_at(rope, last) + 1)};
 }
 
-static bool check_range(struct decision *decision, struct document *document)
+static bool find_row(struct decision *decision, const struct rope *rope, uint64_t id, size_t *row)
 {
-    if (!decision_rebase(decision, document))
+    *row = 0;
+    for (struct chunk_node *node = chunk_tree_first(&rope->tree); node;
+         node = chunk_tree_next(node))
+        for (size_t i = 0; i < node->chunk->measure.newlines; i++, ++*row)
+            if (node->chunk->row_ids[i] == id)
+                return true;
+    return id == rope->last_row_id ||
+           REFUSE(decision, ERR_NOT_FOUND, "the document has no row %" PRIu64, id);
+}
+
+static bool find_rows(struct decision *decision, const struct rope *rope, struct range *rows)
+{
+    const struct request *request = &decision->request;
+    size_t length = rope_length(rope), first, last;
+    if (request->lock.target == LOCK_WHOLE) {
+        *rows = (struct range){0, length + 1};
+    } else if (request->lock.target == LOCK_ROW_IDS) {
+        if (!find_row(decision, rope, request->lock.first_row_id, &first) ||
+            !find_row(decision, rope, request->lock.last_row_id, &last))
+            return false;
+        *rows = (struct range){rope_row_start(rope, MIN(first, last)),
+                               rope_row_start(rope, MAX(first, last) + 1)};
+    } else if (request->range.end > length) {
+        return REFUSE(decision, ERR_MESSAGE_BADLY_FORMED,
+                      "the range reaches past the end of the document, at %zu", length);
+    } else {
+        *rows = rows_under(rope, request->range);
+    }
+    return true;
+}
+
+static bool find_extent(struct decision *decision, struct document *document, struct extent *extent)
+{
+    const struct lock_request *wanted = &decision->request.lock;
+    bool moves = wanted->target == LOCK_RANGE || wanted->target == LOCK_PATH;
+    if ((moves && !decision_rebase(decision, document)) || !decision_existing_document(decision))
         return false;
-    if (!document->type)
-        return REFUSE(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
-    size_t length = rope_length(document_text(decision->state, document));
-    return decision->request.range.end <= length ||
-           REFUSE(decision, ERR_MESSAGE_BADLY_FORMED,
-                  "the range reaches past the end of the document, at %zu", length);
+    const struct type *type = type_of(document->type);
+    if (wanted->target != LOCK_WHOLE && type->has_rows == (wanted->target == LOCK_PATH))
+        return REFUSE(decision, ERR_WRONG_TYPE, "a document of type %s is locked by %s", type->name,
+                      type->has_rows ? "rows" : "path");
+
+    const struct rope *rope = document_text(decision->state, document);
+    if (type->has_rows) {
+        *extent = (struct extent){.is_whole = wanted->target == LOCK_WHOLE};
+        return find_rows(decision, rope, &extent->range);
+    }
+    *extent = (struct extent){.is_whole = !wanted->path.size, .path = wanted->path};
+    return json0_path_resolve(&decision->state->scratch, rope, &extent->path) ||
+           REFUSE(decision, ERR_NOT_FOUND, "the document has no value at that path");
+}
+
+/* So that asking again after a lost answer is safe, and keeps the place in the queue. */
+static const struct lock *find_same(struct lock *const *locks, size_t count,
+                                    const struct session *session, const struct extent *extent)
+{
+    for (size_t i = 0; i < count; i++)
+        if (locks[i]->session == session && extents_equal(&locks[i]->extent, extent))
+            return locks[i];
+    return NULL;
+}
+
+static void refuse_lock(struct decision *decision, const struct document *document,
+                        const struct lock *obstacle, const struct extent *extent)
+{
+    struct lock_conflict *conflict = &decision->result.conflict;
+    const struct session *session = decision_session(decision);
+    if (obstacle->deadline_ms) {
+        conflict_add(conflict, obstacle->session, &obstacle->extent, &document->rope,
+                     extent->range);
+        decision_refuse(decision, ERR_ROW_LOCKED, "%.*s is waiting for it already",
+                        BYTES_ARGS(conflict->holder));
+        return;
+    }
+    VECTOR_EACH (lock, document->locks)
+        if ((*lock)->session != session && extents_overlap(&(*lock)->extent, extent))
+            conflict_add(conflict, (*lock)->session, &(*lock)->extent, &document->rope,
+                         extent->range);
+    decision_check_conflict(decision);
 }
 
 static void describe_session(struct result *result, const struct session *session)
@@ -29,47 +103,68 @@ static void describe_session(struct result *result, const struct session *sessio
     result->ttl_ms = session->ttl_ms;
 }
 
-void decide_lock(struct decision *decision)
+/* Grants the lock or queues for it, and opens a session if there is none. */
+static uint64_t add_lock(struct decision *decision, const struct extent *extent, bool waits)
 {
     const struct request *request = &decision->request;
     struct result *result = &decision->result;
-    struct document *document = document_find(decision->state, request->document_key);
-    if (!check_range(decision, document))
-        return;
-
-    struct session *session = decision_session(decision);
-    struct range rows = rows_under(&document->rope, request->range);
-    VECTOR_EACH (lock, document->locks) {
-        struct range held = (*lock)->range;
-        if (held.end <= rows.start || held.start >= rows.end)
-            continue;
-        if ((*lock)->session != session)
-            conflict_add(&result->conflict, (*lock)->session, held, &document->rope, rows);
-        else if (held.start == rows.start && held.end == rows.end)
-            result->fence = (*lock)->fence; /* so that asking again after a lost answer is safe */
-    }
-    if (result->conflict.holder.size) {
-        decision_refuse_locked(decision);
-        return;
-    }
-
     uint64_t serial = decision->state->meta.next_serial;
-    result->version = document->version;
-    result->range = (struct range){rows.start, MIN(rows.end, rope_length(&document->rope))};
-    result->created = !session;
-    if (session) {
-        describe_session(result, session);
-    } else {
+    result->created = !result->session_id;
+    if (result->created) {
         result->session_id = serial++;
         result->ttl_ms = request->ttl_ms;
         effect_clock(decision->effects, decision->clock_ms);
         effect_open_session(decision->effects, result->session_id, request->session_key,
                             request->author.user, request->ttl_ms);
     }
-    if (!result->fence) {
-        result->fence = serial;
-        effect_lock(decision->effects, serial, document->key, result->session_id, rows);
+    effect_lock(decision->effects, serial, request->document_key, result->session_id, extent,
+                waits ? decision->clock_ms + request->lock.wait_ms : 0);
+    return serial;
+}
+
+void decide_lock(struct decision *decision)
+{
+    struct result *result = &decision->result;
+    struct document *document = document_find(decision->state, decision->request.document_key);
+    struct extent extent;
+    if (!find_extent(decision, document, &extent))
+        return;
+
+    const struct session *session = decision_session(decision);
+    const struct lock *same =
+        find_same(document->locks.items, document->locks.count, session, &extent);
+    const struct lock *obstacle =
+        same ? NULL : lock_find_obstacle(document, session, &extent, document->waiters.count);
+    if (obstacle && !decision->request.lock.wait_ms) {
+        refuse_lock(decision, document, obstacle, &extent);
+        return;
     }
+    if (obstacle)
+        same = find_same(document->waiters.items, document->waiters.count, session, &extent);
+    if (obstacle && !same && document->waiters.count == WAITERS_PER_DOCUMENT_MAX) {
+        decision_refuse(decision, ERR_LIMIT_EXCEEDED, "%d requests wait for this document already",
+                        WAITERS_PER_DOCUMENT_MAX);
+        return;
+    }
+
+    if (session)
+        describe_session(result, session);
+    *(obstacle ? &result->number : &result->fence) =
+        same ? same->fence : add_lock(decision, &extent, obstacle);
+    result->version = document->version;
+    result->is_path = extent_is_path(&extent);
+    result->extent = extent;
+    result->extent.range.end = MIN(extent.range.end, rope_length(&document->rope));
+}
+
+void decide_mode(struct decision *decision)
+{
+    struct document *document = decision_existing_document(decision);
+    if (!document)
+        return;
+    decision->result.version = document->version;
+    if (document->is_strict != decision->request.is_strict)
+        effect_mode(decision->effects, document->key, decision->request.is_strict);
 }
 
 void decide_unlock(struct decision *decision)

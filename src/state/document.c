@@ -3,9 +3,11 @@
 #include "base/crypto.h"
 #include "base/pack.h"
 #include "state/keys.h"
+#include "state/past.h"
 #include "state/stored_text.h"
 
 #define REFUSAL_HASH_BYTES 16
+#define NAME_BYTES 128 /* about what a version's name takes in memory */
 
 /* Looking past more pinned documents than this waits for the next turn. */
 #define EVICTION_MAX_SKIPS 64
@@ -16,9 +18,19 @@ static void recount(struct state *state, struct document *document)
     state->cached_bytes -= document->cached_bytes;
     document->cached_bytes = sizeof *document + document->key.size + text.size_bytes * 5 / 4 +
                              text.newlines * sizeof(uint64_t) +
-                             history_size_bytes(&document->history);
+                             history_size_bytes(&document->history) +
+                             document->names.list.count * NAME_BYTES;
     state->cached_bytes += document->cached_bytes;
 }
+
+#define NUMBERS_OF(document)                                                               \
+    {                                                                                      \
+        &(document)->number, &(document)->version, &(document)->created_version,           \
+            &(document)->created_ms, &(document)->changed_ms, &(document)->first_chunk_id, \
+            &(document)->rope.tree.last_id, &(document)->rope.last_row_id,                 \
+            &(document)->oldest_version, &(document)->cut_ms, &(document)->latest_ms,      \
+            &(document)->checkpoints.last_version, &(document)->checkpoints.cost_since     \
+    }
 
 static void load_header(struct state *state, struct document *document)
 {
@@ -29,16 +41,12 @@ static void load_header(struct state *state, struct document *document)
     arena_init(&arena);
     if (store_get(state->store, key, &arena, &record)) {
         struct fields fields = fields_unpack(&arena, record.value);
-        document->number = fields_uint(&fields);
         document->type = fields_small(&fields, TYPE_LAST);
-        document->version = fields_uint(&fields);
-        document->created_version = fields_uint(&fields);
+        document->is_strict = fields_bool(&fields);
         document->has_refusals = fields_bool(&fields);
-        document->first_chunk_id = fields_uint(&fields);
-        document->rope.tree.last_id = fields_uint(&fields);
-        document->rope.last_row_id = fields_uint(&fields);
-        document->created_ms = fields_uint(&fields);
-        document->changed_ms = fields_uint(&fields);
+        uint64_t *numbers[] = NUMBERS_OF(document);
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            *numbers[i] = fields_uint(&fields);
         if (fields.failed)
             store_report_damage(key, "is malformed");
     }
@@ -50,17 +58,13 @@ static void store_header(const struct document *document, struct batch *batch)
     struct record_key storage;
     struct bytes key = record_key_named(&storage, RECORD_DOCUMENT, document->key);
     struct buffer *out = batch_begin_put(batch, key);
-    pack_array(out, 10);
-    pack_uint(out, document->number);
+    const uint64_t *numbers[] = NUMBERS_OF(document);
+    pack_array(out, 3 + COUNT_OF(numbers));
     pack_uint(out, document->type);
-    pack_uint(out, document->version);
-    pack_uint(out, document->created_version);
+    pack_bool(out, document->is_strict);
     pack_bool(out, document->has_refusals);
-    pack_uint(out, document->first_chunk_id);
-    pack_uint(out, document->rope.tree.last_id);
-    pack_uint(out, document->rope.last_row_id);
-    pack_uint(out, document->created_ms);
-    pack_uint(out, document->changed_ms);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        pack_uint(out, *numbers[i]);
     batch_end_put(batch, key);
 }
 
@@ -114,6 +118,8 @@ static void unload_text(struct document *document)
 struct edit *document_edit(struct state *state, struct document *document, uint64_t version)
 {
     ASSERT(version < document->version);
+    if (version < document->oldest_version)
+        return NULL;
     struct edit *edit = history_get(&document->history, state->store, document->number, version);
     recount(state, document);
     return edit;
@@ -128,31 +134,39 @@ void document_mark_changed(struct state *state, struct document *document)
     document->changed_index = state->meta.index;
 }
 
-void document_apply(struct state *state, struct document *document, struct edit *edit)
+static void clear_content(struct document *document)
+{
+    unload_text(document);
+    document->first_chunk_id = 0;
+    document->stored_text_obsolete = true;
+    document->is_strict = false;
+}
+
+bool document_apply(struct state *state, struct document *document, struct edit *edit)
 {
     ASSERT(edit->version == document->version);
     document_mark_changed(state, document);
-    if (edit->kind == EDIT_DELETE) {
-        unload_text(document);
-        document->type = TYPE_NONE;
-        document->first_chunk_id = 0;
-        document->stored_text_obsolete = true;
-    } else {
-        ASSERT((edit->kind == EDIT_CREATE) == (document->type == TYPE_NONE));
-        struct rope *rope = document_text(state, document);
-        if (edit->kind == EDIT_CREATE) {
-            document->type = edit->type;
-            document->created_version = edit->version;
-            document->created_ms = edit->time_ms;
-            rope->last_row_id = state->meta.next_row_id++;
-        }
-        (edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type))
-            ->apply(rope, edit->delta, &state->meta.next_row_id, &state->scratch);
+    if (edit->kind == EDIT_DELETE)
+        clear_content(document);
+    struct rope *rope = document_text(state, document);
+    size_t old_size_bytes = rope_measure(rope).size_bytes;
+    if (edit->kind == EDIT_CREATE) {
+        document->created_version = edit->version;
+        document->created_ms = edit->time_ms;
+        rope->last_row_id = state->meta.next_row_id++;
     }
-    document->changed_ms = edit->time_ms;
+    bool fits = edit->kind == EDIT_DELETE ||
+                edit_apply(edit, rope, &state->meta.next_row_id, &state->scratch);
+
+    document->type = edit->type;
     document->version++;
+    document->changed_ms = edit->time_ms;
+    edit->latest_ms = document->latest_ms = MAX(document->latest_ms, edit->time_ms);
+    edit->follows_checkpoint = edit->version == document->checkpoints.last_version;
     history_add(&document->history, edit);
+    checkpoints_follow_edit(&document->checkpoints, edit, rope, old_size_bytes);
     recount(state, document);
+    return fits;
 }
 
 /* Lasts as long as the scratch arena. */
@@ -219,6 +233,8 @@ void document_freeze(struct state *state, struct document *document, struct batc
             stored_text_freeze(&document->rope.tree, document->number, batch);
     store_header(document, batch);
     history_freeze(&document->history, state->store, document->number, batch);
+    checkpoints_freeze(&document->checkpoints, document->number, batch);
+    past_freeze(state, document, batch);
 
     for (struct refusal *refusal = document->unmerged_refusals; refusal;
          refusal = refusal->hh.next) {
@@ -232,6 +248,7 @@ void document_freeze(struct state *state, struct document *document, struct batc
 void document_note_merged(struct state *state, struct document *document)
 {
     history_note_merged(&document->history);
+    checkpoints_note_merged(&document->checkpoints);
     drop_refusals(document, true);
     recount(state, document);
 }
@@ -244,7 +261,10 @@ static void document_free(struct state *state, struct document *document)
     chunk_tree_free(&document->rope.tree);
     history_free(&document->history);
     drop_refusals(document, false);
+    checkpoints_free(&document->checkpoints);
+    version_names_free(&document->names);
     VECTOR_FREE(document->locks);
+    VECTOR_FREE(document->waiters);
     bytes_free(document->key);
     free(document);
 }

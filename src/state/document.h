@@ -5,7 +5,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "state/checkpoints.h"
 #include "state/state.h"
+#include "state/version_names.h"
 
 /* A resend that was refused, so that its delayed original is refused too. */
 struct refusal {
@@ -30,10 +32,19 @@ struct document {
     bool stored_text_obsolete;
 
     struct history history;
+    struct checkpoints checkpoints;
+    struct version_names names; /* through past_names */
+    uint64_t oldest_version;    /* whose edit is kept */
+    uint64_t cut_ms, latest_ms; /* the `latest_ms` of the edit before that one, and of the newest */
+    bool has_obsolete_past;     /* in the store */
+
     bool has_refusals;
     struct refusal *unmerged_refusals;
 
-    VECTOR(struct lock *) locks; /* by start */
+    bool is_strict;
+    VECTOR(struct lock *) locks;   /* by start */
+    VECTOR(struct lock *) waiters; /* in the order that they came */
+    bool is_loosened;
     bool locks_changed;
 
     uint64_t changed_index;
@@ -49,11 +60,12 @@ struct document *document_visit(struct state *state, struct bytes key);
 
 struct rope *document_text(struct state *state, struct document *document);
 
-/* The edit that applied to `version`, borrowed until the next call for this document. */
+/* The edit that applied to `version`, borrowed until the next call for this document. NULL if it
+ * is no longer kept. */
 struct edit *document_edit(struct state *state, struct document *document, uint64_t version);
 
-/* Applies the edit, and takes over the caller's reference. */
-void document_apply(struct state *state, struct document *document, struct edit *edit);
+/* Applies the edit, and takes over the caller's reference. False if it does not fit. */
+bool document_apply(struct state *state, struct document *document, struct edit *edit);
 
 /* Whoever changes a document calls this, so that it is merged. */
 void document_mark_changed(struct state *state, struct document *document);

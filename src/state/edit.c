@@ -50,8 +50,6 @@ void edit_pack_body(struct buffer *out, const struct edit *edit)
     delta_pack(out, edit->delta);
     if (edit->amendment.size)
         pack_binary(out, edit->amendment);
-    else
-        pack_bool(out, false);
 }
 
 void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit)
@@ -62,13 +60,22 @@ void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edi
     if (edit->kind > EDIT_DELETE || (edit->kind == EDIT_DELETE) != !edit->type ||
         !delta_from_packed_value(arena, fields_value(fields), &edit->delta))
         fields->failed = true;
-    edit->amendment = value_bytes(fields_value(fields));
+    edit->amendment = fields->left ? fields_bytes(fields) : NO_BYTES;
+}
+
+bool edit_apply(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
+                struct arena *scratch)
+{
+    /* Content is a delta of inserts, whatever its type. */
+    const struct type *type = edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type);
+    return type->apply(rope, edit->delta, next_row_id, scratch);
 }
 
 void conflict_pack(struct buffer *out, const struct lock_conflict *conflict)
 {
-    pack_array(out, 1 + conflict->row_count);
+    pack_array(out, 2 + conflict->row_count);
     pack_string(out, conflict->holder);
+    pack_binary(out, conflict->path);
     for (size_t i = 0; i < conflict->row_count; i++)
         pack_uint(out, conflict->row_ids[i]);
 }
@@ -77,6 +84,7 @@ void conflict_read(struct fields *fields, struct lock_conflict *conflict)
 {
     struct fields parts = fields_array(fields);
     conflict->holder = fields_bytes(&parts);
+    conflict->path = fields_bytes(&parts);
     for (conflict->row_count = 0; parts.left && conflict->row_count < CONFLICT_MAX_ROWS;)
         conflict->row_ids[conflict->row_count++] = fields_uint(&parts);
     fields->failed |= parts.failed;

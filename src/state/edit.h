@@ -4,6 +4,8 @@
 #include "ot/type.h"
 
 /* These numbers are stored. */
+#define CURRENT_VERSION UINT64_MAX
+
 enum edit_kind {
     EDIT_CREATE = 0,
     EDIT_OP = 1,
@@ -31,6 +33,8 @@ struct edit {
     uint64_t version;        /* the one that it applies to */
     uint64_t log_index;
     uint64_t time_ms;
+    uint64_t latest_ms; /* of this edit and all before it, since clocks can go back */
+    bool follows_checkpoint;
     struct authorship author;
     struct delta delta;
     struct bytes amendment; /* packed; empty unless a lock refused part of the op */
@@ -41,20 +45,37 @@ struct edit *edit_clone(const struct edit *edit);
 struct edit *edit_hold(struct edit *edit);
 void edit_release(struct edit *edit);
 
-/* What an edit does, without its place or author: the same three fields in the log and in history.
+/* What an edit does, without its place or author: the same last fields in the log and in history.
  */
-#define EDIT_BODY_FIELDS 3
+static inline size_t edit_body_fields(const struct edit *edit)
+{
+    return edit->amendment.size ? 3 : 2;
+}
+
 void edit_pack_body(struct buffer *out, const struct edit *edit);
 void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit);
 
+/* Applies a create or an op. False, with the rope in any state, if it does not fit. */
+bool edit_apply(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
+                struct arena *scratch);
+
 #define CONFLICT_MAX_ROWS 32
 
-/* Whose lock stood in the way, and the first rows at which it did. */
+/* Whose lock stood in the way, and the first rows or the path at which it did. In strict mode,
+ * there may be rows and no holder. */
 struct lock_conflict {
     struct bytes holder;
+    struct bytes path;
     size_t row_count;
     uint64_t row_ids[CONFLICT_MAX_ROWS];
 };
+
+static inline enum error_code conflict_code(const struct lock_conflict *conflict)
+{
+    return conflict->holder.size ? ERR_ROW_LOCKED
+           : conflict->row_count ? ERR_LOCK_REQUIRED
+                                 : NO_ERROR;
+}
 
 void conflict_pack(struct buffer *out, const struct lock_conflict *conflict);
 void conflict_read(struct fields *fields, struct lock_conflict *conflict);

@@ -5,6 +5,7 @@
 #include "base/pack.h"
 #include "state/keys.h"
 #include "state/locks.h"
+#include "state/past.h"
 
 /* These numbers are stored. A new kind needs a new CLUSTER_VERSION. */
 enum effect_kind {
@@ -19,6 +20,12 @@ enum effect_kind {
     EFFECT_UNLOCK,
     EFFECT_CHARTER,
     EFFECT_CHECK_REPLICAS,
+    EFFECT_MODE,
+    EFFECT_NAME_VERSION,
+    EFFECT_CHECKPOINT,
+    EFFECT_CUT_HISTORY,
+    EFFECT_FORGET_HISTORY,
+    EFFECT_SKIP_TO_VERSION,
     EFFECT_KINDS
 };
 
@@ -33,6 +40,13 @@ static struct buffer *begin(struct effects *effects, enum effect_kind kind, size
     effects->count++;
     pack_array(&effects->packed, 1 + field_count);
     pack_uint(&effects->packed, kind);
+    return &effects->packed;
+}
+
+static struct buffer *begin_on(struct effects *effects, enum effect_kind kind,
+                               struct bytes document_key, size_t field_count)
+{
+    pack_binary(begin(effects, kind, 1 + field_count), document_key);
     return &effects->packed;
 }
 
@@ -83,9 +97,10 @@ static uint64_t read_new_serial(struct applying *applying)
 void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
                  uint64_t session_id)
 {
-    struct buffer *out = begin(effects, EFFECT_EDIT, 3 + AUTHOR_FIELDS + EDIT_BODY_FIELDS);
-    pack_binary(out, document_key);
+    struct buffer *out =
+        begin_on(effects, EFFECT_EDIT, document_key, 3 + AUTHOR_FIELDS + edit_body_fields(edit));
     pack_uint(out, edit->version);
+    pack_uint(out, edit->time_ms);
     pack_uint(out, session_id);
     pack_author(out, &edit->author);
     edit_pack_body(out, edit);
@@ -105,15 +120,17 @@ static void apply_edit(struct applying *applying)
     struct state *state = applying->state;
     struct fields *fields = &applying->fields;
     struct document *document = read_document(applying);
-    struct edit borrowed = {.log_index = state->meta.index, .time_ms = applying->time_ms};
+    struct edit borrowed = {.log_index = state->meta.index};
     borrowed.version = fields_uint(fields);
+    uint64_t time_ms = fields_uint(fields);
+    borrowed.time_ms = time_ms ? time_ms : applying->time_ms;
     uint64_t session_id = fields_uint(fields);
     borrowed.author = read_author(fields);
     edit_read_body(&state->scratch, fields, &borrowed);
     require(state, !fields->failed && edit_fits(document, &borrowed));
 
     struct edit *edit = edit_clone(&borrowed);
-    document_apply(state, document, edit);
+    require(state, document_apply(state, document, edit));
     STATE_TELL(state, edited, document, edit);
     locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
 }
@@ -121,8 +138,7 @@ static void apply_edit(struct applying *applying)
 void effect_refuse_resend(struct effects *effects, struct bytes document_key,
                           const struct authorship *author, struct bytes packed_result)
 {
-    struct buffer *out = begin(effects, EFFECT_REFUSE_RESEND, 2 + AUTHOR_FIELDS);
-    pack_binary(out, document_key);
+    struct buffer *out = begin_on(effects, EFFECT_REFUSE_RESEND, document_key, 1 + AUTHOR_FIELDS);
     pack_author(out, author);
     pack_binary(out, packed_result);
 }
@@ -195,25 +211,33 @@ static void apply_end_session(struct applying *applying)
 }
 
 void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
-                 uint64_t session_id, struct range range)
+                 uint64_t session_id, const struct extent *extent, uint64_t deadline_ms)
 {
-    struct buffer *out = begin(effects, EFFECT_LOCK, 5);
+    struct buffer *out = begin_on(effects, EFFECT_LOCK, document_key, 3 + EXTENT_FIELDS);
     pack_uint(out, fence);
-    pack_binary(out, document_key);
     pack_uint(out, session_id);
-    pack_uint(out, range.start);
-    pack_uint(out, range.end);
+    pack_uint(out, deadline_ms);
+    extent_pack(out, extent);
+}
+
+static bool extent_fits(struct state *state, struct document *document, const struct extent *extent)
+{
+    if (!document->type || type_of(document->type)->has_rows == extent_is_path(extent))
+        return false;
+    return extent_is_path(extent) ||
+           (extent->range.start < extent->range.end &&
+            extent->range.end <= rope_length(document_text(state, document)) + 1);
 }
 
 static void apply_lock(struct applying *applying)
 {
-    uint64_t fence = read_new_serial(applying);
     struct document *document = read_document(applying);
+    uint64_t fence = read_new_serial(applying);
     struct session *session = read_session(applying);
-    size_t start = fields_uint(&applying->fields), end = fields_uint(&applying->fields);
-    require(applying->state, document->type && start < end &&
-                                 end <= rope_length(document_text(applying->state, document)) + 1);
-    lock_grant(applying->state, fence, document, session, (struct range){start, end});
+    uint64_t deadline_ms = fields_uint(&applying->fields);
+    struct extent extent = extent_read(&applying->fields);
+    require(applying->state, extent_fits(applying->state, document, &extent));
+    lock_add(applying->state, fence, document, session, extent, deadline_ms);
 }
 
 void effect_unlock(struct effects *effects, uint64_t fence)
@@ -226,6 +250,97 @@ static void apply_unlock(struct applying *applying)
     struct lock *lock = lock_find(applying->state, fields_uint(&applying->fields));
     require(applying->state, lock);
     lock_release(applying->state, lock, LOCK_UNLOCKED);
+}
+
+void effect_mode(struct effects *effects, struct bytes document_key, bool is_strict)
+{
+    pack_bool(begin_on(effects, EFFECT_MODE, document_key, 1), is_strict);
+}
+
+static void apply_mode(struct applying *applying)
+{
+    struct document *document = read_document(applying);
+    document->is_strict = fields_bool(&applying->fields);
+    document_mark_changed(applying->state, document);
+    STATE_TELL(applying->state, mode_changed, document);
+}
+
+void effect_name_version(struct effects *effects, struct bytes document_key, struct bytes name,
+                         uint64_t version, struct bytes user)
+{
+    struct buffer *out = begin_on(effects, EFFECT_NAME_VERSION, document_key, 3);
+    pack_string(out, name);
+    pack_int(out, (int64_t)version);
+    pack_string(out, user);
+}
+
+static void apply_name_version(struct applying *applying)
+{
+    struct document *document = read_document(applying);
+    struct version_name added = {.name = fields_bytes(&applying->fields),
+                                 .time_ms = applying->time_ms};
+    added.version = (uint64_t)fields_int(&applying->fields);
+    added.user = fields_bytes(&applying->fields);
+
+    struct version_names *names = past_names(applying->state, document);
+    const struct version_name *old = version_names_find(names, added.name);
+    document_mark_changed(applying->state, document);
+    if (old) {
+        document->has_obsolete_past |= old->version < document->oldest_version;
+        version_names_remove(names, old);
+    }
+    if (added.version != CURRENT_VERSION)
+        version_names_add(names, added);
+}
+
+void effect_checkpoint(struct effects *effects, struct bytes document_key)
+{
+    begin_on(effects, EFFECT_CHECKPOINT, document_key, 0);
+}
+
+static void apply_checkpoint(struct applying *applying)
+{
+    past_take_checkpoint(applying->state, read_document(applying));
+}
+
+void effect_cut_history(struct effects *effects, struct bytes document_key, uint64_t version,
+                        uint64_t cut_ms)
+{
+    struct buffer *out = begin_on(effects, EFFECT_CUT_HISTORY, document_key, 2);
+    pack_uint(out, version);
+    pack_uint(out, cut_ms);
+}
+
+static void apply_cut_history(struct applying *applying)
+{
+    struct document *document = read_document(applying);
+    uint64_t version = fields_uint(&applying->fields);
+    require(applying->state,
+            version > document->oldest_version && version <= document->checkpoints.last_version);
+    past_cut(applying->state, document, version, fields_uint(&applying->fields));
+}
+
+void effect_forget_history(struct effects *effects, struct bytes document_key)
+{
+    begin_on(effects, EFFECT_FORGET_HISTORY, document_key, 0);
+}
+
+static void apply_forget_history(struct applying *applying)
+{
+    past_forget(applying->state, read_document(applying));
+}
+
+void effect_skip_to_version(struct effects *effects, struct bytes document_key, uint64_t version)
+{
+    pack_uint(begin_on(effects, EFFECT_SKIP_TO_VERSION, document_key, 1), version);
+}
+
+static void apply_skip_to_version(struct applying *applying)
+{
+    struct document *document = read_document(applying);
+    require(applying->state, !document->version);
+    document->version = fields_uint(&applying->fields);
+    past_forget(applying->state, document);
 }
 
 void effect_charter(struct effects *effects, const struct charter *charter)
@@ -262,6 +377,12 @@ static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_UNLOCK] = apply_unlock,
     [EFFECT_CHARTER] = apply_charter,
     [EFFECT_CHECK_REPLICAS] = apply_check_replicas,
+    [EFFECT_MODE] = apply_mode,
+    [EFFECT_NAME_VERSION] = apply_name_version,
+    [EFFECT_CHECKPOINT] = apply_checkpoint,
+    [EFFECT_CUT_HISTORY] = apply_cut_history,
+    [EFFECT_FORGET_HISTORY] = apply_forget_history,
+    [EFFECT_SKIP_TO_VERSION] = apply_skip_to_version,
 };
 
 void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,
@@ -299,6 +420,7 @@ struct applied state_apply(struct state *state, uint64_t term, struct bytes entr
         appliers[kind](&applying);
         require(state, !applying.fields.failed);
     }
+    locks_grant_waiters(state);
     return applied;
 }
 

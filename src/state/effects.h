@@ -4,6 +4,7 @@
  * that starts with its kind. Applying has no clock, no randomness and no way to refuse. */
 #pragma once
 
+#include "state/extent.h"
 #include "state/state.h"
 
 /* Says which request an entry answers. All zeros for the leader's own entries. */
@@ -18,6 +19,7 @@ struct effects {
     size_t count;
 };
 
+/* A `time_ms` of 0 stands for the entry's. */
 void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
                  uint64_t session_id);
 void effect_refuse_resend(struct effects *effects, struct bytes document_key,
@@ -28,9 +30,22 @@ void effect_open_session(struct effects *effects, uint64_t id, struct bytes key,
                          uint64_t ttl_ms);
 void effect_renew_session(struct effects *effects, uint64_t id);
 void effect_end_session(struct effects *effects, uint64_t id);
+/* With a deadline, the lock is waited for, and `fence` is its ticket. */
 void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
-                 uint64_t session_id, struct range range);
+                 uint64_t session_id, const struct extent *extent, uint64_t deadline_ms);
 void effect_unlock(struct effects *effects, uint64_t fence);
+void effect_mode(struct effects *effects, struct bytes document_key, bool is_strict);
+
+/* CURRENT_VERSION takes the name away. */
+void effect_name_version(struct effects *effects, struct bytes document_key, struct bytes name,
+                         uint64_t version, struct bytes user);
+void effect_checkpoint(struct effects *effects, struct bytes document_key);
+void effect_cut_history(struct effects *effects, struct bytes document_key, uint64_t version,
+                        uint64_t cut_ms);
+void effect_forget_history(struct effects *effects, struct bytes document_key);
+
+/* For a document that was never written. */
+void effect_skip_to_version(struct effects *effects, struct bytes document_key, uint64_t version);
 
 void effect_charter(struct effects *effects, const struct charter *charter);
 void effect_check_replicas(struct effects *effects);

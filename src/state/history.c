@@ -1,6 +1,7 @@
-/* A pack is [count, last time, last log index, [user, src, user, src ...], edits]. `edits` is a
- * binary of arrays [author's number, seq, time, log index, body...], with time and index as
- * differences from the edit before. A pack grows without its edits being read. */
+/* A pack is [count, first latest time, last time, last log index, [user, src, last seq, ...],
+ * edits]. `edits` is a binary of arrays [author's number, seq, time, log index, body...]. Time and
+ * index are differences from the edit before, and seq from its author's. A pack grows without its
+ * edits being read. */
 #include "state/history.h"
 
 #include <inttypes.h>
@@ -10,9 +11,10 @@
 
 /* With its seal and header, a full pack fills one LMDB page. */
 #define PACK_MAX_BYTES 3960
+#define AUTHOR_OVERHEAD_BYTES 9
 
 struct pack {
-    uint64_t first_version, count, last_time_ms, last_log_index;
+    uint64_t first_version, count, first_latest_ms, last_time_ms, last_log_index;
     VECTOR(struct authorship) authors;
     size_t authors_size;
     struct buffer edits;
@@ -49,7 +51,7 @@ static struct edit *run_find(const struct edit_run *run, uint64_t version)
 static void pack_add_author(struct pack *pack, struct authorship author)
 {
     VECTOR_PUSH(pack->authors, author);
-    pack->authors_size += author.user.size + author.source.size + 3;
+    pack->authors_size += author.user.size + author.source.size + AUTHOR_OVERHEAD_BYTES;
 }
 
 /* Reads the pack that holds `version`, and returns its edits, still packed. */
@@ -65,11 +67,12 @@ static struct bytes pack_read(struct pack *pack, struct store *store, struct are
     struct fields fields = fields_unpack(arena, record.value);
     pack->first_version = record_key_last_number(record.key);
     pack->count = fields_uint(&fields);
+    pack->first_latest_ms = fields_uint(&fields);
     pack->last_time_ms = fields_uint(&fields);
     pack->last_log_index = fields_uint(&fields);
     for (struct fields names = fields_array(&fields); names.left;) {
-        struct bytes user = fields_bytes(&names);
-        pack_add_author(pack, (struct authorship){.user = user, .source = fields_bytes(&names)});
+        struct bytes user = fields_bytes(&names), source = fields_bytes(&names);
+        pack_add_author(pack, (struct authorship){user, source, fields_uint(&names)});
     }
     struct bytes edits = fields_bytes(&fields);
     if (fields.failed || version >= pack->first_version + pack->count)
@@ -84,29 +87,50 @@ static void pack_free(struct pack *pack)
     *pack = (struct pack){0};
 }
 
-static void load_pack(struct edit_run *run, struct store *store, uint64_t document_number,
-                      uint64_t version)
+/* Visits the pack that holds `version`, from `first_visited` on. */
+static void walk_pack(struct store *store, uint64_t document_number, uint64_t version,
+                      uint64_t first_visited, edit_visitor *visit, void *context)
 {
     struct arena arena;
     struct pack pack = {0};
     arena_init(&arena);
     struct bytes edits = pack_read(&pack, store, &arena, document_number, version);
+    VECTOR_EACH (author, pack.authors)
+        author->sequence = 0;
 
-    struct edit edit = {.version = pack.first_version};
+    struct edit edit = {.version = pack.first_version, .latest_ms = pack.first_latest_ms};
     for (value item; value_unpack_next(&arena, &edits, &item); edit.version++) {
         struct fields fields = fields_of(&item);
         uint64_t author = fields_uint(&fields);
         ASSERT(author < pack.authors.count);
+        pack.authors.items[author].sequence += (uint64_t)fields_int(&fields);
         edit.author = pack.authors.items[author];
-        edit.author.sequence = fields_uint(&fields);
         edit.time_ms += (uint64_t)fields_int(&fields);
+        edit.latest_ms = MAX(edit.latest_ms, edit.time_ms);
         edit.log_index += (uint64_t)fields_int(&fields);
         edit_read_body(&arena, &fields, &edit);
         ASSERT(!fields.failed);
-        run_add(run, edit_clone(&edit));
+        if (edit.version >= first_visited && !visit(context, &edit))
+            break;
     }
     pack_free(&pack);
     arena_free(&arena);
+}
+
+static bool keep_copy(void *run, const struct edit *edit)
+{
+    run_add(run, edit_clone(edit));
+    return true;
+}
+
+void history_walk(const struct history *history, struct store *store, uint64_t document_number,
+                  uint64_t version, edit_visitor *visit, void *context)
+{
+    if (!run_find(&history->unmerged, version))
+        walk_pack(store, document_number, version, version, visit, context);
+    for (const struct edit *edit;
+         (edit = run_find(&history->unmerged, version++)) && visit(context, edit);)
+        continue;
 }
 
 void history_add(struct history *history, struct edit *edit)
@@ -120,7 +144,7 @@ struct edit *history_get(struct history *history, struct store *store, uint64_t 
     struct edit *edit = run_find(&history->unmerged, version);
     if (!edit && !(edit = run_find(&history->last_read_pack, version))) {
         run_clear(&history->last_read_pack);
-        load_pack(&history->last_read_pack, store, document_number, version);
+        walk_pack(store, document_number, version, 0, keep_copy, &history->last_read_pack);
         edit = run_find(&history->last_read_pack, version);
     }
     ASSERT(edit);
@@ -137,21 +161,26 @@ static bool pack_append(struct pack *pack, const struct edit *edit)
         author++;
     bool is_new = author == pack->authors.count;
 
-    pack_array(&pack->edits, 4 + EDIT_BODY_FIELDS);
+    uint64_t last_sequence = is_new ? 0 : pack->authors.items[author].sequence;
+    pack_array(&pack->edits, 4 + edit_body_fields(edit));
     pack_uint(&pack->edits, author);
-    pack_uint(&pack->edits, edit->author.sequence);
+    pack_int(&pack->edits, (int64_t)(edit->author.sequence - last_sequence));
     pack_int(&pack->edits, (int64_t)(edit->time_ms - pack->last_time_ms));
     pack_int(&pack->edits, (int64_t)(edit->log_index - pack->last_log_index));
     edit_pack_body(&pack->edits, edit);
-    size_t names_size = is_new ? edit->author.user.size + edit->author.source.size : 0;
+    size_t names_size =
+        is_new ? edit->author.user.size + edit->author.source.size + AUTHOR_OVERHEAD_BYTES : 0;
     if (pack->count && pack->edits.size + pack->authors_size + names_size > PACK_MAX_BYTES) {
         pack->edits.size = size_before;
         return false;
     }
     if (is_new)
         pack_add_author(pack, edit->author);
-    if (!pack->count++)
+    pack->authors.items[author].sequence = edit->author.sequence;
+    if (!pack->count++) {
         pack->first_version = edit->version;
+        pack->first_latest_ms = edit->latest_ms;
+    }
     pack->last_time_ms = edit->time_ms;
     pack->last_log_index = edit->log_index;
     return true;
@@ -163,14 +192,16 @@ static void pack_store(const struct pack *pack, uint64_t document_number, struct
     struct bytes key =
         record_key_pair(&storage, RECORD_HISTORY, document_number, pack->first_version);
     struct buffer *out = batch_begin_put(batch, key);
-    pack_array(out, 5);
+    pack_array(out, 6);
     pack_uint(out, pack->count);
+    pack_uint(out, pack->first_latest_ms);
     pack_uint(out, pack->last_time_ms);
     pack_uint(out, pack->last_log_index);
-    pack_array(out, 2 * pack->authors.count);
+    pack_array(out, 3 * pack->authors.count);
     VECTOR_EACH (author, pack->authors) {
         pack_string(out, author->user);
         pack_string(out, author->source);
+        pack_uint(out, author->sequence);
     }
     pack_binary(out, buffer_bytes(&pack->edits));
     batch_end_put(batch, key);
@@ -188,7 +219,7 @@ void history_freeze(struct history *history, struct store *store, uint64_t docum
     struct pack pack = {0};
     arena_init(&arena);
     uint64_t first_version = history->unmerged.edits.items[0]->version;
-    if (first_version) {
+    if (!history->unmerged.edits.items[0]->follows_checkpoint) {
         struct bytes edits = pack_read(&pack, store, &arena, document_number, first_version - 1);
         if (edits.size < PACK_MAX_BYTES)
             buffer_add(&pack.edits, edits);
@@ -196,7 +227,7 @@ void history_freeze(struct history *history, struct store *store, uint64_t docum
             pack_free(&pack);
     }
     VECTOR_EACH (edit, history->unmerged.edits) {
-        if (pack_append(&pack, *edit))
+        if (!(*edit)->follows_checkpoint && pack_append(&pack, *edit))
             continue;
         if ((*edit)->version > first_version)
             pack_store(&pack, document_number, batch);

@@ -1,5 +1,5 @@
 /* history: a document's edits. The unmerged ones are in memory; the rest are in the store, in
- * packs of consecutive versions. */
+ * packs of consecutive versions. No pack reaches across a checkpoint. */
 #pragma once
 
 #include "state/edit.h"
@@ -22,6 +22,14 @@ void history_add(struct history *history, struct edit *edit);
 /* The edit must exist. It is borrowed until the next call on this history. */
 struct edit *history_get(struct history *history, struct store *store, uint64_t document_number,
                          uint64_t version);
+
+/* Return false to stop. The edit lasts only for the call. */
+typedef bool edit_visitor(void *context, const struct edit *edit);
+
+/* Visits the edit of `version`, which must exist, and those after it that lie with it. Faster than
+ * history_get, as it keeps nothing. */
+void history_walk(const struct history *history, struct store *store, uint64_t document_number,
+                  uint64_t version, edit_visitor *visit, void *context);
 
 /* Adds the unmerged edits to `batch`. The previous batch must have been merged. */
 void history_freeze(struct history *history, struct store *store, uint64_t document_number,

@@ -40,7 +40,7 @@ struct bytes record_key_named(struct record_key *key, enum record_kind kind, str
     return (struct bytes){key->data, key->size};
 }
 
-static struct bytes add_number(struct record_key *key, uint64_t number)
+struct bytes record_key_add_number(struct record_key *key, uint64_t number)
 {
     bytes_put_number(key->data + key->size, 8, number);
     key->size += 8;
@@ -50,12 +50,12 @@ static struct bytes add_number(struct record_key *key, uint64_t number)
 struct bytes record_key_numbered(struct record_key *key, enum record_kind kind, uint64_t number)
 {
     record_key_named(key, kind, NO_BYTES);
-    return add_number(key, number);
+    return record_key_add_number(key, number);
 }
 
 struct bytes record_key_pair(struct record_key *key, enum record_kind kind, uint64_t first,
                              uint64_t second)
 {
     record_key_numbered(key, kind, first);
-    return add_number(key, second);
+    return record_key_add_number(key, second);
 }

@@ -37,8 +37,10 @@ enum record_kind {
     RECORD_CHARTER = 'k',
     RECORD_LOCKS = 'l', /* document key */
     RECORD_META = 'm',
-    RECORD_REFUSAL = 'r', /* document number, hash of user, src and seq */
-    RECORD_SESSION = 's', /* session id */
+    RECORD_NAMES = 'n',      /* document number */
+    RECORD_CHECKPOINT = 'p', /* document number, version, part */
+    RECORD_REFUSAL = 'r',    /* document number, hash of user, src and seq */
+    RECORD_SESSION = 's',    /* session id */
 };
 
 struct record_key {
@@ -54,6 +56,8 @@ struct bytes record_key_named(struct record_key *key, enum record_kind kind, str
 struct bytes record_key_numbered(struct record_key *key, enum record_kind kind, uint64_t number);
 struct bytes record_key_pair(struct record_key *key, enum record_kind kind, uint64_t first,
                              uint64_t second);
+
+struct bytes record_key_add_number(struct record_key *key, uint64_t number);
 
 /* The number that ends a key. */
 static inline uint64_t record_key_last_number(struct bytes key)

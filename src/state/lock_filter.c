@@ -10,7 +10,8 @@
 /* Other sessions' locks, with overlapping ones joined. */
 struct run {
     struct range range;
-    const struct session *holder;
+    const struct session *holder; /* NULL in strict mode */
+    bool is_sealed;               /* no rows may be added between it and an end of the document */
 
     /* In the result of the change being judged. */
     bool can_stay, can_move;
@@ -117,7 +118,7 @@ static bool adds_rows_after_last(const struct trial *trial, const struct run *ru
 {
     size_t length = rope_length(trial->old);
     struct component first;
-    return trial->changed.start == length && run->range.start < length &&
+    return !run->is_sealed && trial->changed.start == length && run->range.start < length &&
            !starts_row(trial, length) && read_at(&trial->replacement, 0, 1, &first) &&
            component_newlines(&first);
 }
@@ -125,7 +126,8 @@ static bool adds_rows_after_last(const struct trial *trial, const struct run *ru
 static void look_for(const struct trial *trial, struct run *run)
 {
     run->can_stay = stayed(trial, run->range);
-    run->can_move = moved(trial, run->range);
+    bool is_pinned = run->is_sealed && !run->range.start && shifted(trial, 0);
+    run->can_move = !is_pinned && moved(trial, run->range);
 }
 
 /* The runs that the change touches, from `touched` on, and those that they may crowd out of their
@@ -329,6 +331,20 @@ static bool pass_change(struct output *output, const struct trial *trial,
     return true;
 }
 
+static void add_run(struct runs *runs, struct run run, struct range near)
+{
+    if (run.range.start >= run.range.end || run.range.end < near.start ||
+        run.range.start > near.end)
+        return;
+    struct run *last = runs->end > runs->first ? runs->end - 1 : NULL;
+    if (last && run.range.start < last->range.end) {
+        last->range.end = MAX(last->range.end, run.range.end);
+        last->is_sealed |= run.is_sealed;
+    } else {
+        *runs->end++ = run;
+    }
+}
+
 /* Collects the runs near enough to the op to matter. */
 static struct runs collect_runs(struct arena *arena, const struct document *document,
                                 const struct session *author, struct delta op)
@@ -339,35 +355,52 @@ static struct runs collect_runs(struct arena *arena, const struct document *docu
         near.start = MIN(near.start, change.position - MIN(change.position, reach));
         near.end = change.position + change.old_length + reach;
     }
-    struct run *runs = arena_allocate(arena, document->locks.count * sizeof *runs);
-    size_t count = 0;
+    struct run *first = arena_allocate(arena, (document->locks.count + 1) * sizeof *first);
+    struct runs runs = {first, first};
+    struct run gap = {.is_sealed = true};
     VECTOR_EACH (lock, document->locks) {
-        struct range range = (*lock)->range;
-        if ((*lock)->session == author || range.end < near.start || range.start > near.end)
-            continue;
-        if (count && range.start < runs[count - 1].range.end)
-            runs[count - 1].range.end = MAX(runs[count - 1].range.end, range.end);
-        else
-            runs[count++] = (struct run){.range = range, .holder = (*lock)->session};
+        const struct extent *extent = &(*lock)->extent;
+        if (!document->is_strict && (*lock)->session != author) {
+            add_run(&runs,
+                    (struct run){extent->range, (*lock)->session, .is_sealed = extent->is_whole},
+                    near);
+        } else if (document->is_strict && (*lock)->session == author) {
+            gap.range.end = extent->range.start;
+            add_run(&runs, gap, near);
+            gap.range.start = MAX(gap.range.start, extent->range.end);
+        }
     }
-    return (struct runs){runs, runs + count};
+    gap.range.end = rope_length(&document->rope) + 1;
+    if (document->is_strict)
+        add_run(&runs, gap, near);
+    return runs;
 }
 
-static void add_conflicts(struct lock_conflict *conflict, const struct trial *trial,
-                          struct runs runs)
+/* In strict mode, somebody else may hold the rows too, which is the more useful thing to say. */
+static const struct session *holder_of(const struct run *run, const struct document *document,
+                                       const struct session *author, struct range changed)
 {
-    const struct run *run = runs.first;
-    do
-        conflict_add(conflict, run->holder, run->range, trial->old, trial->changed);
-    while (++run < runs.end && run->range.start < trial->changed.end);
+    struct extent wanted = {.range = {changed.start, MAX(changed.end, changed.start + 1)}};
+    const struct lock *lock = run->holder ? NULL : lock_find_obstacle(document, author, &wanted, 0);
+    return lock ? lock->session : run->holder;
+}
+
+static void add_conflicts(struct lock_conflict *conflict, const struct document *document,
+                          const struct session *author, struct range changed, struct runs runs)
+{
+    for (const struct run *run = runs.first;
+         run == runs.first || (run < runs.end && run->range.start < changed.end); run++)
+        if (conflict->row_count < CONFLICT_MAX_ROWS)
+            conflict_add(conflict, holder_of(run, document, author, changed),
+                         &(struct extent){.range = run->range}, &document->rope, changed);
 }
 
 struct delta lock_filter(struct arena *arena, const struct document *document,
                          const struct session *author, struct delta op, struct amendment *amendment)
 {
-    amendment->conflict.holder = NO_BYTES;
+    amendment->conflict.holder = amendment->conflict.path = NO_BYTES;
     amendment->conflict.row_count = 0;
-    if (!document->locks.count)
+    if (!document->locks.count && !document->is_strict)
         return op;
     struct runs all = collect_runs(arena, document, author, op), ahead = all;
     if (all.first == all.end)
@@ -394,7 +427,7 @@ struct delta lock_filter(struct arena *arena, const struct document *document,
             chunk_tree_free(&trial.replacement.tree);
         }
         if (!passed) {
-            add_conflicts(&amendment->conflict, &trial, ahead);
+            add_conflicts(&amendment->conflict, document, author, changed, ahead);
             skip_to(&fixup, change.new_position);
             rich_text_invert(&fixup.op, change.components, &document->rope, change.position);
             fixup.position += change.new_length;

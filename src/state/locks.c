@@ -10,20 +10,54 @@ struct lock *lock_find(struct state *state, uint64_t fence)
     return lock;
 }
 
-static struct lock *add(struct state *state, uint64_t fence, struct document *document,
-                        struct session *session, struct range range)
+static void enter(struct state *state, struct lock *lock)
+{
+    struct document *document = lock->document;
+    HASH_ADD(hh, state->locks, fence, sizeof lock->fence, lock);
+    if (lock->deadline_ms) {
+        VECTOR_PUSH(document->waiters, lock);
+        DL_APPEND2(state->waiters, lock, waiter_prev, waiter_next);
+        state->earliest_deadline_ms = MIN(state->earliest_deadline_ms, lock->deadline_ms);
+        return;
+    }
+    VECTOR_PUSH(document->locks, lock);
+    struct lock **place = &VECTOR_LAST(document->locks);
+    for (;
+         place > document->locks.items && place[-1]->extent.range.start > lock->extent.range.start;
+         place--)
+        *place = place[-1];
+    *place = lock;
+}
+
+static void leave(struct state *state, struct lock *lock)
+{
+    struct document *document = lock->document;
+    struct lock **list = lock->deadline_ms ? document->waiters.items : document->locks.items;
+    size_t place = 0;
+    while (list[place] != lock)
+        place++;
+    if (lock->deadline_ms) {
+        VECTOR_REMOVE(document->waiters, place, 1);
+        DL_DELETE2(state->waiters, lock, waiter_prev, waiter_next);
+    } else {
+        VECTOR_REMOVE(document->locks, place, 1);
+    }
+    TABLE_DELETE(hh, state->locks, lock);
+}
+
+static struct lock *make(struct state *state, uint64_t fence, struct document *document,
+                         struct session *session, struct extent extent, uint64_t deadline_ms)
 {
     ASSERT(session);
     struct lock *lock = NEW(struct lock);
-    *lock = (struct lock){.fence = fence, .range = range, .document = document, .session = session};
-    HASH_ADD(hh, state->locks, fence, sizeof fence, lock);
+    *lock = (struct lock){.fence = fence,
+                          .deadline_ms = deadline_ms,
+                          .extent = extent,
+                          .document = document,
+                          .session = session};
+    lock->extent.path = extent.path.size ? bytes_clone(extent.path) : NO_BYTES;
     DL_APPEND(session->locks, lock);
-
-    VECTOR_PUSH(document->locks, lock);
-    struct lock **place = &VECTOR_LAST(document->locks);
-    for (; place > document->locks.items && place[-1]->range.start > range.start; place--)
-        *place = place[-1];
-    *place = lock;
+    enter(state, lock);
     return lock;
 }
 
@@ -33,118 +67,136 @@ static void mark_changed(struct state *state, struct document *document)
     document_mark_changed(state, document);
 }
 
-void lock_grant(struct state *state, uint64_t fence, struct document *document,
-                struct session *session, struct range range)
+static void loosen(struct state *state, struct document *document)
 {
-    struct lock *lock = add(state, fence, document, session, range);
-    mark_changed(state, document);
-    document_text(state, document);
+    if (document->waiters.count && !document->is_loosened) {
+        document->is_loosened = true;
+        VECTOR_PUSH(state->loosened, document);
+    }
+}
+
+static void announce_grant(struct state *state, struct lock *lock)
+{
+    mark_changed(state, lock->document);
+    if (!extent_is_path(&lock->extent))
+        document_text(state, lock->document);
     STATE_TELL(state, lock_changed, lock, LOCK_HELD);
+}
+
+void lock_add(struct state *state, uint64_t fence, struct document *document,
+              struct session *session, struct extent extent, uint64_t deadline_ms)
+{
+    struct lock *lock = make(state, fence, document, session, extent, deadline_ms);
+    if (deadline_ms) {
+        mark_changed(state, document);
+        return;
+    }
+    announce_grant(state, lock);
+    loosen(state, document); /* its session's waiters no longer stand behind those that it blocks */
 }
 
 void lock_release(struct state *state, struct lock *lock, enum lock_event why)
 {
-    struct document *document = lock->document;
+    lock->ticket = lock->deadline_ms ? lock->fence : 0;
     STATE_TELL(state, lock_changed, lock, why);
-    size_t place = 0;
-    while (document->locks.items[place] != lock)
-        place++;
-    VECTOR_REMOVE(document->locks, place, 1);
-    mark_changed(state, document);
+    leave(state, lock);
+    mark_changed(state, lock->document);
+    loosen(state, lock->document);
     DL_DELETE(lock->session->locks, lock);
-    TABLE_DELETE(hh, state->locks, lock);
+    bytes_free(lock->extent.path);
     free(lock);
 }
 
-typedef VECTOR(struct change) change_list;
-
-static size_t old_end(const struct change *change)
+void lock_note_moved(struct state *state, struct lock *lock, bool tell)
 {
-    return change->position + change->old_length;
+    lock->document->locks_changed = true;
+    if (tell)
+        loosen(state, lock->document);
+    if (tell && !lock->deadline_ms)
+        STATE_TELL(state, lock_changed, lock, LOCK_HELD);
 }
 
-/* The last change that starts before `position`, or one that changes nothing. */
-static const struct change *change_before(const change_list *changes, size_t position)
+static const struct lock *find_overlap(const struct document *document, const struct extent *wanted,
+                                       const struct session *session, bool of_that_session)
 {
-    static const struct change none;
-    size_t low = 0, high = changes->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (changes->items[middle].position < position)
-            low = middle + 1;
-        else
-            high = middle;
+    VECTOR_EACH (lock, document->locks)
+        if (((*lock)->session == session) == of_that_session &&
+            extents_overlap(&(*lock)->extent, wanted))
+            return *lock;
+    return NULL;
+}
+
+const struct lock *lock_find_obstacle(const struct document *document,
+                                      const struct session *session, const struct extent *wanted,
+                                      size_t waiter_count)
+{
+    const struct lock *held = find_overlap(document, wanted, session, false);
+    for (size_t i = 0; !held && i < waiter_count; i++) {
+        const struct lock *waiter = document->waiters.items[i];
+        if (waiter->session != session && extents_overlap(&waiter->extent, wanted) &&
+            !find_overlap(document, &waiter->extent, session, true))
+            return waiter;
     }
-    return low ? &changes->items[low - 1] : &none;
+    return held;
 }
 
-/* Where `position` goes, given the last change that can move it. From inside that change, it
- * goes to its end. */
-static size_t shift(const struct change *change, size_t position)
+static void grant_waiters_of(struct state *state, struct document *document)
 {
-    return change->new_position + change->new_length + position - MIN(position, old_end(change));
-}
-
-/* Others' changes never reach into the run, so it only moves. */
-static struct range follow_others(const change_list *changes, struct range range)
-{
-    size_t start = shift(change_before(changes, range.start + 1), range.start);
-    return (struct range){start, start + (range.end - range.start)};
-}
-
-/* Rows that the holder adds inside the run, or merges with it, join it. Empty if none is left. */
-static struct range follow_holder(const change_list *changes, struct range range,
-                                  const struct rope *rope)
-{
-    const struct change *at_end = change_before(changes, range.end);
-    if (at_end->position <= range.start && old_end(at_end) >= range.end)
-        return (struct range){0, 0};
-    const struct change *at_start = change_before(changes, range.start);
-    struct range moved = {shift(at_start, range.start), shift(at_end, range.end)};
-    if (old_end(at_start) >= range.start)
-        moved.start = rope_row_start(rope, rope_row_at(rope, moved.start));
-    if (old_end(at_end) >= range.end)
-        moved.end = rope_row_start(rope, rope_row_at(rope, moved.end - 1) + 1);
-    return moved;
-}
-
-void locks_follow_edit(struct state *state, struct document *document, const struct edit *edit,
-                       const struct session *author)
-{
-    /* From the back, so that no release has to move the others up. */
-    for (size_t i = document->locks.count; edit->kind == EDIT_DELETE && i-- > 0;)
-        lock_release(state, document->locks.items[i], LOCK_ROWS_DELETED);
-    if (!document->locks.count)
-        return;
-
-    change_list changes = {0};
-    for (struct change change = {0}; delta_next_change(edit->delta, false, &change);)
-        VECTOR_PUSH(changes, change);
-    for (size_t i = document->locks.count; changes.count && i-- > 0;) {
-        struct lock *lock = document->locks.items[i];
-        struct range old = lock->range;
-        if (old.end <= changes.items[0].position)
-            continue;
-        document->locks_changed = true;
-        if (lock->session != author) {
-            lock->range = follow_others(&changes, old);
+    document->is_loosened = false;
+    for (size_t i = 0; i < document->waiters.count;) {
+        struct lock *lock = document->waiters.items[i];
+        if (lock_find_obstacle(document, lock->session, &lock->extent, i)) {
+            i++;
             continue;
         }
-        lock->range = follow_holder(&changes, old, &document->rope);
-        if (!lock->range.end)
-            lock_release(state, lock, LOCK_ROWS_DELETED);
-        else if (lock->range.end - lock->range.start != old.end - old.start)
-            STATE_TELL(state, lock_changed, lock, LOCK_HELD);
+        leave(state, lock);
+        lock->ticket = lock->fence;
+        lock->fence = state->meta.next_serial++;
+        lock->deadline_ms = 0;
+        enter(state, lock);
+        announce_grant(state, lock);
+        lock->ticket = 0;
     }
-    VECTOR_FREE(changes);
 }
 
-void conflict_add(struct lock_conflict *conflict, const struct session *holder, struct range locked,
-                  const struct rope *rope, struct range wanted)
+static int compare_numbers(const void *left, const void *right)
 {
-    if (!conflict->holder.size)
+    const struct document *a = *(struct document *const *)left,
+                          *b = *(struct document *const *)right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+void locks_grant_waiters(struct state *state)
+{
+    if (!state->loosened.count)
+        return;
+    /* The order of a session's locks differs after a restart, and that of fences must not. */
+    qsort(state->loosened.items, state->loosened.count, sizeof(struct document *), compare_numbers);
+    VECTOR_EACH (document, state->loosened)
+        grant_waiters_of(state, *document);
+    state->loosened.count = 0;
+}
+
+void locks_expire_waiters(struct state *state)
+{
+    struct lock *lock, *next;
+    DL_FOREACH_SAFE2 (state->waiters, lock, next, waiter_next) {
+        if (lock->deadline_ms <= state->meta.clock_ms)
+            lock_release(state, lock, LOCK_WAIT_EXPIRED);
+        else
+            state->earliest_deadline_ms = MIN(state->earliest_deadline_ms, lock->deadline_ms);
+    }
+}
+
+void conflict_add(struct lock_conflict *conflict, const struct session *holder,
+                  const struct extent *extent, const struct rope *rope, struct range wanted)
+{
+    struct range locked = extent->range;
+    if (!conflict->holder.size && holder) {
         conflict->holder = holder->user;
-    if (conflict->row_count == CONFLICT_MAX_ROWS)
+        conflict->path = extent->path;
+    }
+    if (extent_is_path(extent) || conflict->row_count == CONFLICT_MAX_ROWS)
         return;
     size_t start = MIN(MAX(wanted.start, locked.start), locked.end - 1);
     size_t end = MAX(MIN(wanted.end, locked.end), start + 1);
@@ -157,7 +209,7 @@ void conflict_add(struct lock_conflict *conflict, const struct session *holder, 
     }
 }
 
-/* A document's locks are one record: fence, session, start and end for each. */
+/* A document's locks are one record: fence, session, deadline and extent for each. */
 static bool load_one(void *context, struct record record)
 {
     struct state *state = context;
@@ -166,10 +218,11 @@ static bool load_one(void *context, struct record record)
     while (fields.left) {
         uint64_t fence = fields_uint(&fields);
         struct session *session = session_find(state, fields_uint(&fields));
-        size_t start = fields_uint(&fields), end = fields_uint(&fields);
+        uint64_t deadline_ms = fields_uint(&fields);
+        struct extent extent = extent_read(&fields);
         if (fields.failed || !session)
             store_report_damage(record.key, "is malformed");
-        add(state, fence, document, session, (struct range){start, end});
+        make(state, fence, document, session, extent, deadline_ms);
     }
     arena_clear(&state->scratch);
     return true;
@@ -179,6 +232,14 @@ void locks_load(struct state *state)
 {
     struct record_key prefix;
     store_scan(state->store, record_key_named(&prefix, RECORD_LOCKS, NO_BYTES), load_one, state);
+}
+
+static void pack_lock(struct buffer *out, const struct lock *lock)
+{
+    pack_uint(out, lock->fence);
+    pack_uint(out, lock->session->id);
+    pack_uint(out, lock->deadline_ms);
+    extent_pack(out, &lock->extent);
 }
 
 void locks_freeze(struct document *document, struct batch *batch)
@@ -193,13 +254,11 @@ void locks_freeze(struct document *document, struct batch *batch)
         return;
     }
     struct buffer *out = batch_begin_put(batch, key);
-    pack_array(out, 4 * document->locks.count);
-    VECTOR_EACH (lock, document->locks) {
-        pack_uint(out, (*lock)->fence);
-        pack_uint(out, (*lock)->session->id);
-        pack_uint(out, (*lock)->range.start);
-        pack_uint(out, (*lock)->range.end);
-    }
+    pack_array(out, (3 + EXTENT_FIELDS) * (document->locks.count + document->waiters.count));
+    VECTOR_EACH (lock, document->locks)
+        pack_lock(out, *lock);
+    VECTOR_EACH (lock, document->waiters)
+        pack_lock(out, *lock);
     batch_end_put(batch, key);
 }
 
@@ -209,6 +268,8 @@ void locks_free(struct state *state)
     HASH_CLEAR(hh, state->locks);
     for (; lock; lock = next) {
         next = lock->hh.next;
+        bytes_free(lock->extent.path);
         free(lock);
     }
+    VECTOR_FREE(state->loosened);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/planted.h"
+#include "ot/json0/path.h"
 #include "ot/rich_text.h"
 #include "state/document.h"
 
@@ -37,6 +38,21 @@ static bool transform(struct decision *decision, const struct edit *edit)
     return true;
 }
 
+static bool follow(struct decision *decision, const struct edit *edit)
+{
+    struct request *request = &decision->request;
+    struct bytes *path = &request->lock.path;
+    if (type_of(edit->type)->has_rows) {
+        request->range = rich_text_follow(edit->delta, request->range);
+        return true;
+    }
+    for (size_t i = 0; path->size && i < edit->delta.count; i++)
+        if (json0_path_follow(&decision->state->scratch, path, &edit->delta.items[i]) ==
+            JSON0_REMOVED)
+            return REFUSE(decision, ERR_NOT_FOUND, "the value at that path was deleted meanwhile");
+    return true;
+}
+
 static bool step_over(struct decision *decision, const struct edit *edit)
 {
     struct request *request = &decision->request;
@@ -45,8 +61,8 @@ static bool step_over(struct decision *decision, const struct edit *edit)
     if (edit->kind == EDIT_CREATE || request->kind == REQUEST_CREATE)
         return REFUSE(decision, ERR_DOC_ALREADY_CREATED, "the document was created meanwhile");
 
-    if (request->kind == REQUEST_LOCK)
-        request->range = rich_text_follow(edit->delta, request->range);
+    if (request->kind == REQUEST_LOCK && !follow(decision, edit))
+        return false;
     if (request->kind == REQUEST_OP && !transform(decision, edit))
         return false;
     request->version++;
@@ -62,9 +78,17 @@ bool decision_rebase(struct decision *decision, struct document *document)
                       "version %" PRIu64 " is past the document's, which is %" PRIu64,
                       request->version, document->version);
 
+    if (has_version && request->version < document->oldest_version)
+        return REFUSE(decision, ERR_SUBMIT_TRANSFORM_OPS_NOT_FOUND,
+                      "version %" PRIu64
+                      " is too old to merge; the document's history starts at %" PRIu64,
+                      request->version, document->oldest_version);
+    request->searched_versions = MAX(request->searched_versions, document->oldest_version);
+
     /* Without a version, a resend could be anywhere in history. A create may also be a delayed
      * original that its resend has overtaken. */
     if (!has_version && request->kind == REQUEST_CREATE && document->version &&
+        document->created_version >= document->oldest_version &&
         is_resend_of(decision, document_edit(decision->state, document, document->created_version)))
         return false;
     if (!has_version && !request->is_resend)

@@ -3,12 +3,12 @@
 #include "base/pack.h"
 #include "ot/delta_codec.h"
 #include "state/keys.h"
-#include "state/sessions.h"
+#include "state/locks.h"
 
 void request_pack(struct buffer *out, const struct request *request)
 {
-    bool about_cluster = request->kind >= REQUEST_INVITE;
-    pack_array(out, about_cluster ? 25 : 19);
+    bool is_edit = request->kind <= REQUEST_DELETE;
+    pack_array(out, is_edit ? 15 : 32);
     pack_uint(out, request->kind);
     pack_string(out, request->author.user);
     pack_string(out, request->author.source);
@@ -21,15 +21,22 @@ void request_pack(struct buffer *out, const struct request *request)
     pack_uint(out, request->type);
     pack_binary(out, request->sent_op);
     pack_uint(out, request->imported_ms);
-    pack_uint(out, request->range.start);
-    pack_uint(out, request->range.end);
     pack_uint(out, request->fence);
-    pack_uint(out, request->session_id);
-    pack_uint(out, request->ttl_ms);
     pack_uint(out, request->searched_versions);
     pack_uint(out, request->work_done);
-    if (!about_cluster)
+    if (is_edit)
         return;
+    pack_uint(out, request->range.start);
+    pack_uint(out, request->range.end);
+    pack_uint(out, request->session_id);
+    pack_uint(out, request->ttl_ms);
+    pack_uint(out, request->lock.target);
+    pack_uint(out, request->lock.first_row_id);
+    pack_uint(out, request->lock.last_row_id);
+    pack_binary(out, request->lock.path);
+    pack_uint(out, request->lock.wait_ms);
+    pack_bool(out, request->is_strict);
+    pack_string(out, request->name);
     pack_uint(out, request->cluster.member_id);
     pack_bool(out, request->cluster.votes);
     pack_binary(out, request->cluster.secret);
@@ -41,7 +48,7 @@ void request_pack(struct buffer *out, const struct request *request)
 bool request_unpack(struct arena *arena, struct bytes packed, struct request *out)
 {
     struct fields fields = fields_unpack(arena, packed);
-    out->kind = fields_small(&fields, REQUEST_KINDS - 1);
+    *out = (struct request){.kind = fields_small(&fields, REQUEST_KINDS - 1)};
     out->author.user = fields_bytes(&fields);
     out->author.source = fields_bytes(&fields);
     out->author.sequence = fields_uint(&fields);
@@ -53,14 +60,21 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
     out->type = fields_small(&fields, TYPE_LAST);
     out->sent_op = fields_bytes(&fields);
     out->imported_ms = fields_uint(&fields);
-    out->range.start = fields_uint(&fields);
-    out->range.end = fields_uint(&fields);
     out->fence = fields_uint(&fields);
-    out->session_id = fields_uint(&fields);
-    out->ttl_ms = fields_uint(&fields);
     out->searched_versions = fields_uint(&fields);
     out->work_done = fields_uint(&fields);
-    if (out->kind >= REQUEST_INVITE) {
+    if (out->kind > REQUEST_DELETE) {
+        out->range.start = fields_uint(&fields);
+        out->range.end = fields_uint(&fields);
+        out->session_id = fields_uint(&fields);
+        out->ttl_ms = fields_uint(&fields);
+        out->lock.target = fields_small(&fields, LOCK_WHOLE);
+        out->lock.first_row_id = fields_uint(&fields);
+        out->lock.last_row_id = fields_uint(&fields);
+        out->lock.path = fields_bytes(&fields);
+        out->lock.wait_ms = fields_small(&fields, LOCK_MAX_WAIT_MS);
+        out->is_strict = fields_bool(&fields);
+        out->name = fields_bytes(&fields);
         out->cluster.member_id = fields_uint(&fields);
         out->cluster.votes = fields_bool(&fields);
         out->cluster.secret = fields_bytes(&fields);
@@ -68,7 +82,8 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
         out->cluster.nonce = fields_uint(&fields);
         out->cluster.cluster_version = fields_uint(&fields);
     }
-    return !fields.failed && (out->type || out->kind != REQUEST_CREATE) &&
+    return !fields.failed &&
+           (out->type || (out->kind != REQUEST_CREATE && out->kind != REQUEST_RESTORE)) &&
            out->range.start <= out->range.end && out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
            (out->kind != REQUEST_LOCK || out->session_key.size == SESSION_KEY_BYTES);
 }
@@ -85,7 +100,7 @@ void result_pack(struct buffer *out, const struct result *result)
         return;
     }
     bool is_short = !result->session_id && !result->number;
-    pack_array(out, is_short ? 3 : 9);
+    pack_array(out, is_short ? 3 : 8 + EXTENT_FIELDS);
     pack_uint(out, result->version);
     pack_bool(out, result->amended);
     pack_bool(out, result->created);
@@ -95,8 +110,8 @@ void result_pack(struct buffer *out, const struct result *result)
     pack_uint(out, result->session_id);
     pack_uint(out, result->ttl_ms);
     pack_uint(out, result->fence);
-    pack_uint(out, result->range.start);
-    pack_uint(out, result->range.end);
+    pack_bool(out, result->is_path);
+    extent_pack(out, &result->extent);
 }
 
 void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
@@ -117,8 +132,8 @@ void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
         out->session_id = fields_uint(&fields);
         out->ttl_ms = fields_uint(&fields);
         out->fence = fields_uint(&fields);
-        out->range.start = fields_uint(&fields);
-        out->range.end = fields_uint(&fields);
+        out->is_path = fields_bool(&fields);
+        out->extent = extent_read(&fields);
     }
     ASSERT(!fields.failed);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "state/edit.h"
+#include "state/extent.h"
 
 /* These numbers travel between nodes. */
 enum request_kind {
@@ -15,6 +16,11 @@ enum request_kind {
     REQUEST_RESUME,
     REQUEST_RENEW,
     REQUEST_END,
+    REQUEST_SET_MODE,
+    REQUEST_RESTORE, /* `delta` is the content that the document had at `version` */
+    REQUEST_NAME_VERSION,
+    REQUEST_UNNAME_VERSION,
+    REQUEST_PURGE,
     REQUEST_INVITE, /* from here on, they are about the cluster */
     REQUEST_JOIN,
     REQUEST_REMOVE_MEMBER,
@@ -25,8 +31,6 @@ enum request_kind {
     REQUEST_KINDS
 };
 
-#define CURRENT_VERSION UINT64_MAX
-
 struct cluster_request {
     uint64_t member_id;
     bool votes;
@@ -34,6 +38,20 @@ struct cluster_request {
     /* Of a joiner. */
     struct bytes address;
     uint64_t nonce, cluster_version;
+};
+
+enum lock_target {
+    LOCK_RANGE, /* the rows under the request's `range` */
+    LOCK_ROW_IDS,
+    LOCK_PATH,
+    LOCK_WHOLE
+};
+
+struct lock_request {
+    enum lock_target target;
+    uint64_t first_row_id, last_row_id;
+    struct bytes path;
+    uint64_t wait_ms;
 };
 
 /* All parts are borrowed. The front end has checked their form and the user's rights. */
@@ -56,6 +74,9 @@ struct request {
     uint64_t fence; /* or 0 */
     uint64_t session_id;
     uint64_t ttl_ms; /* of a session, an invitation or an old key */
+    struct lock_request lock;
+    bool is_strict;
+    struct bytes name; /* of a version */
     struct cluster_request cluster;
 
     /* Where a long decision has got to. */
@@ -74,9 +95,10 @@ struct result {
     uint64_t version; /* that an op applied to; for other requests, the document's */
     bool amended;     /* the edit at `version` has an amendment */
     bool created;     /* the document of PUT_TEXT, or the session of LOCK */
-    uint64_t number;  /* a member's id, or the index of a check */
+    uint64_t number;  /* a member's id, the index of a check, or a waiter's ticket */
     uint64_t fence;
-    struct range range;
+    struct extent extent; /* as clients see it: a range ends within the text */
+    bool is_path;
     uint64_t session_id;
     uint64_t ttl_ms;
 };

@@ -94,6 +94,7 @@ void sessions_advance_clock(struct state *state, uint64_t clock_ms)
         else
             state->earliest_deadline_ms = MIN(state->earliest_deadline_ms, session->deadline_ms);
     }
+    locks_expire_waiters(state);
 }
 
 void sessions_grant_grace(struct state *state)

@@ -52,6 +52,7 @@ void state_close(struct state *state)
     sessions_free(state);
     documents_free(state);
     meta_free(&state->meta);
+    buffer_free(&state->sweep.last_key);
     arena_free(&state->scratch);
     free(state);
 }

@@ -15,11 +15,12 @@ struct lock;
 struct session;
 
 enum lock_event {
-    LOCK_HELD, /* granted, or its rows changed */
+    LOCK_HELD, /* granted, or its rows or path changed */
     LOCK_UNLOCKED,
     LOCK_ROWS_DELETED,
     LOCK_SESSION_ENDED,
-    LOCK_SESSION_EXPIRED
+    LOCK_SESSION_EXPIRED,
+    LOCK_WAIT_EXPIRED
 };
 
 /* Hears what apply does. The arguments last only for the call. */
@@ -28,10 +29,17 @@ struct state_listener {
     void (*lock_changed)(struct state_listener *self, const struct lock *lock,
                          enum lock_event event);
     void (*session_ended)(struct state_listener *self, const struct session *session, bool expired);
+    void (*mode_changed)(struct state_listener *self, const struct document *document);
 };
 
 #define STATE_TELL(state, event, ...) \
     ((state)->listener ? (state)->listener->event((state)->listener, __VA_ARGS__) : (void)0)
+
+/* How far a leader's search for old history has got. It is no part of what is replicated. */
+struct sweep {
+    struct buffer last_key;
+    uint64_t paused_ms, pause_ms;
+};
 
 struct state {
     struct store *store;
@@ -52,7 +60,11 @@ struct state {
     struct session *sessions_by_id, *sessions_by_key;
     VECTOR(uint64_t) changed_session_ids;
     uint64_t earliest_deadline_ms; /* or earlier */
-    struct lock *locks;            /* by fence */
+    struct lock *locks;            /* by fence, and those that are waited for by ticket */
+    struct lock *waiters;
+    VECTOR(struct document *) loosened; /* where this entry may have made way for a waiter */
+
+    struct sweep sweep;
 };
 
 /* `listener` may be NULL. */

@@ -210,7 +210,7 @@ static int take_step(MDB_cursor *cursor, const struct batch_step *step)
         key = to_lmdb(step->record.key);
         status = mdb_cursor_get(cursor, &key, &data,
                                 step->action == BATCH_DELETE ? MDB_SET : MDB_SET_RANGE);
-        if (!status && !bytes_start_with(from_lmdb(key), step->record.key))
+        if (!status && !batch_step_deletes(step, from_lmdb(key)))
             return 0;
         if (!status)
             status = mdb_cursor_del(cursor, 0);

@@ -54,7 +54,13 @@ static bool visit_unsealed(void *context, struct record record)
 
 void store_scan(struct store *store, struct bytes prefix, record_visitor *visit, void *context)
 {
-    store->scan(store, prefix, visit_unsealed, &(struct search){prefix, visit, context});
+    store_scan_from(store, prefix, prefix, visit, context);
+}
+
+void store_scan_from(struct store *store, struct bytes prefix, struct bytes from,
+                     record_visitor *visit, void *context)
+{
+    store->scan(store, from, visit_unsealed, &(struct search){prefix, visit, context});
 }
 
 struct copy {
@@ -114,6 +120,18 @@ void batch_delete(struct batch *batch, struct bytes key)
 void batch_delete_prefix(struct batch *batch, struct bytes prefix)
 {
     batch_add_step(batch, (struct batch_step){BATCH_DELETE_PREFIX, {prefix, NO_BYTES}});
+}
+
+void batch_delete_range(struct batch *batch, struct bytes from, struct bytes until)
+{
+    batch_add_step(batch, (struct batch_step){BATCH_DELETE_RANGE, {from, until}});
+}
+
+bool batch_step_deletes(const struct batch_step *step, struct bytes key)
+{
+    if (step->action == BATCH_DELETE_RANGE)
+        return bytes_compare(key, step->record.value) < 0;
+    return (step->action == BATCH_DELETE ? bytes_equal : bytes_start_with)(key, step->record.key);
 }
 
 bool batch_next_step(struct bytes *steps, struct batch_step *out)

@@ -47,6 +47,8 @@ struct store {
 
 /* Visits the records whose keys start with `prefix`, in order. */
 void store_scan(struct store *store, struct bytes prefix, record_visitor *visit, void *context);
+void store_scan_from(struct store *store, struct bytes prefix, struct bytes from,
+                     record_visitor *visit, void *context);
 
 /* Copies to `arena` the last record at or before `key` that shares its first `prefix_size` bytes.
  */
@@ -74,18 +76,23 @@ struct buffer *batch_begin_put(struct batch *batch, struct bytes key);
 void batch_end_put(struct batch *batch, struct bytes key);
 void batch_delete(struct batch *batch, struct bytes key);
 void batch_delete_prefix(struct batch *batch, struct bytes prefix);
+void batch_delete_range(struct batch *batch, struct bytes from, struct bytes until);
 
 enum batch_action {
     BATCH_PUT,
     BATCH_APPEND, /* a put above all keys so far, which fills pages fully */
     BATCH_DELETE,
-    BATCH_DELETE_PREFIX
+    BATCH_DELETE_PREFIX,
+    BATCH_DELETE_RANGE /* up to the key that its value holds, unsealed */
 };
 
 struct batch_step {
     enum batch_action action;
     struct record record;
 };
+
+/* Whether a step that deletes takes `key`, which is not before its own. */
+bool batch_step_deletes(const struct batch_step *step, struct bytes key);
 
 /* Adds a step whose value, if it has one, is sealed already. */
 void batch_add_step(struct batch *batch, struct batch_step step);

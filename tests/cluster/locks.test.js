@@ -166,7 +166,7 @@ describeWithCluster('locks and sessions', {}, (cluster) => {
     const owner = { holder: 'ada', session: grant.session };
     const op = { a: 'op', c: COLLECTION, d: id, v: 1, src: ada.id, seq: 1, op: { ops: at(5, { insert: 'w' }) } };
     assert.deepEqual(await bob.drain(), [
-      { ...about, v: 1, all: true, held: [{ fence, ...owner, index: 4, length: 4 }] },
+      { ...about, v: 1, all: true, mode: 'open', held: [{ fence, ...owner, index: 4, length: 4 }] },
       op,
       { ...about, v: 2, held: [{ fence, ...owner, index: 4, length: 5 }] },
       { ...about, v: 2, freed: [{ fence, ...owner, reason: 'unlocked' }] },

@@ -44,12 +44,12 @@ static void read_rows(struct buffer *text, const struct lock *lock)
 {
     const struct rope *rope = &lock->document->rope;
     size_t length = rope_length(rope),
-           start = MIN(lock->range.start - (lock->range.start > 0), length);
-    plain_text_read(text, rope, start, lock->range.end - start);
-    if (!lock->range.start)
+           start = MIN(lock->extent.range.start - (lock->extent.range.start > 0), length);
+    plain_text_read(text, rope, start, lock->extent.range.end - start);
+    if (!lock->extent.range.start)
         plain_text_apply(
             text, (struct delta){&(struct component){INSERT_TEXT, 1, BYTES("\n"), NO_BYTES}, 1});
-    if (lock->range.end > length)
+    if (lock->extent.range.end > length)
         buffer_add_char(text, '\n');
 }
 
@@ -72,8 +72,9 @@ static void check_text(struct lock_rules *rules, struct known_lock *known, const
 static void check_sole_holder(const struct lock *lock)
 {
     VECTOR_EACH (other, lock->document->locks)
-        EXPECT_OR((*other)->session == lock->session || (*other)->range.end <= lock->range.start ||
-                      (*other)->range.start >= lock->range.end,
+        EXPECT_OR((*other)->session == lock->session ||
+                      (*other)->extent.range.end <= lock->extent.range.start ||
+                      (*other)->extent.range.start >= lock->extent.range.end,
                   "a row has two holders, under fences %" PRIu64 " and %" PRIu64, lock->fence,
                   (*other)->fence);
 }

@@ -122,12 +122,13 @@ static void take_step(struct records *records, struct batch_step step)
 {
     size_t place = count_below(records, step.record.key);
     ASSERT(step.action != BATCH_APPEND || place == records->count);
-    if (holds_at(records, place, step.record.key))
-        remove_at(records, place);
-    if (step.action == BATCH_PUT || step.action == BATCH_APPEND)
+    if (step.action == BATCH_PUT || step.action == BATCH_APPEND) {
+        if (holds_at(records, place, step.record.key))
+            remove_at(records, place);
         insert_at(records, place, step.record);
-    while (step.action == BATCH_DELETE_PREFIX && place < records->count &&
-           bytes_start_with(record_at(records, place).key, step.record.key))
+        return;
+    }
+    while (place < records->count && batch_step_deletes(&step, record_at(records, place).key))
         remove_at(records, place);
 }
 

@@ -40,7 +40,7 @@ static struct scene observe(struct arena *arena, struct bytes key)
     const struct document *document = document_find(machine.state, key);
     VECTOR_EACH (lock, document->locks)
         scene.locks[scene.lock_count++] =
-            (struct held){(*lock)->fence, user_of((*lock)->session), (*lock)->range};
+            (struct held){(*lock)->fence, user_of((*lock)->session), (*lock)->extent.range};
     return scene;
 }
 
@@ -255,7 +255,8 @@ static void lock_and_check(struct test_case *test, struct bytes key)
 
     struct result result = machine_lock(&test->arena, user, key, asked);
     CHECK(result.code == (taken ? ERR_ROW_LOCKED : NO_ERROR));
-    CHECK(taken || !memcmp(&lock_find(machine.state, result.fence)->range, &rows, sizeof rows));
+    CHECK(taken ||
+          !memcmp(&lock_find(machine.state, result.fence)->extent.range, &rows, sizeof rows));
 }
 
 static void restart_and_check(struct arena *arena, struct bytes key)

@@ -32,8 +32,8 @@ static void describe_document(struct buffer *out, struct state *state, struct by
     VECTOR_EACH (lock, document->locks) {
         pack_uint(out, (*lock)->fence);
         pack_uint(out, (*lock)->session->id);
-        pack_uint(out, (*lock)->range.start);
-        pack_uint(out, (*lock)->range.end);
+        pack_uint(out, (*lock)->extent.range.start);
+        pack_uint(out, (*lock)->extent.range.end);
     }
     for (uint64_t version = 0; version < document->version; version++)
         describe_edit(out, document_edit(state, document, version));

@@ -4,7 +4,6 @@
 #define SMALL_BODY_BYTES (64 * KIB)
 #define HEAD_TIMEOUT_MS 10000
 #define IDLE_TIMEOUT_MS 60000
-#define MAX_SECONDS (100ULL * 365 * 24 * 3600)
 
 struct http_connection {
     struct protocol protocol;
@@ -46,6 +45,8 @@ static void free_exchange(struct http_connection *connection)
     http_request_free(exchange->request);
     identity_free(&exchange->identity);
     snapshot_free(&exchange->snapshot);
+    past_read_free(&exchange->past);
+    rendering_free(&exchange->rendering);
     buffer_free(&exchange->body);
     arena_free(&exchange->arena);
     free(exchange);
@@ -198,9 +199,8 @@ void http_start(struct client *client)
     client->protocol = &connection->protocol;
 }
 
-static void on_read_done(struct node_read *read, const struct error *error)
+static void finish_read(struct exchange *exchange, const struct error *error)
 {
-    struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
     struct front *front = exchange->client->front;
     struct error retired;
     exchange->reading = false;
@@ -212,6 +212,16 @@ static void on_read_done(struct node_read *read, const struct error *error)
         respond_error(exchange, error);
     else
         exchange->on_read(exchange);
+}
+
+static void on_read_done(struct node_read *read, const struct error *error)
+{
+    finish_read(CONTAINER_OF(read, struct exchange, read), error);
+}
+
+static void on_past_read_done(struct past_read *read, const struct error *error)
+{
+    finish_read(CONTAINER_OF(read, struct exchange, past), error);
 }
 
 /* A node that already knows itself cut off says so at once. */
@@ -231,6 +241,16 @@ void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, s
     exchange->on_read = on_read;
     exchange->reading = true;
     node_read_start(exchange->node, &exchange->read);
+}
+
+void exchange_read_past(struct exchange *exchange, struct moment moment,
+                        void (*on_read)(struct exchange *))
+{
+    if (!check_quorum(exchange))
+        return;
+    exchange->on_read = on_read;
+    exchange->past.on_done = on_past_read_done;
+    past_read_start(&exchange->past, exchange->client->front, exchange->document_key, moment);
 }
 
 static void on_result(struct node_write *write, const struct result *result)
@@ -282,31 +302,4 @@ void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
     exchange->store_deadline_ms = now_ms_of(exchange) + patience_ms;
     exchange->on_stored = on_stored;
     exchange->go_on = poll_store;
-}
-
-bool exchange_parse_body(struct exchange *exchange, value *out)
-{
-    struct error error;
-    struct bytes body = buffer_bytes(&exchange->request->body);
-    if (!json_parse(&exchange->arena, body.size ? body : BYTES("{}"),
-                    exchange->client->front->options.max_depth, out, &error))
-        respond_error(exchange, &error);
-    else if (out->type != MSGPACK_OBJECT_MAP)
-        respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, "the body must be a JSON object");
-    return !exchange->answered;
-}
-
-bool exchange_read_seconds(struct exchange *exchange, const value *body, const char *name,
-                           uint64_t *ms)
-{
-    const value *seconds = value_get(body, name);
-    if (value_is_count(seconds) && seconds->via.u64 && seconds->via.u64 <= MAX_SECONDS) {
-        *ms = seconds->via.u64 * 1000;
-    } else if (seconds) {
-        struct error error;
-        error_set(&error, ERR_MESSAGE_BADLY_FORMED,
-                  "%s must be a whole number of seconds, from 1 up to 100 years", name);
-        respond_error(exchange, &error);
-    }
-    return !exchange->answered;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "front/access.h"
-#include "front/client.h"
+#include "front/edit_request.h"
 #include "front/render.h"
 #include "net/http.h"
 
-#define ROUTE_MAX_ARGUMENTS 2
+#define ROUTE_MAX_ARGUMENTS 3
 
 struct exchange;
 
@@ -46,7 +46,9 @@ struct exchange {
     void (*on_read)(struct exchange *exchange);
     void (*on_written)(struct exchange *exchange, const struct result *result);
     struct snapshot snapshot;
+    struct past_read past;
     renderer *render;
+    struct rendering rendering;
     struct bytes secret; /* of an invitation, or a new key */
     /* Optional, for a response that takes many turns. Returns true if it did anything. */
     bool (*go_on)(struct exchange *exchange);
@@ -71,6 +73,10 @@ void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, s
 void exchange_write(struct exchange *exchange, struct request *request,
                     void (*on_written)(struct exchange *, const struct result *));
 
+/* The same into `exchange->past`. */
+void exchange_read_past(struct exchange *exchange, struct moment moment,
+                        void (*on_read)(struct exchange *));
+
 /* Goes on once this node's store holds `exchange->awaited_index`, or with NULL after a while. */
 void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
                           void (*on_stored)(struct exchange *, struct store *));
@@ -79,8 +85,14 @@ void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
 bool exchange_route(struct exchange *exchange, struct error *error);
 void routes_add_methods(struct bytes path, struct buffer *out);
 
+/* input.c. Turns a part of the URL into text in the arena. */
+bool exchange_decode(struct exchange *exchange, struct bytes *part, struct error *error);
+
 /* Responds with an error unless the body is a JSON object, or empty. */
 bool exchange_parse_body(struct exchange *exchange, value *out);
+
+/* Likewise for the query, as an object. Digits give a number, except for the parameter `name`. */
+bool exchange_parse_query(struct exchange *exchange, value *out);
 
 /* Likewise for a member that counts seconds, up to 100 years. An absent one leaves `*ms` alone. */
 bool exchange_read_seconds(struct exchange *exchange, const value *body, const char *name,
@@ -101,15 +113,30 @@ void respond_in_pieces(struct exchange *exchange, const char *content_type);
 void response_add_piece(const struct exchange *exchange, struct buffer *out, struct bytes piece,
                         bool is_last);
 
-/* Streams `exchange->snapshot` through `exchange->render`. */
-void respond_snapshot(struct exchange *exchange, const char *content_type);
+/* Streams what `write` adds to `exchange->body`, for as long as it returns true. */
+void respond_streamed(struct exchange *exchange, const char *content_type,
+                      bool (*write)(struct exchange *));
+
+/* Answers {v}, with 201 if something was created. */
+void respond_version(struct exchange *exchange, const struct result *result);
 void exchange_end(struct exchange *exchange);
+
+/* documents.c. Takes `exchange->snapshot` without content or locks. */
+void look_at_header(struct node_read *read, struct state *state);
 
 /* The handlers. */
 void get_snapshot(struct exchange *exchange);
 void get_text(struct exchange *exchange);
 void get_rows(struct exchange *exchange);
 void put_text(struct exchange *exchange);
+void get_mode(struct exchange *exchange);
+void put_mode(struct exchange *exchange);
+void get_ops(struct exchange *exchange);
+void get_names(struct exchange *exchange);
+void put_name(struct exchange *exchange);
+void delete_name(struct exchange *exchange);
+void post_restore(struct exchange *exchange);
+void post_purge(struct exchange *exchange);
 void get_health(struct exchange *exchange);
 void get_readiness(struct exchange *exchange);
 void get_status(struct exchange *exchange);

@@ -1,9 +1,9 @@
 #include "front/rest/exchange.h"
 
-struct streamed_snapshot {
+struct streamed_body {
     struct source source;
     struct exchange *exchange; /* outlasts its output */
-    struct rendering rendering;
+    bool (*write)(struct exchange *exchange);
 };
 
 /* Leaves the head open for more headers. */
@@ -90,29 +90,35 @@ void response_add_piece(const struct exchange *exchange, struct buffer *out, str
         buffer_add(out, BYTES("0\r\n\r\n"));
 }
 
-static bool produce_snapshot(struct source *source, struct buffer *out)
+static bool produce_body(struct source *source, struct buffer *out)
 {
-    struct streamed_snapshot *self = CONTAINER_OF(source, struct streamed_snapshot, source);
+    struct streamed_body *self = CONTAINER_OF(source, struct streamed_body, source);
     struct exchange *exchange = self->exchange;
-    bool more = exchange->render(&self->rendering, &exchange->snapshot, &exchange->json);
+    bool more = self->write(exchange);
     response_add_piece(exchange, out, buffer_bytes(&exchange->body), !more);
     exchange->body.size = 0;
     return more;
 }
 
-static void free_snapshot(struct source *source)
+static void free_body(struct source *source)
 {
-    struct streamed_snapshot *self = CONTAINER_OF(source, struct streamed_snapshot, source);
-    rendering_free(&self->rendering);
-    free(self);
+    free(CONTAINER_OF(source, struct streamed_body, source));
 }
 
-void respond_snapshot(struct exchange *exchange, const char *content_type)
+void respond_streamed(struct exchange *exchange, const char *content_type,
+                      bool (*write)(struct exchange *))
 {
     respond_in_pieces(exchange, content_type);
-    struct streamed_snapshot *self = NEW(struct streamed_snapshot);
-    *self = (struct streamed_snapshot){
-        .source = {.produce = produce_snapshot, .free = free_snapshot}, .exchange = exchange};
+    struct streamed_body *self = NEW(struct streamed_body);
+    *self = (struct streamed_body){{.produce = produce_body, .free = free_body}, exchange, write};
     outbox_add_source(&exchange->client->outbox, &self->source);
     exchange_end(exchange);
+}
+
+void respond_version(struct exchange *exchange, const struct result *result)
+{
+    json_open(&exchange->json, '{');
+    JSON_UINT(&exchange->json, "v", result->version);
+    json_close(&exchange->json, '}');
+    respond(exchange, result->created ? 201 : 200, CONTENT_JSON);
 }

@@ -41,6 +41,14 @@ static const struct route routes[] = {
     {"GET", "/v1/docs/*/*/presence", VIEWER, false, get_presence},
     {"GET", "/v1/docs/*/*/text", VIEWER, false, get_text},
     {"PUT", "/v1/docs/*/*/text", EDITOR, true, put_text},
+    {"GET", "/v1/docs/*/*/mode", VIEWER, false, get_mode},
+    {"PUT", "/v1/docs/*/*/mode", EDITOR, false, put_mode},
+    {"GET", "/v1/docs/*/*/ops", VIEWER, false, get_ops},
+    {"GET", "/v1/docs/*/*/names", VIEWER, false, get_names},
+    {"PUT", "/v1/docs/*/*/names/*", EDITOR, false, put_name},
+    {"DELETE", "/v1/docs/*/*/names/*", EDITOR, false, delete_name},
+    {"POST", "/v1/docs/*/*/restore", EDITOR, false, post_restore},
+    {"POST", "/v1/docs/*/*/purge", ADMIN, false, post_purge},
 };
 
 static bool matches(const struct route *route, struct bytes path, struct bytes *arguments)
@@ -66,16 +74,6 @@ void routes_add_methods(struct bytes path, struct buffer *out)
             separator = ", ";
         }
     }
-}
-
-static bool decode_argument(struct arena *arena, struct bytes *argument, struct error *error)
-{
-    struct buffer utf8 = {0}, text = {0};
-    bool valid = http_percent_decode(*argument, &utf8) &&
-                 text_from_utf8(&text, buffer_bytes(&utf8)) == utf8.size;
-    *argument = buffer_move(&text, arena);
-    buffer_free(&utf8);
-    return valid || FAIL(error, ERR_MESSAGE_BADLY_FORMED, "the path is not percent-encoded UTF-8");
 }
 
 static bool authenticate(struct exchange *exchange, struct error *error)
@@ -124,7 +122,7 @@ bool exchange_route(struct exchange *exchange, struct error *error)
                    ? FAIL(error, ERR_METHOD_NOT_ALLOWED, "%s is not allowed here", request->method)
                    : FAIL(error, ERR_NOT_FOUND, "there is no such route");
     for (size_t i = 0; i < ROUTE_MAX_ARGUMENTS; i++)
-        if (!decode_argument(&exchange->arena, &exchange->arguments[i], error))
+        if (!exchange_decode(exchange, &exchange->arguments[i], error))
             return false;
     return authorize(exchange, error);
 }

@@ -28,14 +28,6 @@ static bool handle_ping(struct connection *connection, const value *message, str
     return true;
 }
 
-static bool refuse_unsupported(struct connection *connection, const value *message,
-                               struct error *error)
-{
-    (void)connection;
-    (void)message;
-    return FAIL(error, ERR_NOT_SUPPORTED, "past snapshots are not supported");
-}
-
 static bool refuse_unknown(struct connection *connection, const value *message, struct error *error)
 {
     (void)connection;
@@ -53,28 +45,18 @@ static const struct action *find_action(const value *message)
 {
     static const struct action unknown = ACTION("", PACE_AT_ONCE, refuse_unknown);
     static const struct action actions[] = {
-        ACTION("op", PACE_WRITE, handle_op),
-        ACTION("lock", PACE_WRITE, handle_lock),
-        ACTION("unlock", PACE_WRITE, handle_unlock),
-        ACTION("renew", PACE_WRITE, handle_renew),
-        ACTION("end", PACE_WRITE, handle_end),
-        ACTION("f", PACE_READ, handle_read),
-        ACTION("s", PACE_READ, handle_read),
-        ACTION("u", PACE_READ, handle_read),
-        ACTION("bf", PACE_READ, handle_read),
-        ACTION("bs", PACE_READ, handle_read),
-        ACTION("bu", PACE_READ, handle_read),
-        ACTION("hs", PACE_ALONE, handle_handshake),
-        ACTION("pp", PACE_AT_ONCE, handle_ping),
-        ACTION("qf", PACE_READ, handle_query),
-        ACTION("qs", PACE_READ, handle_query),
-        ACTION("qu", PACE_READ, handle_query),
-        ACTION("nf", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("nt", PACE_AT_ONCE, refuse_unsupported),
-        ACTION("p", PACE_AT_ONCE, handle_presence),
-        ACTION("ps", PACE_AT_ONCE, handle_presence),
-        ACTION("pu", PACE_AT_ONCE, handle_presence),
-        ACTION("who", PACE_AT_ONCE, handle_presence),
+        ACTION("op", PACE_WRITE, handle_op),         ACTION("lock", PACE_WRITE, handle_lock),
+        ACTION("unlock", PACE_WRITE, handle_unlock), ACTION("renew", PACE_WRITE, handle_renew),
+        ACTION("end", PACE_WRITE, handle_end),       ACTION("mode", PACE_WRITE, handle_mode),
+        ACTION("f", PACE_READ, handle_read),         ACTION("s", PACE_READ, handle_read),
+        ACTION("u", PACE_READ, handle_read),         ACTION("bf", PACE_READ, handle_read),
+        ACTION("bs", PACE_READ, handle_read),        ACTION("bu", PACE_READ, handle_read),
+        ACTION("hs", PACE_ALONE, handle_handshake),  ACTION("pp", PACE_AT_ONCE, handle_ping),
+        ACTION("qf", PACE_READ, handle_query),       ACTION("qs", PACE_READ, handle_query),
+        ACTION("qu", PACE_READ, handle_query),       ACTION("nf", PACE_PAST, handle_past),
+        ACTION("nt", PACE_PAST, handle_past),        ACTION("restore", PACE_PAST, handle_past),
+        ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
+        ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_AT_ONCE, handle_presence),
         ACTION("pr", PACE_AT_ONCE, handle_presence),
     };
     struct bytes name = value_bytes(value_get(message, "a"));
@@ -93,6 +75,7 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 {
     writes_cancel(connection);
     reads_cancel(connection);
+    past_cancel(connection);
     queries_close(connection);
     presence_of_connection_close(connection);
     if (client_is_ending(connection->client))
@@ -104,7 +87,7 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 static bool may_start(const struct connection *connection, enum pace pace)
 {
     const struct outbox *outbox = &connection->client->outbox;
-    if (connection->resuming || connection->client->front->is_draining ||
+    if (connection->resuming || connection->restoring || connection->client->front->is_draining ||
         connection->pending_count >= MAX_PENDING_REQUESTS)
         return false;
     switch (pace) {
@@ -112,6 +95,10 @@ static bool may_start(const struct connection *connection, enum pace pace)
         return !connection->writes && outbox->source_count < MAX_PENDING_SOURCES;
     case PACE_WRITE:
         return !connection->reads && outbox->source_count < MAX_PENDING_SOURCES &&
+               !node_is_congested(connection->node);
+    case PACE_PAST:
+        return !connection->writes && !connection->reads && !connection->past &&
+               !outbox->source_count && outbox_backlog(outbox) < MAX_BACKLOG_BYTES &&
                !node_is_congested(connection->node);
     case PACE_ALONE:
         return !connection->pending_count;
@@ -247,6 +234,8 @@ static void free_connection(struct protocol *protocol)
     struct connection *connection = connection_of(protocol);
     writes_cancel(connection);
     reads_cancel(connection);
+    past_cancel(connection);
+    lock_waits_free(connection);
     queries_free(connection);
     presence_of_connection_free(connection);
     while (connection->held)

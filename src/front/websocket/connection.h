@@ -14,6 +14,7 @@ enum pace {
     PACE_AT_ONCE,
     PACE_READ,
     PACE_WRITE,
+    PACE_PAST, /* one at a time, since each may build a whole document */
     PACE_ALONE
 };
 
@@ -59,7 +60,10 @@ struct connection {
     struct pending_write *writes;
     struct pending_read *reads;
     size_t pending_count;
-    bool resuming;
+    bool resuming, restoring; /* all else waits for these */
+    struct pending_past *past;
+    struct lock_wait *waits;
+    size_t wait_count;
 
     struct subscription *subscriptions;
     struct connection_session session;
@@ -97,13 +101,18 @@ struct pending_write {
     struct authorship author;
     uint64_t version;
     bool acknowledged;
+    struct topic *topic; /* held until the answer, if set */
     struct pending_write *prev, *next;
 };
 
 /* Fills in the user and the session. `answer` gets every result but a lost quorum. `message` is
  * for the echo, and may be NULL. */
-void write_start(struct connection *connection, const value *message, struct request *request,
-                 void (*answer)(struct pending_write *, const struct result *));
+struct pending_write *write_start(struct connection *connection, const value *message,
+                                  struct request *request,
+                                  void (*answer)(struct pending_write *, const struct result *));
+
+/* The answer that repeats the request and adds the document's `version`, or the error. */
+void answer_with_version(struct pending_write *pending, const struct result *result);
 void writes_cancel(struct connection *connection);
 action_handler handle_op;
 
@@ -112,7 +121,16 @@ bool writes_acknowledge(struct connection *connection, struct bytes document_key
                         const struct edit *edit);
 
 /* locks.c */
-action_handler handle_lock, handle_unlock, handle_renew, handle_end;
+action_handler handle_lock, handle_unlock, handle_mode;
+void lock_waits_free(struct connection *connection);
+
+/* sessions.c */
+action_handler handle_renew, handle_end;
+void answer_with_session(struct pending_write *pending, const struct result *result);
+void session_draw_secret(struct connection *connection);
+
+/* Writes the members that describe the result's session, if it has one, and follows that. */
+void session_write(struct connection *connection, struct json *json, const struct result *result);
 bool session_read_ttl(const value *holder, uint64_t *ttl_ms, struct error *error);
 void session_set_secret(struct connection *connection, struct bytes secret);
 void session_follow(struct connection *connection, uint64_t id);
@@ -120,6 +138,10 @@ void session_follow(struct connection *connection, uint64_t id);
 /* reads.c */
 action_handler handle_read;
 void reads_cancel(struct connection *connection);
+
+/* past.c */
+action_handler handle_past;
+void past_cancel(struct connection *connection);
 
 /* presence.c and queries.c. Closing gives up all that the connection has there, and may be
  * repeated. It can come from a subscriber's `hear`, and leaves no topic; freeing comes last. */

@@ -160,6 +160,15 @@ void write_echo(struct json *json, const value *request)
     json_members(json, &echo);
 }
 
+void write_member_of(struct json *json, const value *request, const char *name)
+{
+    const value *member = value_get(request, name);
+    if (member) {
+        json_key_bytes(json, bytes_of(name));
+        json_value(json, member);
+    }
+}
+
 void echo_pack(struct buffer *out, const value *request)
 {
     msgpack_object_kv members[ECHO_MAX_MEMBERS];
@@ -167,11 +176,17 @@ void echo_pack(struct buffer *out, const value *request)
     pack_value(out, &echo);
 }
 
-void write_packed_echo(struct json *json, struct connection *connection, struct bytes echo)
+value echo_unpack(struct connection *connection, struct bytes echo)
 {
     value members;
     bool valid = value_unpack_next(&connection->client->front->scratch, &echo, &members);
     ASSERT(valid);
+    return members;
+}
+
+void write_packed_echo(struct json *json, struct connection *connection, struct bytes echo)
+{
+    value members = echo_unpack(connection, echo);
     json_members(json, &members);
 }
 
@@ -190,8 +205,7 @@ static void write_amendment(struct json *json, const struct edit *edit)
     json_close(json, '}');
     json_close(json, ']');
     JSON_OPEN(json, "refused", '{');
-    JSON_STRING(json, "code", bytes_of(error_name(ERR_ROW_LOCKED)));
-    render_conflict(json, &amendment.conflict);
+    render_refused(json, &amendment.conflict);
     json_close(json, '}');
     arena_free(&arena);
 }
@@ -222,17 +236,6 @@ bool read_document_key(struct connection *connection, const value *message, cons
     return document_key_make(&connection->client->front->scratch, collection, value_bytes(id), key,
                              error) &&
            identity_may(&connection->identity, right, collection, error);
-}
-
-bool read_optional_count(const value *number, const char *name, uint64_t *out, struct error *error)
-{
-    if (value_is_null(number))
-        return true;
-    if (!value_is_count(number))
-        return FAIL(error, ERR_MESSAGE_BADLY_FORMED,
-                    "%s must be a whole number, from 0 to 2^53 - 1", name);
-    *out = number->via.u64;
-    return true;
 }
 
 bool read_fence(const value *fence, uint64_t *out, struct error *error)

@@ -1,6 +1,7 @@
 /* messages: the parts that ShareDB's messages have in common, read and written. */
 #pragma once
 
+#include "front/edit_request.h"
 #include "front/render.h"
 #include "front/websocket/connection.h"
 
@@ -45,9 +46,12 @@ void write_error(struct json *json, const struct result *refusal);
 
 /* Repeats the members of a request by which a client finds whom an answer is for. */
 void write_echo(struct json *json, const value *request);
+void write_member_of(struct json *json, const value *request,
+                     const char *name); /* if it is there */
 
 /* The same in two steps, for an answer that comes later. */
 void echo_pack(struct buffer *out, const value *request);
+value echo_unpack(struct connection *connection, struct bytes echo); /* in the scratch arena */
 void write_packed_echo(struct json *json, struct connection *connection, struct bytes echo);
 
 enum edit_form {
@@ -65,6 +69,4 @@ enum edit_form edit_form_for(const struct connection *connection, const struct e
 bool read_document_key(struct connection *connection, const value *message, const value *id,
                        enum right right, struct bytes *key, struct error *error);
 
-/* An absent or null member leaves `*out` alone. */
-bool read_optional_count(const value *number, const char *name, uint64_t *out, struct error *error);
 bool read_fence(const value *fence, uint64_t *out, struct error *error);

@@ -53,7 +53,8 @@ struct bytes lock_event_name(enum lock_event event)
                                         [LOCK_UNLOCKED] = "unlocked",
                                         [LOCK_ROWS_DELETED] = "deleted",
                                         [LOCK_SESSION_ENDED] = "ended",
-                                        [LOCK_SESSION_EXPIRED] = "expired"};
+                                        [LOCK_SESSION_EXPIRED] = "expired",
+                                        [LOCK_WAIT_EXPIRED] = "timeout"};
     return bytes_of(names[event]);
 }
 
@@ -68,7 +69,7 @@ static void write_locks(struct json *json, struct bytes document_key, uint64_t v
         json_open(json, '{');
         render_lock(json, &locks[i]);
         if (event == LOCK_HELD)
-            render_range(json, locks[i].range);
+            render_lock_extent(json, &locks[i]);
         else
             JSON_STRING(json, "reason", lock_event_name(event));
         json_close(json, '}');
@@ -83,6 +84,7 @@ void subscription_send_locks(struct connection *connection, struct bytes documen
     write_locks(&reply.json, document_key, snapshot->version, snapshot->locks.items,
                 snapshot->locks.count, LOCK_HELD);
     JSON_BOOL(&reply.json, "all", true);
+    render_mode(&reply.json, snapshot->is_strict);
     reply_end(connection, &reply);
 }
 
@@ -93,10 +95,15 @@ static struct shared *encode_once(struct news *news, struct bytes document_key,
         return news->encoded[format];
     news->encoded[format] = shared_new();
     struct message message = message_begin(&news->encoded[format]->buffer, format);
-    if (news->kind == NEWS_EDIT)
+    if (news->kind == NEWS_EDIT) {
         write_edit(&message.json, document_key, news->edit, EDIT_FOR_OTHERS);
-    else
+    } else if (news->kind == NEWS_LOCK) {
         write_locks(&message.json, document_key, news->version, &news->lock, 1, news->event);
+    } else {
+        write_address(&message.json, BYTES("locks"), document_key);
+        JSON_UINT(&message.json, "v", news->version);
+        render_mode(&message.json, news->is_strict);
+    }
     message_end(&message);
     return news->encoded[format];
 }
@@ -124,7 +131,7 @@ static void hear(struct subscriber *subscriber, struct news *news)
         hear_edit(connection, subscription->key, news);
     else if (news->kind == NEWS_GAP)
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, NEWS_GAP_REASON);
-    else if (connection->wants_additions)
+    else if (connection->wants_additions && (news->kind == NEWS_MODE || news->lock.is_held))
         reply_shared(connection, encode_once(news, subscription->key, connection->format));
 }
 

@@ -1,12 +1,17 @@
 /* Requests that go through the log, and among them `op`. */
 #include "front/websocket/messages.h"
 
-#include "front/edit_request.h"
-
 static void unlink_write(struct connection *connection, struct pending_write *pending)
 {
     DL_DELETE(connection->writes, pending);
     connection->pending_count--;
+}
+
+static void free_write(struct pending_write *pending)
+{
+    if (pending->topic)
+        topic_release(pending->topic);
+    free(pending);
 }
 
 void writes_cancel(struct connection *connection)
@@ -15,7 +20,7 @@ void writes_cancel(struct connection *connection)
     DL_FOREACH_SAFE (connection->writes, pending, next) {
         node_write_cancel(connection->node, &pending->write);
         unlink_write(connection, pending);
-        free(pending);
+        free_write(pending);
     }
 }
 
@@ -30,11 +35,12 @@ static void on_result(struct node_write *write, const struct result *result)
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
     else if (!client_is_ending(connection->client))
         pending->answer(pending, result);
-    free(pending);
+    free_write(pending);
 }
 
-void write_start(struct connection *connection, const value *message, struct request *request,
-                 void (*answer)(struct pending_write *, const struct result *))
+struct pending_write *write_start(struct connection *connection, const value *message,
+                                  struct request *request,
+                                  void (*answer)(struct pending_write *, const struct result *))
 {
     request->author.user = connection->identity.user;
     if (connection->session.secret.size)
@@ -59,6 +65,18 @@ void write_start(struct connection *connection, const value *message, struct req
     DL_APPEND(connection->writes, pending);
     connection->pending_count++;
     node_write_start(connection->node, &pending->write, request);
+    return pending;
+}
+
+void answer_with_version(struct pending_write *pending, const struct result *result)
+{
+    struct message reply = reply_begin(pending->connection);
+    write_packed_echo(&reply.json, pending->connection, pending->echo);
+    if (result->code)
+        write_error(&reply.json, result);
+    else
+        JSON_UINT(&reply.json, "version", result->version);
+    reply_end(pending->connection, &reply);
 }
 
 static void send_ack(struct connection *connection, struct bytes document_key,

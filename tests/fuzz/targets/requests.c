@@ -136,7 +136,7 @@ static struct bytes describe_others_locks(struct trial *trial, struct bytes user
     for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next) {
         if (!bytes_equal(lock->session->user, user)) {
             buffer_add(&out, (struct bytes){(const char *)&lock->fence, sizeof lock->fence});
-            buffer_add(&out, contents_of(trial, lock->document, lock->range));
+            buffer_add(&out, contents_of(trial, lock->document, lock->extent.range));
         }
     }
     return buffer_move(&out, trial->arena);
@@ -153,11 +153,12 @@ static void check_locks(struct state *state, struct document *document)
 {
     const struct rope *rope = document_text(state, document);
     VECTOR_EACH (lock, document->locks) {
-        struct range range = (*lock)->range;
+        struct range range = (*lock)->extent.range;
         ASSERT(range.start < range.end);
         ASSERT(starts_row(rope, range.start) && starts_row(rope, range.end));
         for (struct lock **earlier = document->locks.items; earlier < lock; earlier++)
-            ASSERT((*earlier)->session == (*lock)->session || (*earlier)->range.end <= range.start);
+            ASSERT((*earlier)->session == (*lock)->session ||
+                   (*earlier)->extent.range.end <= range.start);
     }
 }
 

@@ -1,0 +1,191 @@
+/* A document's list of edits, its named versions, restoring and purging. */
+#include "front/rest/exchange.h"
+
+#include "state/keys.h"
+
+#define DEFAULT_OPS_LIMIT 1000
+
+struct listing {
+    uint64_t next, limit;
+    bool started;
+};
+
+static void write_refusal(struct json *json, const struct edit *edit)
+{
+    struct arena arena;
+    struct amendment amendment;
+    arena_init(&arena);
+    amendment_unpack(&arena, edit->amendment, &amendment);
+    JSON_OPEN(json, "refused", '{');
+    render_refused(json, &amendment.conflict);
+    JSON_KEY(json, "attempted");
+    type_of(edit->type)->write_op(json, amendment.attempted);
+    json_close(json, '}');
+    arena_free(&arena);
+}
+
+static void write_entry(struct json *json, const struct edit *edit)
+{
+    json_open(json, '{');
+    JSON_UINT(json, "v", edit->version);
+    JSON_UINT(json, "ts", edit->time_ms);
+    JSON_STRING(json, "user", edit->author.user);
+    render_source(json, &edit->author);
+    render_edit_body(json, edit);
+    if (edit->amendment.size)
+        write_refusal(json, edit);
+    json_close(json, '}');
+}
+
+/* The list ends early if history is cut meanwhile; asking for the rest then says so. */
+static bool write_ops(struct exchange *exchange)
+{
+    struct listing *listing = exchange->work;
+    struct json *json = &exchange->json;
+    if (!listing->started) {
+        listing->started = true;
+        json_open(json, '{');
+        JSON_UINT(json, "v", exchange->snapshot.version);
+        JSON_UINT(json, "oldest", exchange->snapshot.oldest_version);
+        JSON_OPEN(json, "ops", '[');
+    }
+    for (const struct edit *edit; listing->limit && listing->next < exchange->snapshot.version;
+         listing->limit--) {
+        if (json->out->size >= SOURCE_PIECE_BYTES)
+            return true;
+        if (!(edit = node_edit(exchange->node, exchange->document_key, listing->next++)))
+            break;
+        write_entry(json, edit);
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    return false;
+}
+
+static void send_ops(struct exchange *exchange)
+{
+    struct listing *listing = exchange->work;
+    uint64_t oldest = exchange->snapshot.oldest_version;
+    struct error error;
+    if (listing->next == CURRENT_VERSION)
+        listing->next = oldest;
+    if (!exchange->snapshot.version)
+        respond_failure(exchange, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+    else if (listing->next >= oldest || history_refuse_trimmed(listing->next, oldest, &error))
+        respond_streamed(exchange, CONTENT_JSON, write_ops);
+    else
+        respond_error(exchange, &error);
+}
+
+void get_ops(struct exchange *exchange)
+{
+    struct listing *listing = exchange->work = arena_allocate(&exchange->arena, sizeof *listing);
+    *listing = (struct listing){.next = CURRENT_VERSION, .limit = DEFAULT_OPS_LIMIT};
+    struct error error;
+    value query;
+    if (!exchange_parse_query(exchange, &query))
+        return;
+    if (read_optional_count(value_get(&query, "from"), "from", &listing->next, &error) &&
+        read_optional_count(value_get(&query, "limit"), "limit", &listing->limit, &error))
+        exchange_read(exchange, look_at_header, send_ops);
+    else
+        respond_error(exchange, &error);
+}
+
+static void look_at_names(struct node_read *read, struct state *state)
+{
+    struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
+    const struct version_names *names =
+        past_names(state, document_find(state, exchange->document_key));
+    struct buffer text = {0};
+    struct json json = {.out = &text};
+    json_open(&json, '{');
+    JSON_OPEN(&json, "names", '[');
+    VECTOR_EACH (each, names->list) {
+        json_open(&json, '{');
+        JSON_STRING(&json, "name", each->name);
+        JSON_UINT(&json, "v", each->version);
+        JSON_STRING(&json, "user", each->user);
+        JSON_UINT(&json, "ts", each->time_ms);
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+    /* Not in the body yet, where an error would follow it. */
+    *(struct bytes *)exchange->work = buffer_move(&text, &exchange->arena);
+}
+
+static void send_names(struct exchange *exchange)
+{
+    buffer_add(&exchange->body, *(struct bytes *)exchange->work);
+    respond(exchange, 200, CONTENT_JSON);
+}
+
+void get_names(struct exchange *exchange)
+{
+    exchange->work = arena_allocate(&exchange->arena, sizeof(struct bytes));
+    exchange_read(exchange, look_at_names, send_names);
+}
+
+static void change_name(struct exchange *exchange, enum request_kind kind)
+{
+    struct request request = {.kind = kind,
+                              .document_key = exchange->document_key,
+                              .name = exchange->arguments[2],
+                              .version = CURRENT_VERSION};
+    struct error error;
+    value body;
+    if (!exchange_parse_body(exchange, &body))
+        return;
+    if (name_check(request.name, "the name", VERSION_NAME_MAX_BYTES, &error) &&
+        read_optional_count(value_get(&body, "v"), "v", &request.version, &error))
+        exchange_write(exchange, &request, respond_version);
+    else
+        respond_error(exchange, &error);
+}
+
+void put_name(struct exchange *exchange)
+{
+    change_name(exchange, REQUEST_NAME_VERSION);
+}
+
+void delete_name(struct exchange *exchange)
+{
+    change_name(exchange, REQUEST_UNNAME_VERSION);
+}
+
+static void restore(struct exchange *exchange)
+{
+    struct request request;
+    struct error error;
+    if (past_read_restore(&exchange->past, &exchange->arena, &request, &error))
+        exchange_write(exchange, &request, respond_version);
+    else
+        respond_error(exchange, &error);
+}
+
+void post_restore(struct exchange *exchange)
+{
+    struct moment moment;
+    struct error error;
+    value body;
+    if (!exchange_parse_body(exchange, &body))
+        return;
+    if (!read_moment(&body, &moment, &error))
+        respond_error(exchange, &error);
+    else if (moment_is_latest(moment))
+        respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, RESTORE_NEEDS_MOMENT);
+    else
+        exchange_read_past(exchange, moment, restore);
+}
+
+void post_purge(struct exchange *exchange)
+{
+    struct request request = {.kind = REQUEST_PURGE};
+    struct error error;
+    if (document_key_make(&exchange->arena, exchange->arguments[0], exchange->arguments[1],
+                          &request.document_key, &error))
+        exchange_write(exchange, &request, respond_version);
+    else
+        respond_error(exchange, &error);
+}
