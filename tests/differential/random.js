@@ -41,7 +41,7 @@ export function* generateBatches(purpose, usualCount, make) {
   const end = first + Number(process.env.CASES ?? usualCount);
   for (let start = first; start < end; start += BATCH_CASES) {
     const seeds = Array.from({ length: Math.min(BATCH_CASES, end - start) }, (_, index) => start + index);
-    yield seeds.map((seed) => ({ seed, ...make(new QuickRandom(`${purpose} ${seed}`)) }));
+    yield seeds.map((seed) => ({ seed, ...make(new QuickRandom(`${purpose} ${seed}`), seed) }));
   }
 }
 

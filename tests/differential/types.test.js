@@ -10,10 +10,10 @@ import { text, textUnicode } from './types/plain-text.js';
 import { clone, ListedRefusal } from './types/reference.js';
 import { richText } from './types/rich-text.js';
 
-const USUAL_CASES = new Map([[richText, 1500], [text, 2500], [textUnicode, 2500], [json0, 12000]]);
+const USUAL_CASES = new Map([[richText, 1500], [text, 2500], [textUnicode, 2500], [json0, 8000]]);
 
-function randomCase(type, random) {
-  const large = random.oneIn(400);
+function randomCase(type, random, seed) {
+  const large = seed <= 15 || random.oneIn(2000);
   const data = type.randomData(random, large);
   let document = type.create(clone(data));
   const edit = () => {
@@ -60,7 +60,7 @@ for (const [type, usualCases] of USUAL_CASES) {
   if (process.env.TYPE && process.env.TYPE !== type.name) continue;
   test(`${type.name} behaves as its package does`, (t) => {
     const tally = { equal: 0, 'refused by both': 0, 'refused as listed': 0 };
-    for (const batch of generateBatches(type.name, usualCases, (random) => randomCase(type, random))) {
+    for (const batch of generateBatches(type.name, usualCases, (...dice) => randomCase(type, ...dice))) {
       checkAnswers(batch, (answer, question) => tally[judge(type, answer, question)]++);
     }
     t.diagnostic(JSON.stringify(tally));

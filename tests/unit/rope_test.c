@@ -1,5 +1,6 @@
 /* The rope and its chunk tree against a plain array. */
 #include "unit/random_op.h"
+#include "unit/rope_image.h"
 
 #define WIDE_ALPHABET u"aaab\né한\xd83d\xde00"
 
@@ -209,6 +210,63 @@ PROPERTY(held_chunks_stay_equal_to_their_packed_copies, 150)
     VECTOR_FREE(copies);
 }
 
+static struct delta random_keystroke(struct test_case *test, const struct op_shape *shape,
+                                     size_t length)
+{
+    struct delta_builder op = {.arena = &test->arena};
+    size_t position = below(test, length + 1);
+    delta_push_skip(&op, position);
+    if (chance(test, 60))
+        delta_push(&op, random_insert(test, shape));
+    if (chance(test, 50))
+        delta_push_delete(&op, below(test, MIN(length - position, shape->longest_cover) + 1));
+    return delta_finish(&op);
+}
+
+/* A skip of nothing is no part of a keystroke, so the op goes through a window. */
+static struct delta the_long_way(struct arena *arena, struct delta op)
+{
+    struct delta_builder longer = {.arena = arena};
+    for (size_t i = 0; i < 2 + op.count; i++)
+        delta_append(&longer, i < 2 ? (struct component){.kind = RETAIN} : op.items[i - 2]);
+    return delta_finish(&longer);
+}
+
+PROPERTY(editing_in_place_gives_the_same_chunks_whoever_holds_them, 40)
+{
+    const struct op_shape *shape = &PICK(test, shapes);
+    struct op_shape typing = {shape->alphabet,
+                              1,
+                              chance(test, 50) ? 2 : 90,
+                              chance(test, 50) ? 2 : 120,
+                              shape->format_percent / 2,
+                              0,
+                              0};
+    struct delta document = random_document(test, shape, 4);
+    struct rope ropes[3] = {0}; /* edited in place, while held, and the long way */
+    uint64_t row_ids[3] = {1, 1, 1};
+    for (int step = 0; step < 200; step++) {
+        struct delta op = step ? random_keystroke(test, &typing, rope_length(ropes)) : document;
+        VECTOR(struct chunk *) held = {0};
+        for (struct chunk_node *node = chunk_tree_first(&ropes[1].tree); node;
+             node = chunk_tree_next(node))
+            VECTOR_PUSH(held, chunk_hold(node->chunk));
+        for (size_t i = 0; i < 3; i++) {
+            rope_apply(&ropes[i], i == 2 ? the_long_way(&test->arena, op) : op, &row_ids[i],
+                       &test->arena);
+            check_subtree(ropes[i].tree.root, NULL);
+            CHECK(rope_measure(&ropes[i]).size_bytes == rope_measure(ropes).size_bytes);
+            CHECK(!i || bytes_equal(rope_image(&test->arena, &ropes[i]),
+                                    rope_image(&test->arena, ropes)));
+        }
+        VECTOR_EACH (chunk, held)
+            chunk_release(*chunk);
+        VECTOR_FREE(held);
+    }
+    for (size_t i = 0; i < 3; i++)
+        chunk_tree_free(&ropes[i].tree);
+}
+
 /* The lowest limit under which `op` is let in. */
 static size_t room_asked_for(const struct rope *rope, struct delta op)
 {
@@ -258,6 +316,7 @@ int main(void)
         cmocka_unit_test(tiny_chunks_do_not_build_up),
         cmocka_unit_test(thinning_out_every_chunk_joins_them),
         cmocka_unit_test(held_chunks_stay_equal_to_their_packed_copies),
+        cmocka_unit_test(editing_in_place_gives_the_same_chunks_whoever_holds_them),
         cmocka_unit_test(the_size_limit_is_never_passed_by_much),
         cmocka_unit_test(only_a_skip_may_reach_past_the_end),
     };

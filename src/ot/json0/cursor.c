@@ -37,7 +37,8 @@ static void advance(struct cursor *cursor, size_t size)
 
 struct cursor cursor_at(const struct rope *rope, size_t position, size_t *work)
 {
-    struct cursor cursor = {.work = work};
+    struct cursor cursor = {.rope = rope};
+    cursor.work = work;
     struct measure before;
     const struct chunk_node *node =
         chunk_tree_find(&rope->tree, IN_UNITS, position ? position - 1 : 0, &before);
@@ -134,9 +135,10 @@ static bool search_chunk(struct search *search, struct cursor *cursor)
     return at < end;
 }
 
-size_t cursor_find_item(struct cursor *cursor, size_t skipped)
+/* The cursor is `depth` levels below the container. */
+static size_t find_item(struct cursor *cursor, int32_t depth, size_t skipped)
 {
-    struct search search = {.items_left = skipped};
+    struct search search = {.depth = depth, .items_left = skipped};
     if (!cursor->node || search_chunk(&search, cursor))
         return skipped - search.items_left;
 
@@ -146,14 +148,14 @@ size_t cursor_find_item(struct cursor *cursor, size_t skipped)
         enter(cursor, node, search.position);
         search_chunk(&search, cursor);
     } else { /* only the root's value ends with the rope */
-        for (node = cursor->node; node->parent;)
-            node = node->parent;
-        while (node->children[1])
-            node = node->children[1];
-        enter(cursor, node, search.position - node->chunk->measure.units);
-        cursor->at = cursor->end;
+        *cursor = cursor_at(cursor->rope, search.position, cursor->work);
     }
     return skipped - search.items_left;
+}
+
+size_t cursor_find_item(struct cursor *cursor, size_t skipped)
+{
+    return find_item(cursor, 0, skipped);
 }
 
 void cursor_pass_value(struct cursor *cursor)
@@ -203,39 +205,60 @@ static int compare_key(struct cursor *cursor, struct bytes key)
     return 0;
 }
 
-/* Starts at the first of the sorted members. */
-static bool find_sorted_member(struct cursor *cursor, struct bytes key, struct cursor *item)
+static int32_t depth_of(const struct cursor *cursor)
 {
-    struct cursor low = *cursor;
-    for (size_t count = cursor_find_item(cursor, SIZE_MAX); count;) {
-        *item = low;
-        cursor_find_item(item, count / 2);
-        *cursor = *item;
-        int order = compare_key(cursor, key);
-        if (order == 0)
-            return true;
-        if (order < 0) {
-            low = *cursor;
-            cursor_find_item(&low, 0);
-        }
-        count = order < 0 ? count - count / 2 - 1 : count / 2;
+    const struct chunk_node *node = cursor->node;
+    struct bytes passed = {text_of(node).data, (size_t)(cursor->at - text_of(node).data)};
+    struct nesting within = {0};
+    nesting_append_text(&within, passed);
+    *cursor->work += WORK_PER_CHUNK + passed.size;
+
+    int32_t depth = within.depth + (node->children[0] ? node->children[0]->nesting.depth : 0);
+    for (; node->parent; node = node->parent)
+        if (node->parent->children[1] == node)
+            depth += node->parent->nesting.depth - node->nesting.depth;
+    return depth;
+}
+
+/* Moves over sorted members to within a chunk of `key`, by trying the first members of chunks. */
+static void bisect(struct cursor *low, struct bytes key)
+{
+    struct cursor end = *low;
+    cursor_find_item(&end, SIZE_MAX);
+    int32_t depth = end.node == low->node ? 0 : depth_of(low);
+    for (size_t from, last = end.chunk_position; (from = position_after_chunk(low)) <= last;) {
+        struct measure before;
+        struct cursor item = *low;
+        const struct chunk_node *node =
+            chunk_tree_find(&low->rope->tree, IN_UNITS, from + (last - from) / 2, &before);
+        enter(&item, node, before.units);
+        find_item(&item, depth_of(&item) - depth, 0);
+        struct cursor probe = item;
+        if (cursor_peek(&probe) == MARK_ITEM && compare_key(&probe, key) <= 0)
+            *low = item;
+        else
+            last = before.units - 1;
     }
-    *cursor = *item = low;
-    return false;
 }
 
 bool cursor_find_member(struct cursor *cursor, struct bytes key, struct cursor *item)
 {
     cursor_step(cursor);
-    for (size_t i = 0; i < UNSORTED_MEMBERS; i++) {
+    for (size_t passed = 0;; passed++) {
+        if (passed == UNSORTED_MEMBERS)
+            bisect(cursor, key);
         *item = *cursor;
         if (cursor_peek(cursor) != MARK_ITEM)
             return false;
-        if (compare_key(cursor, key) == 0)
+        int order = compare_key(cursor, key);
+        if (order == 0)
             return true;
+        if (order > 0 && passed >= UNSORTED_MEMBERS) {
+            *cursor = *item;
+            return false;
+        }
         cursor_find_item(cursor, 0);
     }
-    return find_sorted_member(cursor, key, item);
 }
 
 struct bytes cursor_read(struct arena *arena, struct cursor start, const struct cursor *end)

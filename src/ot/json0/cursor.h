@@ -6,6 +6,7 @@
 #include "ot/json0/tokens.h"
 
 struct cursor {
+    const struct rope *rope;
     const struct chunk_node *node; /* NULL in an empty rope */
     const char *at, *end;          /* equal only at the rope's end */
     size_t chunk_position;

@@ -6,7 +6,7 @@
 #include "ot/json0/rich_value.h"
 
 #define WORK_PER_EDIT 500
-#define WORK_PER_RESHAPING 1500 /* an edit with markers has its chunk summed again */
+#define WORK_PER_RESHAPING 2500 /* an edit with markers has its chunk summed again */
 
 #define NOT_APPLIED(planner, ...) FAIL((planner)->error, ERR_OT_OP_NOT_APPLIED, __VA_ARGS__)
 
@@ -127,7 +127,7 @@ static bool plan_swap(struct planner *planner, struct cursor start, struct curso
         add_span(planner, RETAIN, first);
         add_span(planner, DELETE, second);
     }
-    planner->work += 4 * (size_t)WORK_PER_RESHAPING;
+    planner->work += WORK_PER_RESHAPING;
     return true;
 }
 

@@ -4,8 +4,8 @@
 #include "ot/attributes.h"
 #include "ot/delta_codec.h"
 
-#define WORK_PER_BYTE 3
-#define WORK_PER_MARKER 60
+#define WORK_PER_BYTE 2
+#define WORK_PER_MARKER 30
 #define WORK_PER_PIECE 50
 #define WORK_PER_FORMAT 300
 #define WORK_PER_FORMAT_BYTE 20

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define WORK_PER_EDIT 128
+#define WORK_PER_SPAN 24
 
 /* Offsets are doubles, so that even those far past the end round as they do in a client. */
 struct span {
@@ -12,7 +13,7 @@ struct span {
 
 static struct span span_of(struct transformer *transformer, const struct json0_edit *edit)
 {
-    transformer_spend(transformer, edit->operand.size / 2);
+    transformer_spend(transformer, WORK_PER_SPAN + edit->operand.size / 2);
     double length = (double)text_count(edit->operand).units;
     return (struct span){edit->last.number, edit->last.number + length, length, edit->operand};
 }

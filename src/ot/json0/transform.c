@@ -10,7 +10,7 @@
 
 #define WORK_PER_EDIT 64
 #define WORK_PER_KEY_BYTE 64 /* it may be read as a number several times */
-#define WORK_PER_RECORDED_VALUE 4096
+#define WORK_PER_RECORDED_VALUE 1024
 
 /* Our edit, at or beneath the container that theirs changes. */
 struct meeting {

@@ -1,7 +1,7 @@
 #include "ot/json0/transformer.h"
 
 #define WORK_PER_PAIR 128
-#define WORK_PER_APPEND 32
+#define WORK_PER_APPEND 96
 #define WORK_PER_KEPT_BYTE 4
 
 bool transformer_spend(struct transformer *transformer, size_t work)
@@ -125,6 +125,7 @@ static json0_edits cross(struct crossings *all, json0_edits left, json0_edits ri
 json0_edits transformer_run(struct transformer *transformer, const struct pair_rules *rules,
                             json0_edits ours, json0_edits theirs, enum json0_side side)
 {
+    transformer_spend(transformer, 2 * (size_t)WORK_PER_PAIR);
     if (!theirs.count) {
         VECTOR_FREE(theirs);
         return ours;

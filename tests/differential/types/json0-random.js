@@ -21,12 +21,18 @@ const randomText = (random, most) => random.list(0, most, () => random.pick(CHAR
 const randomKey = (random, large) => (large && random.chance(90) ? `${random.pick(KEYS)}${random.below(300)}` : random.pick(KEYS));
 const isRichText = (value) => isObject(value) && 'ops' in value;
 
+// Long formats and embeds would take most of the time, and have their turn in large documents.
+function withoutLongRuns(make) {
+  const ops = make();
+  return JSON.stringify(ops).length < 1000 ? ops : withoutLongRuns(make);
+}
+
 export function randomValue(random, depth, large = false) {
   const child = () => randomValue(random, depth - 1, large && random.oneIn(100));
   const kind = depth > 0 && random.chance(75) ? random.pick(['list', 'object']) : random.pick(['scalar', 'scalar', 'string', 'string', 'rich']);
   if (kind === 'scalar') return random.pick(SCALARS);
   if (kind === 'string') return randomText(random, large ? 3000 : 6);
-  if (kind === 'rich') return { ops: randomDocument(random, large ? 80 : 2, 3) };
+  if (kind === 'rich') return { ops: large ? randomDocument(random, 80, 3) : withoutLongRuns(() => randomDocument(random, 2, 3)) };
   if (kind === 'list') return random.list(0, large ? 300 : 4, child);
   const entries = random.list(0, large ? 200 : 3, () => [randomKey(random, large), child()]);
   if (random.oneIn(40)) entries.push([random.pick(['constructor', '__proto__', 'toString']), child()]);
@@ -91,7 +97,7 @@ function memberComponent(random, p, old) {
 }
 
 function richTextComponent(random, path, value) {
-  const ops = randomDelta(random, lengthAfter(value?.ops ?? []));
+  const ops = withoutLongRuns(() => randomDelta(random, lengthAfter(value?.ops ?? [])));
   return { p: path, t: 'rich-text', o: random.chance(50) ? ops : { ops } };
 }
 

@@ -7,7 +7,14 @@ export function refuseUnless(condition, what) {
   if (!condition) throw new ListedRefusal(what);
 }
 
-export const clone = (value) => (value === undefined ? undefined : JSON.parse(JSON.stringify(value)));
+// Several times quicker than a trip through JSON. Like that, it gives plain objects.
+export function clone(value) {
+  if (value === null || typeof value !== 'object') return value;
+  if (Array.isArray(value)) return value.map(clone);
+  const copy = { ...value };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = clone(copy[key]);
+  return copy;
+}
 
 export const isObject = (value) => value !== null && typeof value === 'object' && !Array.isArray(value);
 
