@@ -119,7 +119,7 @@ bool json0_apply_to_tokens(struct planner *planner, struct bytes *tokens, struct
     bool valid = run_edit(&run, &edit);
     if (valid) {
         carry_out(&run);
-        *tokens = cursor_copy_value(planner->arena, cursor_at(&rope, 0, &run.planner.work));
+        *tokens = scanner_copy_value(planner->arena, scanner_at(&rope, 0, &run.planner.work));
     }
     planner->work = run.planner.work;
     end_run(&run);

@@ -161,7 +161,7 @@ struct delta json0_diff(struct arena *arena, const struct rope *rope, struct del
     struct buffer new = {0};
     for (size_t i = 0; i < content.count; i++)
         buffer_add(&new, content.items[i].content);
-    struct bytes old = cursor_read_value(arena, cursor_at(rope, 0, &(size_t){0}));
+    struct bytes old = scanner_read_value(arena, scanner_at(rope, 0, &(size_t){0}));
     struct diffing diffing = {.reading_left_bytes = MAX_READINGS * (old.size + new.size + MIB)};
     diff_value(&diffing, OBJECT_EDIT, (struct step){0}, old, buffer_bytes(&new));
     buffer_free(&new);

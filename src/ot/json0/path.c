@@ -35,13 +35,13 @@ void json0_path_write(struct json *json, struct bytes path)
 
 bool json0_path_resolve(struct arena *arena, const struct rope *rope, struct bytes *path)
 {
-    struct cursor cursor = cursor_at(rope, 0, &(size_t){0}), item;
+    struct scanner scanner = scanner_at(rope, 0, &(size_t){0}), item;
     struct buffer spelled = {0};
     for (struct bytes rest = *path; rest.size;) {
         struct step step = step_take(&rest);
         struct digits digits;
-        bool in_list = cursor_peek(&cursor) == OPEN_ARRAY;
-        if (!step_into(&cursor, step, &item)) {
+        bool in_list = scanner_peek(&scanner) == OPEN_ARRAY;
+        if (!step_into(&scanner, step, &item)) {
             buffer_free(&spelled);
             return false;
         }

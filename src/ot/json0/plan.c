@@ -40,24 +40,24 @@ static bool plan_splice(struct planner *planner, size_t start, size_t end, struc
     return true;
 }
 
-static size_t end_of_value(struct cursor cursor)
+static size_t end_of_value(struct scanner scanner)
 {
-    cursor_pass_value(&cursor);
-    return cursor_position(&cursor);
+    scanner_pass_value(&scanner);
+    return scanner_position(&scanner);
 }
 
-static bool plan_replace(struct planner *planner, struct cursor old, struct bytes tokens)
+static bool plan_replace(struct planner *planner, struct scanner old, struct bytes tokens)
 {
-    return plan_splice(planner, cursor_position(&old), end_of_value(old), tokens);
+    return plan_splice(planner, scanner_position(&old), end_of_value(old), tokens);
 }
 
-static bool plan_delete_item(struct planner *planner, struct cursor item, struct cursor content)
+static bool plan_delete_item(struct planner *planner, struct scanner item, struct scanner content)
 {
-    return plan_splice(planner, cursor_position(&item), end_of_value(content), NO_BYTES);
+    return plan_splice(planner, scanner_position(&item), end_of_value(content), NO_BYTES);
 }
 
 /* `key` is none in a list. */
-static bool plan_insert_item(struct planner *planner, struct cursor place, struct step key,
+static bool plan_insert_item(struct planner *planner, struct scanner place, struct step key,
                              struct bytes tokens)
 {
     struct buffer item = {0};
@@ -67,55 +67,55 @@ static bool plan_insert_item(struct planner *planner, struct cursor place, struc
     else
         tokens_add_marker(&item, MARK_ITEM);
     buffer_add(&item, tokens);
-    size_t position = cursor_position(&place);
+    size_t position = scanner_position(&place);
     return plan_splice(planner, position, position, buffer_move(&item, planner->arena));
 }
 
-static bool plan_string_edit(struct planner *planner, struct cursor string,
+static bool plan_string_edit(struct planner *planner, struct scanner string,
                              const struct json0_edit *edit)
 {
     size_t offset;
-    if (cursor_peek(&string) != MARK_STRING)
+    if (scanner_peek(&string) != MARK_STRING)
         return NOT_APPLIED(planner, "the path does not lead to a string");
     if (!step_index(edit->last, &offset))
         return NOT_APPLIED(planner, "an offset in a string must be a whole number from 0 up");
-    size_t start = cursor_position(&string) + 1;
+    size_t start = scanner_position(&string) + 1;
     size_t position = start + MIN(offset, end_of_value(string) - start);
     if (edit->action == STRING_INSERT)
         return plan_splice(planner, position, position, edit->operand);
 
-    struct cursor text = cursor_at(planner->rope, position, &planner->work);
-    if (!cursor_match(&text, edit->operand))
+    struct scanner text = scanner_at(planner->rope, position, &planner->work);
+    if (!scanner_match(&text, edit->operand))
         return NOT_APPLIED(planner, "the text to delete is not what the string holds there");
-    return plan_splice(planner, position, cursor_position(&text), NO_BYTES);
+    return plan_splice(planner, position, scanner_position(&text), NO_BYTES);
 }
 
-static bool plan_add(struct planner *planner, struct cursor target, double amount)
+static bool plan_add(struct planner *planner, struct scanner target, double amount)
 {
     double number;
     value old = {.type = MSGPACK_OBJECT_NIL};
-    if (cursor_peek(&target) == MARK_LITERAL)
-        old = literal_value(bytes_from(cursor_read_value(planner->arena, target), 1));
+    if (scanner_peek(&target) == MARK_LITERAL)
+        old = literal_value(bytes_from(scanner_read_value(planner->arena, target), 1));
     if (!number_from_value(&old, &number))
         return NOT_APPLIED(planner, "the path does not lead to a number");
     if (!isfinite(number + amount))
         return NOT_APPLIED(planner, "the sum is too large for a number");
     value sum = number_to_value(number + amount);
     planner->work += sum.type == MSGPACK_OBJECT_FLOAT64 ? WORK_PER_RESHAPING : 0;
-    cursor_step(&target);
+    scanner_step(&target);
     return plan_replace(planner, target, bytes_from(tokens_of_value(planner->arena, &sum), 1));
 }
 
 /* Exchanges two neighbouring stretches, by moving the shorter. */
-static bool plan_swap(struct planner *planner, struct cursor start, struct cursor middle,
-                      struct cursor end)
+static bool plan_swap(struct planner *planner, struct scanner start, struct scanner middle,
+                      struct scanner end)
 {
-    size_t position = cursor_position(&start), first = cursor_position(&middle) - position,
-           second = cursor_position(&end) - position - first;
+    size_t position = scanner_position(&start), first = scanner_position(&middle) - position,
+           second = scanner_position(&end) - position - first;
     if (!first || !second)
         return true;
-    struct bytes moved = first < second ? cursor_read(planner->arena, start, &middle)
-                                        : cursor_read(planner->arena, middle, &end);
+    struct bytes moved = first < second ? scanner_read(planner->arena, start, &middle)
+                                        : scanner_read(planner->arena, middle, &end);
     moved = arena_clone(planner->arena, moved);
     add_span(planner, RETAIN, position);
     if (first < second) {
@@ -131,21 +131,21 @@ static bool plan_swap(struct planner *planner, struct cursor start, struct curso
     return true;
 }
 
-static bool plan_move(struct planner *planner, struct cursor list, size_t from,
+static bool plan_move(struct planner *planner, struct scanner list, size_t from,
                       struct json0_edit *edit)
 {
-    struct cursor content = list, item, target;
-    if (edit->number < 0 || !cursor_find_element(&content, from, &item))
+    struct scanner content = list, item, target;
+    if (edit->number < 0 || !scanner_find_element(&content, from, &item))
         return NOT_APPLIED(planner, "the list has no element to move there");
-    struct cursor next = content;
-    cursor_pass_value(&next);
+    struct scanner next = content;
+    scanner_pass_value(&next);
     size_t to = (size_t)edit->number;
     if (to < from) {
-        cursor_find_element(&list, to, &target);
+        scanner_find_element(&list, to, &target);
         return plan_swap(planner, target, item, next);
     }
     target = next;
-    size_t landing = from + cursor_find_item(&target, to - from);
+    size_t landing = from + scanner_find_item(&target, to - from);
     if (landing != to) {
         edit->number = (double)landing;
         edit->packed = NO_BYTES;
@@ -153,42 +153,42 @@ static bool plan_move(struct planner *planner, struct cursor list, size_t from,
     return plan_swap(planner, item, next, target);
 }
 
-static bool plan_list_edit(struct planner *planner, struct cursor cursor, struct json0_edit *edit)
+static bool plan_list_edit(struct planner *planner, struct scanner scanner, struct json0_edit *edit)
 {
     size_t index;
-    if (cursor_peek(&cursor) != OPEN_ARRAY)
+    if (scanner_peek(&scanner) != OPEN_ARRAY)
         return NOT_APPLIED(planner, "the path does not lead into a list");
     if (!step_index(edit->last, &index))
         return NOT_APPLIED(planner, "an index in a list must be a whole number from 0 up");
     if (edit->action == LIST_MOVE)
-        return plan_move(planner, cursor, index, edit);
+        return plan_move(planner, scanner, index, edit);
 
-    struct cursor item;
-    bool found = cursor_find_element(&cursor, index, &item);
+    struct scanner item;
+    bool found = scanner_find_element(&scanner, index, &item);
     if (!edit->removed.size)
         return plan_insert_item(planner, item, (struct step){0}, edit->operand);
     if (!edit->operand.size)
-        return !found || plan_delete_item(planner, item, cursor);
-    return found ? plan_replace(planner, cursor, edit->operand)
+        return !found || plan_delete_item(planner, item, scanner);
+    return found ? plan_replace(planner, scanner, edit->operand)
                  : NOT_APPLIED(planner, "the list has no element to replace there");
 }
 
-static bool plan_object_edit(struct planner *planner, struct cursor cursor,
+static bool plan_object_edit(struct planner *planner, struct scanner scanner,
                              const struct json0_edit *edit)
 {
     if (edit_is_root(edit))
-        return plan_replace(planner, cursor, edit->operand.size ? edit->operand : NULL_TOKENS);
-    struct cursor probe = cursor, item;
-    if (cursor_peek(&cursor) != OPEN_OBJECT)
+        return plan_replace(planner, scanner, edit->operand.size ? edit->operand : NULL_TOKENS);
+    struct scanner probe = scanner, item;
+    if (scanner_peek(&scanner) != OPEN_OBJECT)
         return NOT_APPLIED(planner, "the path does not lead into an object");
     /* Clients would throw: that key is how they tell an object. */
-    if (cursor_find_member(&probe, BYTES("constructor"), &item))
+    if (scanner_find_member(&probe, BYTES("constructor"), &item))
         return NOT_APPLIED(planner, "oi and od do not work on an object with the key constructor");
 
-    bool found = step_into(&cursor, edit->last, &item);
+    bool found = step_into(&scanner, edit->last, &item);
     if (!edit->operand.size)
-        return !found || plan_delete_item(planner, item, cursor);
-    return found ? plan_replace(planner, cursor, edit->operand)
+        return !found || plan_delete_item(planner, item, scanner);
+    return found ? plan_replace(planner, scanner, edit->operand)
                  : plan_insert_item(planner, item, edit->last, edit->operand);
 }
 
@@ -224,32 +224,32 @@ static bool plan_difference(struct planner *planner, size_t position, struct byt
 
 /* Where a path led, or stopped. */
 struct place {
-    struct cursor cursor;
+    struct scanner scanner;
     size_t depth;
     struct step
-        absent_key; /* if only the last step failed, in an object; it belongs at the cursor */
+        absent_key; /* if only the last step failed, in an object; it belongs at the scanner */
 };
 
 static bool plan_rich_text(struct planner *planner, struct place place, struct bytes op)
 {
     struct bytes old = place.absent_key.kind ? NO_BYTES
-                                             : cursor_read_value(planner->arena, place.cursor),
+                                             : scanner_read_value(planner->arena, place.scanner),
                  new;
     if (!rich_value_apply(planner, old, op, &new) || !check_depth(planner, place.depth, new))
         return false;
-    return old.size ? plan_difference(planner, cursor_position(&place.cursor), old, new)
-                    : plan_insert_item(planner, place.cursor, place.absent_key, new);
+    return old.size ? plan_difference(planner, scanner_position(&place.scanner), old, new)
+                    : plan_insert_item(planner, place.scanner, place.absent_key, new);
 }
 
 static bool walk(struct planner *planner, struct bytes path, struct place *place)
 {
-    *place = (struct place){.cursor = cursor_at(planner->rope, 0, &planner->work)};
+    *place = (struct place){.scanner = scanner_at(planner->rope, 0, &planner->work)};
     while (path.size) {
-        struct cursor item;
+        struct scanner item;
         struct step step = step_take(&path);
-        bool in_object = cursor_peek(&place->cursor) == OPEN_OBJECT;
+        bool in_object = scanner_peek(&place->scanner) == OPEN_OBJECT;
         place->depth++;
-        if (!step_into(&place->cursor, step, &item)) {
+        if (!step_into(&place->scanner, step, &item)) {
             if (in_object && !path.size)
                 place->absent_key = step;
             return false;
@@ -261,14 +261,14 @@ static bool walk(struct planner *planner, struct bytes path, struct place *place
 static bool plan_at(struct planner *planner, struct place place, struct json0_edit *edit)
 {
     if (edit_is_string(edit))
-        return plan_string_edit(planner, place.cursor, edit);
+        return plan_string_edit(planner, place.scanner, edit);
     if (edit->action == NUMBER_ADD)
-        return plan_add(planner, place.cursor, edit->number);
+        return plan_add(planner, place.scanner, edit->number);
     planner->work += WORK_PER_RESHAPING;
     if (edit->action == SUBTYPE_RICH_TEXT)
         return plan_rich_text(planner, place, edit->operand);
-    bool valid = edit->action == OBJECT_EDIT ? plan_object_edit(planner, place.cursor, edit)
-                                             : plan_list_edit(planner, place.cursor, edit);
+    bool valid = edit->action == OBJECT_EDIT ? plan_object_edit(planner, place.scanner, edit)
+                                             : plan_list_edit(planner, place.scanner, edit);
     return valid && (!edit->operand.size ||
                      check_depth(planner, place.depth + !edit_is_root(edit), edit->operand));
 }

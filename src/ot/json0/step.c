@@ -129,14 +129,14 @@ bool steps_alike(struct step a, struct step b)
     return bytes_equal(step_key(a, &digits), step_key(b, &digits));
 }
 
-bool step_into(struct cursor *cursor, struct step step, struct cursor *item)
+bool step_into(struct scanner *scanner, struct step step, struct scanner *item)
 {
     struct digits digits;
     size_t index;
-    if (cursor_peek(cursor) == OPEN_OBJECT)
-        return cursor_find_member(cursor, step_key(step, &digits), item);
-    return cursor_peek(cursor) == OPEN_ARRAY && step_index(step, &index) &&
-           cursor_find_element(cursor, index, item);
+    if (scanner_peek(scanner) == OPEN_OBJECT)
+        return scanner_find_member(scanner, step_key(step, &digits), item);
+    return scanner_peek(scanner) == OPEN_ARRAY && step_index(step, &index) &&
+           scanner_find_element(scanner, index, item);
 }
 
 static bool is_space(uint32_t unit)

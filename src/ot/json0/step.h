@@ -3,7 +3,7 @@
  * Packed, a step is msgpack in its shortest form: an integer, a string, or nil for none. */
 #pragma once
 
-#include "ot/json0/cursor.h"
+#include "ot/json0/scanner.h"
 
 enum step_kind {
     STEP_NONE, /* as undefined */
@@ -53,8 +53,8 @@ bool step_index(struct step step, size_t *index);
 /* Whether both name the same member or element. */
 bool steps_alike(struct step a, struct step b);
 
-/* Moves from a container to the value that `step` names, as the cursor's own searches do. */
-bool step_into(struct cursor *cursor, struct step step, struct cursor *item);
+/* Moves from a container to the value that `step` names, as the scanner's own searches do. */
+bool step_into(struct scanner *scanner, struct step step, struct scanner *item);
 
 /* JavaScript's unary +, ===, ==, < and <=. */
 double step_to_number(struct step step);

@@ -1,4 +1,4 @@
-#include "ot/json0/cursor.h"
+#include "ot/json0/scanner.h"
 
 #include "base/text.h"
 
@@ -11,60 +11,60 @@ static struct bytes text_of(const struct chunk_node *node)
     return node->chunk->runs[0].content;
 }
 
-static void enter(struct cursor *cursor, const struct chunk_node *node, size_t position)
+static void enter(struct scanner *scanner, const struct chunk_node *node, size_t position)
 {
-    cursor->node = node;
-    cursor->at = text_of(node).data;
-    cursor->end = cursor->at + text_of(node).size;
-    cursor->chunk_position = position;
-    *cursor->work += WORK_PER_CHUNK;
+    scanner->node = node;
+    scanner->at = text_of(node).data;
+    scanner->end = scanner->at + text_of(node).size;
+    scanner->chunk_position = position;
+    *scanner->work += WORK_PER_CHUNK;
 }
 
-static size_t position_after_chunk(const struct cursor *cursor)
+static size_t position_after_chunk(const struct scanner *scanner)
 {
-    return cursor->chunk_position + cursor->node->chunk->measure.units;
+    return scanner->chunk_position + scanner->node->chunk->measure.units;
 }
 
 /* Stays within the chunk, or ends at the start of the next. */
-static void advance(struct cursor *cursor, size_t size)
+static void advance(struct scanner *scanner, size_t size)
 {
-    cursor->at += size;
+    scanner->at += size;
     const struct chunk_node *next =
-        cursor->at == cursor->end ? chunk_tree_next(cursor->node) : NULL;
+        scanner->at == scanner->end ? chunk_tree_next(scanner->node) : NULL;
     if (next)
-        enter(cursor, next, position_after_chunk(cursor));
+        enter(scanner, next, position_after_chunk(scanner));
 }
 
-struct cursor cursor_at(const struct rope *rope, size_t position, size_t *work)
+struct scanner scanner_at(const struct rope *rope, size_t position, size_t *work)
 {
-    struct cursor cursor = {.rope = rope};
-    cursor.work = work;
+    struct scanner scanner = {.rope = rope};
+    scanner.work = work;
     struct measure before;
     const struct chunk_node *node =
         chunk_tree_find(&rope->tree, IN_UNITS, position ? position - 1 : 0, &before);
     if (node) {
-        enter(&cursor, node, before.units);
+        enter(&scanner, node, before.units);
         advance(
-            &cursor,
+            &scanner,
             text_prefix(text_of(node), node->chunk->measure.units, position - before.units).size);
     }
-    return cursor;
+    return scanner;
 }
 
-size_t cursor_position(const struct cursor *cursor)
+size_t scanner_position(const struct scanner *scanner)
 {
-    if (!cursor->node)
+    if (!scanner->node)
         return 0;
-    struct bytes passed = text_of(cursor->node);
-    bool one_byte_each = passed.size == cursor->node->chunk->measure.units;
-    passed.size = (size_t)(cursor->at - passed.data);
-    return cursor->chunk_position + (one_byte_each ? passed.size : text_count(passed).units);
+    struct bytes passed = text_of(scanner->node);
+    bool one_byte_each = passed.size == scanner->node->chunk->measure.units;
+    passed.size = (size_t)(scanner->at - passed.data);
+    return scanner->chunk_position + (one_byte_each ? passed.size : text_count(passed).units);
 }
 
-void cursor_step(struct cursor *cursor)
+void scanner_step(struct scanner *scanner)
 {
-    if (cursor->at < cursor->end)
-        advance(cursor, 1);
+    if (scanner->at < scanner->end)
+        advance(scanner, 1);
 }
 
 struct search {
@@ -116,9 +116,9 @@ static const struct chunk_node *search_tree(struct search *search, const struct 
 }
 
 /* Stops at the goal, or else at the chunk's end. */
-static bool search_chunk(struct search *search, struct cursor *cursor)
+static bool search_chunk(struct search *search, struct scanner *scanner)
 {
-    const char *at = cursor->at, *end = cursor->end;
+    const char *at = scanner->at, *end = scanner->end;
     int32_t depth = search->depth;
     size_t items_left = search->items_left, markers = 0;
     for (; (at = marker_find(at, end)) < end; at++, markers++) {
@@ -128,90 +128,90 @@ static bool search_chunk(struct search *search, struct cursor *cursor)
             break;
         items_left -= is_item;
     }
-    *cursor->work += WORK_PER_MARKER * markers + (size_t)(at - cursor->at) / 4;
+    *scanner->work += WORK_PER_MARKER * markers + (size_t)(at - scanner->at) / 4;
     search->depth = depth;
     search->items_left = items_left;
-    cursor->at = at;
+    scanner->at = at;
     return at < end;
 }
 
-/* The cursor is `depth` levels below the container. */
-static size_t find_item(struct cursor *cursor, int32_t depth, size_t skipped)
+/* The scanner is `depth` levels below the container. */
+static size_t find_item(struct scanner *scanner, int32_t depth, size_t skipped)
 {
     struct search search = {.depth = depth, .items_left = skipped};
-    if (!cursor->node || search_chunk(&search, cursor))
+    if (!scanner->node || search_chunk(&search, scanner))
         return skipped - search.items_left;
 
-    search.position = position_after_chunk(cursor);
-    const struct chunk_node *node = search_tree(&search, cursor->node);
+    search.position = position_after_chunk(scanner);
+    const struct chunk_node *node = search_tree(&search, scanner->node);
     if (node) {
-        enter(cursor, node, search.position);
-        search_chunk(&search, cursor);
+        enter(scanner, node, search.position);
+        search_chunk(&search, scanner);
     } else { /* only the root's value ends with the rope */
-        *cursor = cursor_at(cursor->rope, search.position, cursor->work);
+        *scanner = scanner_at(scanner->rope, search.position, scanner->work);
     }
     return skipped - search.items_left;
 }
 
-size_t cursor_find_item(struct cursor *cursor, size_t skipped)
+size_t scanner_find_item(struct scanner *scanner, size_t skipped)
 {
-    return find_item(cursor, 0, skipped);
+    return find_item(scanner, 0, skipped);
 }
 
-void cursor_pass_value(struct cursor *cursor)
+void scanner_pass_value(struct scanner *scanner)
 {
-    cursor_find_item(cursor, 0);
+    scanner_find_item(scanner, 0);
 }
 
-bool cursor_find_element(struct cursor *cursor, size_t index, struct cursor *item)
+bool scanner_find_element(struct scanner *scanner, size_t index, struct scanner *item)
 {
-    cursor_step(cursor);
-    cursor_find_item(cursor, index);
-    *item = *cursor;
-    if (cursor_peek(cursor) != MARK_ITEM)
+    scanner_step(scanner);
+    scanner_find_item(scanner, index);
+    *item = *scanner;
+    if (scanner_peek(scanner) != MARK_ITEM)
         return false;
-    cursor_step(cursor);
+    scanner_step(scanner);
     return true;
 }
 
 /* Moves past as much of `text` as comes next, and returns the rest. */
-static struct bytes pass_common(struct cursor *cursor, struct bytes text)
+static struct bytes pass_common(struct scanner *scanner, struct bytes text)
 {
-    while (text.size && cursor->at < cursor->end && *cursor->at == text.data[0]) {
-        advance(cursor, 1);
+    while (text.size && scanner->at < scanner->end && *scanner->at == text.data[0]) {
+        advance(scanner, 1);
         text = bytes_from(text, 1);
-        ++*cursor->work;
+        ++*scanner->work;
     }
     return text;
 }
 
-bool cursor_match(struct cursor *cursor, struct bytes text)
+bool scanner_match(struct scanner *scanner, struct bytes text)
 {
-    return !pass_common(cursor, text).size;
+    return !pass_common(scanner, text).size;
 }
 
-/* How the key of the member at the cursor sorts against `key`. If they are equal, the cursor ends
+/* How the key of the member at the scanner sorts against `key`. If they are equal, the scanner ends
  * at the value; otherwise somewhere in the key. */
-static int compare_key(struct cursor *cursor, struct bytes key)
+static int compare_key(struct scanner *scanner, struct bytes key)
 {
-    *cursor->work += WORK_PER_KEY;
-    cursor_step(cursor);
-    key = pass_common(cursor, key);
-    if (cursor_peek(cursor) != MARK_KEY_END)
-        return !key.size || (uint8_t)cursor_peek(cursor) > (uint8_t)key.data[0] ? 1 : -1;
+    *scanner->work += WORK_PER_KEY;
+    scanner_step(scanner);
+    key = pass_common(scanner, key);
+    if (scanner_peek(scanner) != MARK_KEY_END)
+        return !key.size || (uint8_t)scanner_peek(scanner) > (uint8_t)key.data[0] ? 1 : -1;
     if (key.size)
         return -1;
-    cursor_step(cursor);
+    scanner_step(scanner);
     return 0;
 }
 
-static int32_t depth_of(const struct cursor *cursor)
+static int32_t depth_of(const struct scanner *scanner)
 {
-    const struct chunk_node *node = cursor->node;
-    struct bytes passed = {text_of(node).data, (size_t)(cursor->at - text_of(node).data)};
+    const struct chunk_node *node = scanner->node;
+    struct bytes passed = {text_of(node).data, (size_t)(scanner->at - text_of(node).data)};
     struct nesting within = {0};
     nesting_append_text(&within, passed);
-    *cursor->work += WORK_PER_CHUNK + passed.size;
+    *scanner->work += WORK_PER_CHUNK + passed.size;
 
     int32_t depth = within.depth + (node->children[0] ? node->children[0]->nesting.depth : 0);
     for (; node->parent; node = node->parent)
@@ -221,47 +221,47 @@ static int32_t depth_of(const struct cursor *cursor)
 }
 
 /* Moves over sorted members to within a chunk of `key`, by trying the first members of chunks. */
-static void bisect(struct cursor *low, struct bytes key)
+static void bisect(struct scanner *low, struct bytes key)
 {
-    struct cursor end = *low;
-    cursor_find_item(&end, SIZE_MAX);
+    struct scanner end = *low;
+    scanner_find_item(&end, SIZE_MAX);
     int32_t depth = end.node == low->node ? 0 : depth_of(low);
     for (size_t from, last = end.chunk_position; (from = position_after_chunk(low)) <= last;) {
         struct measure before;
-        struct cursor item = *low;
+        struct scanner item = *low;
         const struct chunk_node *node =
             chunk_tree_find(&low->rope->tree, IN_UNITS, from + (last - from) / 2, &before);
         enter(&item, node, before.units);
         find_item(&item, depth_of(&item) - depth, 0);
-        struct cursor probe = item;
-        if (cursor_peek(&probe) == MARK_ITEM && compare_key(&probe, key) <= 0)
+        struct scanner probe = item;
+        if (scanner_peek(&probe) == MARK_ITEM && compare_key(&probe, key) <= 0)
             *low = item;
         else
             last = before.units - 1;
     }
 }
 
-bool cursor_find_member(struct cursor *cursor, struct bytes key, struct cursor *item)
+bool scanner_find_member(struct scanner *scanner, struct bytes key, struct scanner *item)
 {
-    cursor_step(cursor);
+    scanner_step(scanner);
     for (size_t passed = 0;; passed++) {
         if (passed == UNSORTED_MEMBERS)
-            bisect(cursor, key);
-        *item = *cursor;
-        if (cursor_peek(cursor) != MARK_ITEM)
+            bisect(scanner, key);
+        *item = *scanner;
+        if (scanner_peek(scanner) != MARK_ITEM)
             return false;
-        int order = compare_key(cursor, key);
+        int order = compare_key(scanner, key);
         if (order == 0)
             return true;
         if (order > 0 && passed >= UNSORTED_MEMBERS) {
-            *cursor = *item;
+            *scanner = *item;
             return false;
         }
-        cursor_find_item(cursor, 0);
+        scanner_find_item(scanner, 0);
     }
 }
 
-struct bytes cursor_read(struct arena *arena, struct cursor start, const struct cursor *end)
+struct bytes scanner_read(struct arena *arena, struct scanner start, const struct scanner *end)
 {
     if (start.node == end->node)
         return (struct bytes){start.at, (size_t)(end->at - start.at)};
@@ -276,15 +276,15 @@ struct bytes cursor_read(struct arena *arena, struct cursor start, const struct 
     return buffer_move(&tokens, arena);
 }
 
-struct bytes cursor_read_value(struct arena *arena, struct cursor start)
+struct bytes scanner_read_value(struct arena *arena, struct scanner start)
 {
-    struct cursor end = start;
-    cursor_pass_value(&end);
-    return cursor_read(arena, start, &end);
+    struct scanner end = start;
+    scanner_pass_value(&end);
+    return scanner_read(arena, start, &end);
 }
 
-struct bytes cursor_copy_value(struct arena *arena, struct cursor start)
+struct bytes scanner_copy_value(struct arena *arena, struct scanner start)
 {
-    struct bytes tokens = cursor_read_value(arena, start);
+    struct bytes tokens = scanner_read_value(arena, start);
     return tokens.data == start.at ? arena_clone(arena, tokens) : tokens;
 }
