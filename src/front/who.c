@@ -40,7 +40,7 @@ void render_presence(struct json *json, struct arena *arena, const struct slot *
         return;
     }
     value presence = unpack(arena, slot->shown.statement->payload);
-    cursor_write(json, &presence, slot->shown.cursor);
+    selection_write(json, &presence, slot->shown.cursor);
 }
 
 /* The channel may also be that of a document of another collection. */
@@ -145,7 +145,7 @@ void render_who(struct json *json, struct node *node, struct bytes document_key,
     VECTOR_EACH (lock, snapshot->locks) {
         json_open(json, '{');
         render_lock(json, lock);
-        render_range(json, lock->range);
+        render_lock_extent(json, lock);
         json_close(json, '}');
     }
     json_close(json, ']');

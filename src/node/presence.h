@@ -6,7 +6,7 @@
 #pragma once
 
 #include "node/node.h"
-#include "ot/cursor.h"
+#include "ot/selection.h"
 
 #define CHANNEL_MAX_BYTES DOCUMENT_KEY_MAX_BYTES
 #define PRESENCE_ID_MAX_BYTES 256
@@ -29,7 +29,7 @@ struct statement {
 struct sighting {
     struct statement *statement;
     uint64_t version;
-    struct cursor cursor;
+    struct selection cursor;
     bool is_visible;
 };
 

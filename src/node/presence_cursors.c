@@ -36,7 +36,7 @@ static void await_latest(struct node *node, struct slot *slot)
         value_unpack_next(&node->presence.scratch, &payload, &presence);
     }
     slot->coming = (struct sighting){statement_hold(slot->latest), slot->latest->version,
-                                     cursor_read(&presence), slot_is_live(slot)};
+                                     selection_read(&presence), slot_is_live(slot)};
 }
 
 static bool is_ahead(const struct slot *slot, const struct sighting *sighting)
@@ -107,9 +107,9 @@ static size_t pass_edit(struct node *node, struct slot *slot, struct sighting *s
         hide(node, slot, sighting);
         return 1;
     }
-    cursor_move(&sighting->cursor, edit->delta,
-                bytes_equal(edit->author.source, sighting->statement->client) &&
-                    bytes_equal(edit->author.user, sighting->statement->user));
+    selection_move(&sighting->cursor, edit->delta,
+                   bytes_equal(edit->author.source, sighting->statement->client) &&
+                       bytes_equal(edit->author.user, sighting->statement->user));
     sighting->version++;
     return 1 + edit->delta.count;
 }

@@ -1,4 +1,4 @@
-#include "ot/cursor.h"
+#include "ot/selection.h"
 
 #include <math.h>
 
@@ -12,10 +12,10 @@ static double number_of(const value *v)
     return is_real ? v->via.f64 : NAN;
 }
 
-struct cursor cursor_read(const value *presence)
+struct selection selection_read(const value *presence)
 {
-    return (struct cursor){number_of(value_get(presence, "index")),
-                           number_of(value_get(presence, "length"))};
+    return (struct selection){number_of(value_get(presence, "index")),
+                              number_of(value_get(presence, "length"))};
 }
 
 static double move_position(double position, struct delta op, bool is_own_op)
@@ -34,14 +34,14 @@ static double move_position(double position, struct delta op, bool is_own_op)
     return position;
 }
 
-void cursor_move(struct cursor *cursor, struct delta op, bool is_own_op)
+void selection_move(struct selection *cursor, struct delta op, bool is_own_op)
 {
     double end = move_position(cursor->index + cursor->length, op, is_own_op);
     cursor->index = move_position(cursor->index, op, is_own_op);
     cursor->length = end - cursor->index;
 }
 
-void cursor_write(struct json *json, const value *presence, struct cursor cursor)
+void selection_write(struct json *json, const value *presence, struct selection cursor)
 {
     if (isnan(cursor.index)) {
         json_value(json, presence);
