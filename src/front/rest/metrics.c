@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/version.h"
+#include "front/query/run.h"
 #include "net/certificates.h"
 
 static void describe(struct buffer *out, const char *name, const char *type, const char *help)
@@ -94,6 +95,14 @@ static void add_requests(struct buffer *out, const struct node_counters *counter
                   count, (double)counters->write_latency_sum_ms / 1000, count);
 }
 
+static void add_queries(struct buffer *out)
+{
+    ADD("live_queries", query_counters.live, "Live queries on this node.");
+    ADD("query_scans_total", query_counters.scans, "Scans of a collection that queries began.");
+    ADD("query_documents_examined_total", query_counters.documents_examined,
+        "Documents that queries were matched against.");
+}
+
 static double seconds_of(uv_timeval_t time)
 {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
@@ -118,6 +127,7 @@ void get_metrics(struct exchange *exchange)
     add_cluster(&exchange->body, exchange->client->front);
     add_node(&exchange->body, exchange->client->front);
     add_requests(&exchange->body, node_counters(exchange->node));
+    add_queries(&exchange->body);
     add_process(&exchange->body);
     respond(exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
 }
