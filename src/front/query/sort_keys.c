@@ -4,9 +4,10 @@
  * `fields` has a bit for each sort field whose first `step` steps lead to the spot. */
 #include "front/query/match.h"
 
+/* Sees changes to `fields` as it goes. */
 #define EACH_FIELD(i, fields) \
-    for (size_t i = 0; i < QUERY_MAX_SORT_FIELDS; i++) \
-        if ((fields) & 1U << (i))
+    for (size_t i = 0; (fields) >> (i); (i)++) \
+        if ((fields) >> (i) & 1)
 
 static enum outcome pick(struct match *match, unsigned fields, const struct spot *spot,
                          size_t step);
@@ -35,7 +36,22 @@ static unsigned companions(const struct match *match, unsigned fields, size_t fi
     return found;
 }
 
-/* For the fields that end here, and those that go on into a child. Sets `*rest` to the others. */
+/* An array that an index names counts whole, unless it is empty. Returns the fields that go on. */
+static unsigned pick_named_array(struct match *match, unsigned fields, const struct spot *array,
+                                 size_t step)
+{
+    if (!spot_count_elements(&match->subject, array))
+        return fields;
+    EACH_FIELD (i, fields) {
+        if (step_of(match, i, step))
+            continue;
+        spot_spell(&match->subject, array, QUERY_SORTED_BYTES, &match->keys[i]);
+        fields &= ~(1U << i);
+    }
+    return fields;
+}
+
+/* For the fields that go on into a child. Sets `*rest` to the others. */
 static enum outcome pick_children(struct match *match, unsigned fields, const struct spot *spot,
                                   size_t step, unsigned *rest)
 {
@@ -46,8 +62,10 @@ static enum outcome pick_children(struct match *match, unsigned fields, const st
         struct spot child = next ? spot_child(&match->subject, spot, *next) : MISSING_SPOT;
         if (!child.kind)
             continue;
-        unsigned group = companions(match, fields, i, step);
-        if (pick(match, group, &child, step + 1) == OUTCOME_PAUSED)
+        unsigned group = companions(match, fields, i, step), inner = group;
+        if (spot->rank == RANK_ARRAY && child.rank == RANK_ARRAY)
+            inner = pick_named_array(match, group, &child, step + 1);
+        if (pick(match, inner, &child, step + 1) == OUTCOME_PAUSED)
             return match_pause(match, &frame);
         frame.progress &= ~group;
     }
