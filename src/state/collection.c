@@ -22,7 +22,8 @@ static void sift_down(struct collection_walk *walk, size_t at)
 {
     struct bytes *heap = walk->unmerged.items;
     for (size_t child; (child = 2 * at + 1) < walk->unmerged.count; at = child) {
-        child += child + 1 < walk->unmerged.count && bytes_compare(heap[child + 1], heap[child]) < 0;
+        child +=
+            child + 1 < walk->unmerged.count && bytes_compare(heap[child + 1], heap[child]) < 0;
         if (bytes_compare(heap[at], heap[child]) <= 0)
             break;
         struct bytes parent = heap[at];

@@ -95,7 +95,8 @@ void diff_make(size_t old_count, const size_t *origins, size_t new_count, diff_s
             list.items[passed++].placed_before = placed;
         if (!item->stays)
             add_step(out, DIFF_MOVE,
-                     (origin < passed ? item->placed_before : placed) + waiting_before(list, origin),
+                     (origin < passed ? item->placed_before : placed) +
+                         waiting_before(list, origin),
                      placed + waiting_before(list, passed));
     }
     free(list.items);

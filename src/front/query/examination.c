@@ -84,7 +84,8 @@ void examination_begin(struct examination *examination, struct state *state,
 
 void examination_continue(struct examination *examination)
 {
-    size_t end = MIN(examination->pinned.chunks.count, examination->copied_chunks + CHUNKS_PER_SLICE);
+    size_t end =
+        MIN(examination->pinned.chunks.count, examination->copied_chunks + CHUNKS_PER_SLICE);
     if (examination->copied_chunks == end)
         examination->outcome = match_run(&examination->match, SLICE_NS);
     while (examination->copied_chunks < end) {

@@ -187,8 +187,7 @@ static bool parse_all(struct parser *parser, struct place place, const value *li
     return true;
 }
 
-static bool parse_whole_number(struct parser *parser, const value *v, const char *name,
-                               size_t *out)
+static bool parse_whole_number(struct parser *parser, const value *v, const char *name, size_t *out)
 {
     if (!value_is_count(v))
         return MALFORMED(parser, "%s needs a whole number, from 0 up", name);
@@ -261,7 +260,10 @@ static bool parse_logical(struct parser *parser, struct place place, struct byte
 {
     if (list->type != MSGPACK_OBJECT_ARRAY || !list->via.array.size)
         return MALFORMED(parser, "%.*s needs an array that is not empty", BYTES_ARGS(name));
-    place = add_group(parser, place, is(name, "$and") ? ALL_OF : is(name, "$or") ? ANY_OF : NONE_OF);
+    place = add_group(parser, place,
+                      is(name, "$and")  ? ALL_OF
+                      : is(name, "$or") ? ANY_OF
+                                        : NONE_OF);
     for (size_t i = 0; i < list->via.array.size; i++) {
         const value *filter = &list->via.array.ptr[i];
         if (filter->type != MSGPACK_OBJECT_MAP)

@@ -75,8 +75,9 @@ void query_note_ids(struct query *query, const value *ids, size_t count)
 
 static bool may_match_id(const struct query *query, struct bytes id)
 {
-    return !query->names_ids || (query->ids.count && bsearch(&id, query->ids.items,
-                                                             query->ids.count, sizeof id, order_compare));
+    return !query->names_ids ||
+           (query->ids.count &&
+            bsearch(&id, query->ids.items, query->ids.count, sizeof id, order_compare));
 }
 
 static bool touches_members(const struct query *query, struct delta op, struct arena *scratch)

@@ -71,13 +71,13 @@ struct query {
     bool counts;
     bool sees_deleted;
 
-    bool names_ids; /* so no other document can match */
+    bool names_ids;           /* so no other document can match */
     VECTOR(struct bytes) ids; /* in order */
 
     /* What it depends on. */
     size_t longest_spelling;
-    unsigned types_read;           /* a bit for each type whose content matters */
-    VECTOR(struct bytes) members;  /* of a JSON document, as json0 paths */
+    unsigned types_read;          /* a bit for each type whose content matters */
+    VECTOR(struct bytes) members; /* of a JSON document, as json0 paths */
     bool depends_on_every_edit;
 
     VECTOR(void *) allocations;

@@ -270,7 +270,8 @@ static void ask_for_samples(struct query_run *run, struct row_span rows)
 {
     for (size_t i = 0; i < rows.count; i++) {
         const struct row *row = rows.items[i];
-        bool is_wanted = row->listed_at == NOT_LISTED || (row->is_resumed && may_read(run, row->key));
+        bool is_wanted =
+            row->listed_at == NOT_LISTED || (row->is_resumed && may_read(run, row->key));
         if (is_wanted && !query_run_sample(run, row))
             add_key(run, &run->to_examine, row->key);
     }

@@ -4,10 +4,16 @@
  * `fields` has a bit for each sort field whose first `step` steps lead to the spot. */
 #include "front/query/match.h"
 
-/* Sees changes to `fields` as it goes. */
-#define EACH_FIELD(i, fields) \
-    for (size_t i = 0; (fields) >> (i); (i)++) \
-        if ((fields) >> (i) & 1)
+static size_t next_field(unsigned fields, size_t from)
+{
+    return from + (size_t)__builtin_ctz((fields | 1U << QUERY_MAX_SORT_FIELDS) >> from);
+}
+
+/* The head of a loop, which sees changes to `fields` as it goes. */
+#define EACH_FIELD(i, fields)                              \
+    size_t i = 0;                                          \
+    ((i) = next_field(fields, i)) < QUERY_MAX_SORT_FIELDS; \
+    (i)++
 
 static enum outcome pick(struct match *match, unsigned fields, const struct spot *spot,
                          size_t step);
@@ -29,7 +35,7 @@ static const struct path_step *step_of(const struct match *match, size_t field, 
 static unsigned companions(const struct match *match, unsigned fields, size_t field, size_t step)
 {
     unsigned found = 0;
-    EACH_FIELD (i, fields)
+    for (EACH_FIELD(i, fields))
         if (step_of(match, i, step) &&
             bytes_equal(step_of(match, i, step)->name, step_of(match, field, step)->name))
             found |= 1U << i;
@@ -42,7 +48,7 @@ static unsigned pick_named_array(struct match *match, unsigned fields, const str
 {
     if (!spot_count_elements(&match->subject, array))
         return fields;
-    EACH_FIELD (i, fields) {
+    for (EACH_FIELD(i, fields)) {
         if (step_of(match, i, step))
             continue;
         spot_spell(&match->subject, array, QUERY_SORTED_BYTES, &match->keys[i]);
@@ -57,7 +63,7 @@ static enum outcome pick_children(struct match *match, unsigned fields, const st
 {
     struct match_frame frame = {.progress = fields};
     match_resume(match, &frame);
-    EACH_FIELD (i, frame.progress) {
+    for (EACH_FIELD(i, frame.progress)) {
         const struct path_step *next = step_of(match, i, step);
         struct spot child = next ? spot_child(&match->subject, spot, *next) : MISSING_SPOT;
         if (!child.kind)
@@ -80,7 +86,7 @@ static enum outcome pick_whole(struct match *match, unsigned fields, const struc
     if (spot->rank == RANK_OBJECT &&
         pick_children(match, fields, spot, step, &fields) == OUTCOME_PAUSED)
         return OUTCOME_PAUSED;
-    EACH_FIELD (i, fields)
+    for (EACH_FIELD(i, fields))
         spot_spell(&match->subject, step_of(match, i, step) ? &MISSING_SPOT : spot,
                    QUERY_SORTED_BYTES, &match->keys[i]);
     return OUTCOME_YES;
@@ -88,7 +94,7 @@ static enum outcome pick_whole(struct match *match, unsigned fields, const struc
 
 static bool comes_before(const struct match *match, unsigned fields, const struct buffer *best)
 {
-    EACH_FIELD (i, fields) {
+    for (EACH_FIELD(i, fields)) {
         int order = bytes_compare(buffer_bytes(&match->keys[i]), buffer_bytes(&best[i]));
         if (order)
             return (order < 0) != match->query->sort[i].is_descending;
@@ -98,7 +104,7 @@ static bool comes_before(const struct match *match, unsigned fields, const struc
 
 static void swap_keys(struct match *match, unsigned fields, struct buffer *others)
 {
-    EACH_FIELD (i, fields) {
+    for (EACH_FIELD(i, fields)) {
         struct buffer key = match->keys[i];
         match->keys[i] = others[i];
         others[i] = key;
@@ -122,7 +128,7 @@ static enum outcome pick_element(struct match *match, unsigned fields, const str
         if (match_is_spent(match))
             return match_pause(match, &frame);
     }
-    EACH_FIELD (i, frame.element.index ? 0 : fields)
+    for (EACH_FIELD(i, frame.element.index ? 0 : fields))
         order_add_rank(&frame.best_keys[i], step_of(match, i, step) ? RANK_NULL : RANK_NO_ELEMENTS);
     swap_keys(match, fields, frame.best_keys);
     sort_keys_free(frame.best_keys);

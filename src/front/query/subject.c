@@ -133,9 +133,10 @@ static struct spot child_of_tokens(struct subject *subject, const struct spot *p
 {
     size_t position = parent->position;
     subject->work_ns += SEARCH_NS;
-    bool exists = parent->rank == RANK_ARRAY
-                      ? step.index != NO_INDEX && json0_element(subject->rope, &position, step.index)
-                      : json0_member(subject->rope, &position, step.name);
+    bool exists =
+        parent->rank == RANK_ARRAY
+            ? step.index != NO_INDEX && json0_element(subject->rope, &position, step.index)
+            : json0_member(subject->rope, &position, step.name);
     return exists ? spot_of_tokens(subject, position) : MISSING_SPOT;
 }
 

@@ -56,6 +56,7 @@ void element_next(struct subject *subject, const struct spot *array, struct elem
 size_t spot_count_elements(struct subject *subject, const struct spot *array);
 
 /* Replaces `out` with at most `enough` bytes of the value's spelling. A missing one is null. */
-void spot_spell(struct subject *subject, const struct spot *spot, size_t enough, struct buffer *out);
+void spot_spell(struct subject *subject, const struct spot *spot, size_t enough,
+                struct buffer *out);
 
 void subject_free(struct subject *subject);
