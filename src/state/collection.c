@@ -57,14 +57,9 @@ struct collection_walk *collection_walk_start(const struct state *state, struct 
 static bool collect(void *context, struct record record)
 {
     struct collection_walk *walk = context;
-    const char *problem = record_unseal(&record);
-    if (problem)
-        store_report_damage(record.key, problem);
-    struct bytes key = bytes_from(record.key, 1);
-    if (record.key.data[0] != RECORD_DOCUMENT || !bytes_start_with(key, walk->prefix))
-        return false;
     if (!bytes_equal(record.key, (struct bytes){walk->last_read.data, walk->last_read.size}))
-        walk->stored[walk->stored_count++] = arena_clone(&walk->stored_arena, key);
+        walk->stored[walk->stored_count++] =
+            arena_clone(&walk->stored_arena, bytes_from(record.key, 1));
     return walk->stored_count < KEYS_PER_READ;
 }
 
@@ -72,7 +67,9 @@ static void read_stored(struct collection_walk *walk, struct store *store)
 {
     arena_clear(&walk->stored_arena);
     walk->stored_count = walk->next_stored = 0;
-    store->scan(store, (struct bytes){walk->last_read.data, walk->last_read.size}, collect, walk);
+    struct record_key prefix;
+    store_scan_from(store, record_key_named(&prefix, RECORD_DOCUMENT, walk->prefix),
+                    (struct bytes){walk->last_read.data, walk->last_read.size}, collect, walk);
     walk->has_read_all = walk->stored_count < KEYS_PER_READ;
     if (!walk->has_read_all)
         record_key_named(&walk->last_read, RECORD_DOCUMENT, walk->stored[KEYS_PER_READ - 1]);
