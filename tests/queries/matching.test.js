@@ -5,7 +5,7 @@ import { generateCases } from '../differential/random.js';
 import { testWithCluster } from '../support/cluster.js';
 import { randomQuery, randomSnapshots } from './cases.js';
 import { answer } from './reference.js';
-import { fetchAnswer, store } from './support.js';
+import { answerIn, askAll, store } from './support.js';
 
 const DOCUMENTS = 90;
 const QUERIES = 250;
@@ -23,7 +23,7 @@ testWithCluster('queries match and sort as the reference does', { size: 1 }, asy
     await store(socket, collection, snapshots.filter((_, i) => i % 5));
     await cluster.allMerged();
     await store(socket, collection, snapshots.filter((_, i) => i % 5 === 0));
-    const answers = await Promise.all(queries.map((query) => fetchAnswer(socket, collection, query)));
+    const answers = (await askAll(socket, 'qf', collection, queries)).map(answerIn);
     queries.forEach((query, i) => assert.deepEqual(answers[i], answer(snapshots, query), `SEED=${seed} CASES=1: ${JSON.stringify(query)}`));
     selective += answers.filter(({ length }) => length > 0 && length < DOCUMENTS * 0.8).length;
   }

@@ -11,7 +11,7 @@ import { describeWithCluster, testWithCluster } from '../support/cluster.js';
 import { COLLECTION } from '../support/node.js';
 import { until, within } from '../support/wait.js';
 import { JSON0, TEXT } from './cases.js';
-import { ask, fetchAnswer, store, submitAll } from './support.js';
+import { ask, askAll, fetchAnswer, store, submitAll } from './support.js';
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 const idOf = (n) => `d${String(n).padStart(5, '0')}`;
@@ -123,7 +123,7 @@ describeWithCluster('queries', { size: 1 }, (cluster) => {
     await cluster.nodes[0].putText('mine', 'text');
     const viewer = await cluster.socket({ token: await cluster.tokenFor('vera', 'viewer') });
     assert.deepEqual(await fetchAnswer(viewer, COLLECTION, {}), ['mine']);
-    assert.deepEqual(await fetchAnswer(viewer, COLLECTION.slice(0, -1), {}).catch(({ actual }) => actual.code), 'ERR_FORBIDDEN');
+    assert.deepEqual(await fetchAnswer(viewer, COLLECTION.slice(0, -1), {}), 'ERR_FORBIDDEN');
     for (const [action, source, fields] of [['qf', {}], ['qf', { $count: true }], ['qs', {}, { r: [[idOf(0), 0]] }]]) {
       const [full, empty] = [await ask(viewer, action, collection, source, fields), await ask(viewer, action, 'empty', source, fields)];
       assert.deepEqual(Object.keys(full), ['a', 'id', 'c', 'error']);
@@ -171,7 +171,7 @@ describeWithCluster('queries', { size: 1 }, (cluster) => {
   test('a connection has a bounded number of live queries, which end with it', async () => {
     const liveQueries = (count) => until(`${count} live queries`, async () => (await cluster.nodes[0].metrics()).rowlock_live_queries === count);
     const socket = await cluster.socket();
-    const replies = await Promise.all(times(257, () => ask(socket, 'qs', 'empty', {})));
+    const replies = await askAll(socket, 'qs', 'empty', times(257, () => ({})));
     assert.deepEqual(replies.map(({ error }) => error?.code), [...times(256, () => undefined), 'ERR_LIMIT_EXCEEDED']);
     assert.deepEqual((await ask(socket, 'qs', 'empty', {}, { id: replies[0].id })).data, []);
     await liveQueries(256);
@@ -243,4 +243,8 @@ testWithCluster('a resubscribe from before the start of history is refused', { s
   await until('history to be cut', async () => (await socket.ask('f', idOf(0), { v: 1 })).error);
   assert.equal((await ask(socket, 'qs', COLLECTION, {}, { r: [[idOf(0), 1]] })).error.code, 'ERR_HISTORY_TRIMMED');
   assert.equal((await ask(socket, 'qs', COLLECTION, {}, { r: [[idOf(0), 3]] })).error, undefined);
+
+  const other = await cluster.socket();
+  const query = await ask(other, 'qs', COLLECTION, { n: 0 }, { r: [[idOf(0), 1]] });
+  assert.deepEqual(await other.drain(), [{ a: 'q', id: query.id, diff: [{ type: 'remove', index: 0, howMany: 1 }] }]);
 });

@@ -16,15 +16,18 @@ export async function store(socket, collection, snapshots) {
   await submitAll(socket, collection, snapshots.filter(({ type }) => type === null).map(({ id }) => ({ id, del: true })));
 }
 
-export function ask(socket, action, collection, query, fields) {
-  const message = { a: action, id: ++lastQueryId, c: collection, q: query, ...fields };
-  socket.send(message);
-  return socket.take(({ a, id }) => a === action && id === message.id);
+/** Sends them all at once, and returns their replies. */
+export async function askAll(socket, action, collection, queries, fields) {
+  const messages = queries.map((query) => ({ a: action, id: ++lastQueryId, c: collection, q: query, ...fields }));
+  for (const message of messages) socket.send(message);
+  const replies = [];
+  for (const message of messages) replies.push(await socket.take(({ a, id }) => a === action && id === message.id));
+  return replies;
 }
 
-/** The ids, or the count. */
-export async function fetchAnswer(socket, collection, query) {
-  const { data, extra, error } = await ask(socket, 'qf', collection, query);
-  assert.equal(error, undefined, JSON.stringify(query));
-  return extra ?? data.map(({ d }) => d);
-}
+export const ask = async (socket, action, collection, query, fields) => (await askAll(socket, action, collection, [query], fields))[0];
+
+/** The ids, the count, or the code of the refusal. */
+export const answerIn = ({ data, extra, error }) => error?.code ?? extra ?? data.map(({ d }) => d);
+
+export const fetchAnswer = async (socket, collection, query) => answerIn(await ask(socket, 'qf', collection, query));

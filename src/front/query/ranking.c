@@ -30,7 +30,7 @@ static void set_order(struct ranking *ranking, struct row *row, const struct byt
 {
     *ranking->held_bytes -= row->order.size;
     bytes_free(row->order);
-    row->order = order && order->size ? bytes_clone(*order) : NO_BYTES;
+    row->order = order && !ranking->query->counts ? bytes_clone(*order) : NO_BYTES;
     row->is_ranked = order;
     *ranking->held_bytes += row->order.size;
 }
@@ -97,7 +97,6 @@ void ranking_set(struct ranking *ranking, struct bytes key, const struct bytes *
     if (ranking->query->counts) {
         ranking->has_changed |= !order || !row->is_ranked;
         ranking->count = ranking->count - row->is_ranked + (order != NULL);
-        order = order ? &NO_BYTES : NULL;
     } else {
         reposition(ranking, row, order);
     }

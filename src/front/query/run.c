@@ -277,12 +277,14 @@ static void ask_for_samples(struct query_run *run, struct row_span rows)
     }
 }
 
-static bool check_resumed(const struct query_run *run, struct error *error)
+/* The client could never bring such a document up to date. One that leaves its list is no matter. */
+static bool check_resumed(const struct query_run *run, struct row_span window, struct error *error)
 {
-    VECTOR_EACH (row, run->ranking.listed) {
-        const struct sample *sample = (*row)->is_resumed ? query_run_sample(run, *row) : NULL;
-        if (sample && (*row)->resumed_version < sample->snapshot.oldest_version)
-            return history_refuse_trimmed((*row)->resumed_version, sample->snapshot.oldest_version,
+    for (size_t i = 0; i < window.count; i++) {
+        const struct row *row = window.items[i];
+        const struct sample *sample = row->is_resumed ? query_run_sample(run, row) : NULL;
+        if (sample && row->resumed_version < sample->snapshot.oldest_version)
+            return history_refuse_trimmed(row->resumed_version, sample->snapshot.oldest_version,
                                           error);
     }
     return true;
@@ -327,7 +329,7 @@ static enum progress gather(struct query_run *run, struct error *error)
         ask_for_samples(run, listed_rows(run));
     if (run->to_examine.items)
         return GOES_ON;
-    if (!run->has_updated && !check_resumed(run, error))
+    if (!run->has_updated && !check_resumed(run, window, error))
         return ENDS;
     update(run);
     return run->topic ? GOES_ON : ENDS;

@@ -80,7 +80,7 @@ static void catch_up_resumed(struct connection_query *query, struct row_span row
     for (size_t i = 0; i < rows.count; i++) {
         struct row *row = rows.items[i];
         const struct sample *sample = query_run_sample(&query->run, row);
-        if (sample && is_loaded(row)) {
+        if (sample && is_loaded(row) && row->resumed_version >= sample->snapshot.oldest_version) {
             catch_up(query->connection, sample, row->resumed_version);
             subscribe(query->connection, row, sample);
         }
