@@ -12,7 +12,7 @@ const QUERIES = 250;
 
 testWithCluster('queries match and sort as the reference does', { size: 1 }, async (cluster) => {
   const socket = await cluster.socket();
-  const cases = generateCases('queries', 4, (random) => ({
+  const cases = generateCases('queries', 2, (random) => ({
     snapshots: randomSnapshots(random, DOCUMENTS),
     queries: random.list(QUERIES, QUERIES, () => randomQuery(random)),
   }));

@@ -14,7 +14,7 @@
 #define QUERY_MAX_RESULTS 10000
 
 /* Sorting looks at this much of each value's spelling. */
-#define QUERY_SORTED_BYTES KIB
+#define QUERY_SORTED_BYTES (8 * KIB)
 
 #define NO_INDEX SIZE_MAX
 

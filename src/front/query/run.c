@@ -277,7 +277,8 @@ static void ask_for_samples(struct query_run *run, struct row_span rows)
     }
 }
 
-/* The client could never bring such a document up to date. One that leaves its list is no matter. */
+/* The client could never bring such a document up to date. One that leaves its list is no matter.
+ */
 static bool check_resumed(const struct query_run *run, struct row_span window, struct error *error)
 {
     for (size_t i = 0; i < window.count; i++) {
