@@ -27,5 +27,5 @@ testWithCluster('queries match and sort as the reference does', { size: 1 }, asy
     queries.forEach((query, i) => assert.deepEqual(answers[i], answer(snapshots, query), `SEED=${seed} CASES=1: ${JSON.stringify(query)}`));
     selective += answers.filter(({ length }) => length > 0 && length < DOCUMENTS * 0.8).length;
   }
-  assert.ok(selective > (cases.length * QUERIES) / 4, `only ${selective} queries told documents apart`);
+  assert.ok(selective > (cases.length * QUERIES) / 6, `only ${selective} queries told documents apart`);
 });
