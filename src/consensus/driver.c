@@ -55,6 +55,29 @@ struct raft_snapshot_metadata driver_metadata(const struct manifest *manifest)
                                            manifest->members_index};
 }
 
+static void read_configuration(const struct raft_configuration *configuration,
+                               struct members *members)
+{
+    members->count = MIN(configuration->n, MEMBERS_MAX);
+    for (size_t i = 0; i < members->count; i++) {
+        const struct raft_server *server = &configuration->servers[i];
+        members->items[i] = (struct member){server->id, server->role == RAFT_VOTER, ""};
+        strncat(members->items[i].address, server->address, ADDRESS_MAX_BYTES - 1);
+    }
+}
+
+/* A removal may never commit, and its member may then lead. So that one is dialed until it has. */
+static void choose_links(struct consensus *consensus)
+{
+    struct members before = {0};
+    consensus->members_may_revert = consensus->raft.configuration_uncommitted_index;
+    if (consensus->members_may_revert)
+        read_configuration(&consensus->raft.configuration_committed, &before);
+    consensus->options.network->set_members(
+        consensus->options.network,
+        before.count > consensus->members.count ? &before : &consensus->members);
+}
+
 static void follow_members(struct consensus *consensus)
 {
     const struct raft *raft = &consensus->raft;
@@ -62,27 +85,26 @@ static void follow_members(struct consensus *consensus)
         MAX(raft->configuration_uncommitted_index, raft->configuration_committed_index);
     if (index == consensus->members_index &&
         (index < log_first_index(consensus->log) ||
-         log_term(consensus->log, index) == consensus->members_term))
+         log_term(consensus->log, index) == consensus->members_term)) {
+        if (consensus->members_may_revert && !raft->configuration_uncommitted_index)
+            choose_links(consensus);
         return;
+    }
     consensus->members_index = index;
     consensus->members_term = log_term(consensus->log, index);
 
     struct members *members = &consensus->members;
-    members->count = MIN(raft->configuration.n, MEMBERS_MAX);
-    for (size_t i = 0; i < members->count; i++) {
-        const struct raft_server *server = &raft->configuration.servers[i];
-        members->items[i] = (struct member){server->id, server->role == RAFT_VOTER, ""};
-        strncat(members->items[i].address, server->address, ADDRESS_MAX_BYTES - 1);
-        if (!driver_peer(consensus, server->id))
-            VECTOR_PUSH(consensus->peers, (struct peer){.id = server->id});
-    }
+    read_configuration(&raft->configuration, members);
+    VECTOR_EACH (member, *members)
+        if (!driver_peer(consensus, member->id))
+            VECTOR_PUSH(consensus->peers, (struct peer){.id = member->id});
     for (size_t i = consensus->peers.count; i-- > 0;) {
         if (members_find(members, consensus->peers.items[i].id))
             continue;
         VECTOR_FREE(consensus->peers.items[i].feed.unacknowledged);
         VECTOR_REMOVE(consensus->peers, i, 1);
     }
-    consensus->options.network->set_members(consensus->options.network, members);
+    choose_links(consensus);
 }
 
 /* Entries from a peer, or libraft's own barrier. Either way, their batch is now ours to free. */

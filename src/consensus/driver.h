@@ -49,6 +49,7 @@ struct state_sender {
     uint64_t peer, transfer_id, last_heard_ms;
     struct dump_reader reader;
     struct buffer part;
+    size_t part_bytes;
     bool busy, failed;
 };
 
@@ -80,6 +81,7 @@ struct consensus {
     struct log *log;
     struct members members;
     uint64_t members_index, members_term; /* of the entry that `members` came from */
+    bool members_may_revert;              /* that entry has not committed */
     VECTOR(struct peer) peers;            /* every member, this one too */
 
     uint64_t commit_index;
