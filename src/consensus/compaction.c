@@ -1,9 +1,8 @@
 /* Drops the oldest segments of the log, once the store holds their entries. */
 #include "consensus/driver.h"
 
-/* For a member that is connected but behind, a leader keeps up to this many times as much. With
- * less, the log could move on during every state transfer. */
 #define HOLD_FACTOR 32
+#define CATCH_UP_AFTER_COPY_MS 60000
 
 void consensus_note_merged(struct consensus *consensus, const struct manifest *manifest)
 {
@@ -24,6 +23,20 @@ static bool peer_needs(struct consensus *consensus, uint64_t index)
     return false;
 }
 
+/* How much log a leader keeps for a member that is connected but behind. With less, the log could
+ * move on during every state transfer, and these take longer as the store grows. */
+static size_t most_held_bytes(struct consensus *consensus)
+{
+    struct store *store = consensus->options.store;
+    struct disk *disk = consensus->options.disk;
+    uint64_t copied_ms = consensus->sender.last_heard_ms;
+    bool follows_copy = copied_ms &&
+                        driver_now_ms(consensus) - copied_ms < CATCH_UP_AFTER_COPY_MS &&
+                        !disk->measure_space(disk).is_low;
+    return HOLD_FACTOR * consensus->options.log_retention_bytes +
+           (follows_copy ? store->size_bytes(store) : 0);
+}
+
 void compaction_tick(struct consensus *consensus)
 {
     const struct manifest *merged = &consensus->merged;
@@ -32,7 +45,7 @@ void compaction_tick(struct consensus *consensus)
     uint64_t end = size > retention ? log_oldest_segment_end(consensus->log) : 0;
     if (!end || end >= merged->index ||
         merged->index > MIN(consensus->raft.commit_index, consensus->raft.last_stored) ||
-        (size < HOLD_FACTOR * retention && peer_needs(consensus, end)))
+        (peer_needs(consensus, end) && size < most_held_bytes(consensus)))
         return;
 
     consensus->snapshot_index = merged->index;

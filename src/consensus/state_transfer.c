@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #define PART_MAX_BYTES MIB
+#define PARTS_PER_SMALL_STORE 64
 #define SILENCE_MS 3000
 
 static void close_sender(struct state_sender *sender)
@@ -20,8 +21,7 @@ static void close_sender(struct state_sender *sender)
 static void read_part(struct job *job)
 {
     struct state_sender *sender = CONTAINER_OF(job, struct state_sender, job);
-    size_t size = MIN(PART_MAX_BYTES, sender->consensus->options.log_retention_bytes / 8);
-    sender->failed = !dump_read_part(&sender->reader, size, &sender->part);
+    sender->failed = !dump_read_part(&sender->reader, sender->part_bytes, &sender->part);
 }
 
 static void send_part(struct job *job)
@@ -55,6 +55,14 @@ static bool store_knows_member(const struct consensus *consensus, uint64_t id)
     return members_decode(consensus->merged.members, &members) && members_find(&members, id);
 }
 
+/* Each part costs a round trip and a sync, so a large store never goes in tiny ones. */
+static size_t choose_part_bytes(const struct consensus *consensus)
+{
+    struct store *store = consensus->options.store;
+    return MIN(PART_MAX_BYTES, MAX(consensus->options.log_retention_bytes / 8,
+                                   store->size_bytes(store) / PARTS_PER_SMALL_STORE));
+}
+
 static void serve_ask(struct consensus *consensus, uint64_t peer, uint64_t transfer_id,
                       bool is_first)
 {
@@ -68,7 +76,8 @@ static void serve_ask(struct consensus *consensus, uint64_t peer, uint64_t trans
         *sender = (struct state_sender){.job = {read_part, send_part},
                                         .consensus = consensus,
                                         .peer = peer,
-                                        .transfer_id = transfer_id};
+                                        .transfer_id = transfer_id,
+                                        .part_bytes = choose_part_bytes(consensus)};
         dump_reader_open(&sender->reader, consensus->options.store);
     }
     if (sender->peer != peer || sender->transfer_id != transfer_id)
