@@ -105,10 +105,10 @@ struct chunk *chunk_unshare(struct chunk *chunk, size_t extra_bytes)
     struct chunk *copy = memcpy(allocate(size + spare), chunk, size);
     copy->references = 1;
     copy->spare_bytes = (uint32_t)spare;
-    copy->row_ids = (uint64_t *)(copy->runs + copy->run_count);
-    for (struct component *run = copy->runs; run < copy->runs + copy->run_count; run++) {
-        run->content.data = (char *)copy + (run->content.data - old);
-        run->attributes.data = (char *)copy + (run->attributes.data - old);
+    copy->row_ids = (uint64_t *)(copy->runs + chunk->run_count);
+    for (size_t i = 0; i < chunk->run_count; i++) {
+        copy->runs[i].content.data = (char *)copy + (chunk->runs[i].content.data - old);
+        copy->runs[i].attributes.data = (char *)copy + (chunk->runs[i].attributes.data - old);
     }
     chunk_release(chunk);
     return copy;

@@ -22,6 +22,7 @@ static void enter(struct scanner *scanner, const struct chunk_node *node, size_t
 
 static size_t position_after_chunk(const struct scanner *scanner)
 {
+    ASSERT(scanner->node);
     return scanner->chunk_position + scanner->node->chunk->measure.units;
 }
 

@@ -7,6 +7,7 @@
 #include "ot/delta_codec.h"
 #include "ot/json0/path.h"
 #include "ot/json0/tree.h"
+#include "ot/type.h"
 #include "unit/rope_image.h"
 
 /* Enough for a tree of several chunks. */
