@@ -368,3 +368,27 @@ void log_close(struct log *log)
     buffer_free(&log->write.data);
     free(log);
 }
+
+uint64_t log_drop_merged(struct disk *disk, uint64_t index, uint64_t term)
+{
+    struct log *log = log_open(&(struct log_options){.disk = disk}, index, term);
+    uint64_t kept = log->last - index, fresh = log->segment + 1;
+    /* As one record: each replaces all from its start on, so the first of two would cut the log. */
+    struct buffer *record = &log->write.data;
+    if (kept) {
+        record_begin(record, index + 1, kept);
+        for (uint64_t at = index + 1; at <= log->last; at++)
+            entry_write(record, log_get(log, at));
+        if (record->size > UINT32_MAX)
+            fatal("too much of the log is not merged; let the node run until it has caught up");
+        record_close(record, fresh, 0);
+        disk->write(disk, segment_name(fresh).text, 0, buffer_bytes(record));
+    } else {
+        disk->truncate(disk, segment_name(fresh).text, 0);
+    }
+    segment_note_newest(disk, fresh);
+    for (uint64_t segment = log->first_segment; segment < fresh; segment++)
+        disk->remove(disk, segment_name(segment).text);
+    log_close(log);
+    return kept;
+}

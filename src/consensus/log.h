@@ -51,3 +51,7 @@ struct segment_range log_written_segments(const struct log *log);
 /* The last entry that goes with the oldest segment, or 0 if that is still being written. */
 uint64_t log_oldest_segment_end(const struct log *log);
 void log_discard_oldest_segment(struct log *log);
+
+/* For a log that is not open: leaves in its files only the entries after `index`, which the store
+ * has applied. A crash at any step loses none of those. Returns how many there are. */
+uint64_t log_drop_merged(struct disk *disk, uint64_t index, uint64_t term);

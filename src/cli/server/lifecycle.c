@@ -12,6 +12,9 @@
 /* Long enough for every request that has begun to get its answer. */
 #define DRAIN_MS (NODE_PATIENCE_MS + 1000)
 
+/* How long a stop waits for the store to catch up, so that `compact` can drop the log. */
+#define LAST_MERGE_MS 2000
+
 /* A worker that waits for a dead disk must not keep the process for ever. */
 #define LAST_RESORT_SECONDS 30
 
@@ -38,6 +41,7 @@ static void drain(struct server *server)
     lifecycle->phase = PHASE_DRAINING;
     lifecycle->drain_started_ms = uv_now(&server->loop);
     lifecycle->led_when_asked_to_stop = node_status(server->node).role == ROLE_LEADER;
+    lifecycle->committed_when_asked_to_stop = node_status(server->node).commit_index;
     sd_notify(false, "STOPPING=1");
     alarm(LAST_RESORT_SECONDS);
     node_leave(server->node);
@@ -105,7 +109,9 @@ static bool has_drained(struct server *server)
     /* The successor may need this node's vote. */
     bool is_needed = node_is_handing_over(server->node) ||
                      (lifecycle->led_when_asked_to_stop && !node_status(server->node).leader);
-    return (!is_needed ||
+    bool is_merged = node_store_at(server->node, lifecycle->committed_when_asked_to_stop);
+    return (is_merged || elapsed_ms >= LAST_MERGE_MS) &&
+           (!is_needed ||
             elapsed_ms >= HANDOVER_ELECTION_TIMEOUTS * server->settings.election_timeout_ms) &&
            (front_is_drained(server->front) || elapsed_ms >= DRAIN_MS);
 }

@@ -17,6 +17,7 @@ struct lifecycle {
     enum phase phase;
     uv_signal_t signals[3];
     uint64_t next_report_ms, drain_started_ms;
+    uint64_t committed_when_asked_to_stop;
     bool led_when_asked_to_stop;
     enum exit_status exit_status;
 };
