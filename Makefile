@@ -6,7 +6,7 @@ BUILD = $(MAKE) -f build.mk -j$(shell nproc)
 
 PREFIX ?= /usr/local
 
-.PHONY: all run install deb test jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
+.PHONY: all run install deb test test-migration jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
 
 all: build-packages
 	@$(BUILD) build/rowlock
@@ -30,6 +30,11 @@ test: test-packages
 	@scripts/unpack-servers
 	@$(BUILD) build/rowlock test-programs
 	@scripts/run-tests
+
+test-migration: test-packages
+	@scripts/install-mongodb
+	@$(BUILD) build/tests/rowlock
+	@PATH="$$PATH:$(CURDIR)/build/migration/mongodb/bin" node --test --test-reporter=spec tests/migration/from-mongodb.js
 
 jepsen: test-packages
 	@scripts/install-packages jepsen

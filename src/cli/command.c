@@ -32,6 +32,8 @@ const struct command *const commands[] = {&dev_command,
                                           &restore_command,
                                           &recover_command,
                                           &check_command,
+                                          &compact_command,
+                                          &import_sharedb_command,
                                           &completion_command,
                                           &manual_command,
                                           NULL};

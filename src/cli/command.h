@@ -10,7 +10,8 @@ enum exit_status {
     EXIT_USAGE = 2,
     EXIT_UNKNOWN = 3,     /* the change may or may not have been made */
     EXIT_UNREACHABLE = 4, /* no node with a quorum answered; nothing changed */
-    EXIT_REMOVED = 5      /* of `serve`: the node is no longer a member */
+    EXIT_REMOVED = 5,     /* of `serve`: the node is no longer a member */
+    EXIT_INCOMPLETE = 6   /* of `import`: something was left out */
 };
 
 struct command_option {
@@ -25,7 +26,7 @@ struct invocation;
 
 struct command {
     const char *name;    /* one word or two */
-    const char *operand; /* NULL for none; in brackets if optional */
+    const char *operand; /* NULL for none; in brackets if optional; "..." if it repeats */
     const char *summary;
     const char *details;
     const char *examples; /* one to a line */
@@ -44,6 +45,7 @@ struct invocation {
     const struct command *command;
     VECTOR(struct given_option) options;
     const char *operand;
+    VECTOR(const char *) operands; /* that one, and any more */
 };
 
 typedef VECTOR(struct command_option) option_list;
@@ -87,8 +89,8 @@ void completion_print(int count, char **words);
 extern const struct command dev_command, init_command, serve_command, status_command,
     member_list_command, member_invite_command, member_remove_command, member_promote_command,
     member_demote_command, leader_transfer_command, token_create_command, token_rotate_command,
-    backup_command, restore_command, recover_command, check_command, completion_command,
-    manual_command;
+    backup_command, restore_command, recover_command, check_command, compact_command,
+    import_sharedb_command, completion_command, manual_command;
 
 /* help.c. `prefix` narrows the overview to one group of commands. */
 void help_print_overview(const char *prefix);

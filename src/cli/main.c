@@ -38,15 +38,16 @@ static int read_option(struct invocation *invocation, const option_list *options
 static const char *read_words(struct invocation *invocation, char **words)
 {
     option_list options = command_options(invocation->command);
-    const char *surplus = NULL;
+    const char *operand = invocation->command->operand, *surplus = NULL;
     for (bool takes_options = true; *words;) {
         if (takes_options && strcmp(*words, "--") == 0) {
             takes_options = false;
         } else if (takes_options && words[0][0] == '-' && words[0][1]) {
             words += read_option(invocation, &options, words);
             continue;
-        } else if (invocation->command->operand && !invocation->operand) {
-            invocation->operand = *words;
+        } else if (operand && (!invocation->operand || strstr(operand, "..."))) {
+            VECTOR_PUSH(invocation->operands, *words);
+            invocation->operand = invocation->operands.items[0];
         } else if (!surplus) {
             surplus = *words;
         }
@@ -71,6 +72,7 @@ static enum exit_status run(const struct command *command, char **words)
     else
         status = command->run(&invocation);
     VECTOR_FREE(invocation.options);
+    VECTOR_FREE(invocation.operands);
     return status;
 }
 

@@ -41,6 +41,7 @@ test('a mistake on the command line exits with 2, and says what it was', async (
     ['member remove 3 --timeout 5', /--timeout takes a time/],
     ['member invite --expires', /--expires needs a value/],
     ['member invite --standby=no', /--standby takes no value/],
+    ['import sharedb', /PATH\.\.\. is missing/],
     ['status -xy', /-xy is not an option here/],
     ['status --token abc', /--token is not an option here/],
     ['status', /a token is needed/],
@@ -76,6 +77,9 @@ testWithCluster('each command that takes --json prints JSON and nothing else', U
   assert.deepEqual(await json('check', '--backup', backup), { ok: true });
   assert.deepEqual(await json('restore', backup, ...placeOf(cluster, restored)), { id: 3 });
   assert.deepEqual(await json('recover', '--yes', '--data', restored.directory), { id: 3 });
+  assert.equal((await json('compact', '--data', restored.directory)).unmerged_entries, 0);
+  writeFileSync(join(cluster.directory, 'notes.json'), '{"_id":"a","_type":null,"_v":1}\n{"d":"a","v":0,"del":true}\n');
+  assert.equal((await json('import sharedb', join(cluster.directory, 'notes.json'))).edits_written, 1);
   for (const args of [['token create', '--user', 'ada'], ['token create', '--user', 'ada', '--data', first.directory], ['token rotate', '--grace', '1h']]) {
     assert.equal((await first.request('GET', '/v1/status', await json(...args))).status, 200);
   }

@@ -82,7 +82,8 @@ static enum exit_status run(const struct invocation *invocation)
         [EXIT_USAGE] = "The command line or a setting is wrong.",
         [EXIT_UNKNOWN] = "The outcome is unknown: the change may or may not come about.",
         [EXIT_UNREACHABLE] = "No node with a quorum answered, and nothing changed.",
-        [EXIT_REMOVED] = "The node has been removed from its cluster."};
+        [EXIT_REMOVED] = "The node has been removed from its cluster.",
+        [EXIT_INCOMPLETE] = "An import left something out, and says what."};
     (void)invocation;
     puts(".TH ROWLOCK 1 \"\" \"Rowlock " ROWLOCK_VERSION "\"\n.ad l\n.nh\n"
          ".SH NAME\nrowlock \\- a replicated store for documents that many people edit at once\n"
