@@ -1,13 +1,12 @@
 // Joins a node to a large cluster while a writer goes on, and then restarts it.
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { Child } from './child.js';
-import { BUILD_DIRECTORY, SERVERS, findAddresses } from './servers.js';
+import { POLL_MS, allMerged, ask, leaderIn, playScenario, roster } from './scenario.js';
+import { BUILD_DIRECTORY, findAddresses } from './servers.js';
 
 const USAGE = `Usage: make bench ARGS='join [options]'
   --size MB                 of each node's store; default 2000. Needs five times that on disk
@@ -22,7 +21,6 @@ const RESTART_LIMIT_SECONDS = 2;
 const JOIN_PATIENCE = '30m';
 const RESTART_PATIENCE_MS = 60_000;
 const HEAP_TRIM_MS = 1500; // a node gives freed memory back once a second
-const POLL_MS = 10;
 
 function readSettings(args) {
   const text = { type: 'string' };
@@ -43,18 +41,7 @@ function readSettings(args) {
   };
 }
 
-/** The body of a success. Anything else throws, with the `status` if there is one. */
-async function ask({ token, interrupted }, address, method, path, body) {
-  const options = { method, agent: false, signal: interrupted, headers: { authorization: `Bearer ${token}` } };
-  const [response] = await once(request(`http://${address}${path}`, options).end(body), 'response');
-  const text = Buffer.concat(await response.toArray()).toString();
-  if (response.statusCode < 300) return text;
-  throw Object.assign(new Error(`${method} ${path}: ${text.trim()}`), { status: response.statusCode });
-}
-
 const textPath = (id) => `/v1/docs/bench/${id}/text`;
-const roster = async (run) => JSON.parse(await ask(run, run.addresses[0], 'GET', '/v1/members'));
-const leaderIn = ({ members, leader }) => members.find(({ id }) => id === leader);
 
 // Random, so that the figures stand even if the store learns to compress.
 const makeText = () => randomBytes(DOCUMENT_ROWS * 75).toString('base64').replace(/.{100}/g, '$&\n');
@@ -66,11 +53,7 @@ function command(run, ...args) {
 
 // So that the memory of the filling's last merges is not put down to the join.
 async function comeToRest(run) {
-  for (const address of run.addresses) {
-    const status = async () => JSON.parse(await ask(run, address, 'GET', '/v1/status'));
-    const { commit } = await status();
-    while ((await status()).merged < commit) await sleep(POLL_MS);
-  }
+  await allMerged(run);
   await sleep(HEAP_TRIM_MS);
 }
 
@@ -164,7 +147,6 @@ async function measure(run) {
   }
 }
 
-/** Each with a `name` and a `figure`, and perhaps a `goal` and whether it `isMet`. */
 function judge(figures, { heapLimitBytes }) {
   const megabytes = (bytes) => `${Math.round(bytes / MB)} MB`;
   const heap = (name, bytes) => ({ name, figure: megabytes(bytes), goal: `under ${megabytes(heapLimitBytes)}`, isMet: bytes < heapLimitBytes });
@@ -187,13 +169,5 @@ function judge(figures, { heapLimitBytes }) {
 export async function benchmarkJoin(args, interrupted) {
   const settings = { ...readSettings(args), interrupted };
   if (settings.help) return console.log(USAGE);
-  // After a failure, this also ends whatever is still waiting for the cluster.
-  const ending = new AbortController();
-  interrupted.addEventListener('abort', () => ending.abort());
-  const figures = await SERVERS.rowlock.run(settings, (cluster) => measure({ ...settings, ...cluster, interrupted: ending.signal }).finally(() => ending.abort()));
-  const rows = judge(figures, settings);
-  const line = ({ name, figure, goal }) => `${name.padEnd(24)}${figure}${goal ? ` (goal: ${goal})` : ''}`;
-  console.log(settings.json ? JSON.stringify(figures) : rows.map(line).join('\n'));
-  const missed = rows.filter(({ goal, isMet }) => goal && !isMet);
-  if (missed.length) throw new Error(`missed the goal for ${missed.map(({ name }) => name).join(', ')}`);
+  await playScenario(settings, measure, judge);
 }

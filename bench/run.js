@@ -3,11 +3,13 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Child } from './child.js';
+import { benchmarkHistory } from './history.js';
 import { benchmarkJoin } from './join.js';
 import { formatNumber, report } from './report.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
+const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory]]);
 
 const USAGE = `Usage: make bench ARGS='[options]'
   --workloads LIST   of ${WORKLOADS.join(',')}; default all. The ratio of big needs small
@@ -17,7 +19,7 @@ const USAGE = `Usage: make bench ARGS='[options]'
   --warm-up SECONDS  before each; default 1
   --rowlock PATH     the program to measure; default build/rowlock
   --json             print each measurement as a line of JSON instead of the table
-For the joining of a new node, see make bench ARGS='join --help'`;
+For the joining of a new node, and for long histories, see make bench ARGS='join --help' and 'history --help'`;
 
 function readList(flag, text, known) {
   const names = text === undefined ? known : [...new Set(text.split(','))];
@@ -96,7 +98,8 @@ async function measureAll(settings) {
 }
 
 async function main(interrupted) {
-  if (process.argv[2] === 'join') return benchmarkJoin(process.argv.slice(3), interrupted);
+  const scenario = SCENARIOS.get(process.argv[2]);
+  if (scenario) return scenario(process.argv.slice(3), interrupted);
   const settings = { ...readSettings(), interrupted };
   if (settings.help) return console.log(USAGE);
   const results = await measureAll(settings);

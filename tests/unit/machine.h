@@ -12,7 +12,7 @@ struct machine {
     struct state *state;
     struct state_listener listener;
     uint64_t time_ms, last_sequence;
-    size_t lock_events[LOCK_SESSION_EXPIRED + 1];
+    size_t lock_events[LOCK_WAIT_EXPIRED + 1];
 };
 
 static inline void ignore_edit(struct state_listener *self, const struct document *document,
@@ -34,8 +34,14 @@ static inline void ignore_session_end(struct state_listener *self, const struct 
     (void)self, (void)session, (void)expired;
 }
 
+static inline void ignore_mode(struct state_listener *self, const struct document *document)
+{
+    (void)self, (void)document;
+}
+
 /* One for each test program. Its tests use documents of their own. */
-static struct machine machine = {.listener = {ignore_edit, count_lock_event, ignore_session_end}};
+static struct machine machine = {
+    .listener = {ignore_edit, count_lock_event, ignore_session_end, ignore_mode}};
 
 static inline struct scratch_store founded_store(void)
 {

@@ -1,0 +1,43 @@
+// What the benchmarks that play one scenario on a Rowlock cluster have in common.
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SERVERS } from './servers.js';
+
+export const POLL_MS = 10;
+
+/** The body of a success. Anything else throws, with the `status` if there is one. */
+export async function ask({ token, interrupted }, address, method, path, body) {
+  const options = { method, agent: false, signal: interrupted, headers: { authorization: `Bearer ${token}` } };
+  const [response] = await once(request(`http://${address}${path}`, options).end(body), 'response');
+  const text = Buffer.concat(await response.toArray()).toString();
+  if (response.statusCode < 300) return text;
+  throw Object.assign(new Error(`${method} ${path}: ${text.trim()}`), { status: response.statusCode });
+}
+
+export const roster = async (run) => JSON.parse(await ask(run, run.addresses[0], 'GET', '/v1/members'));
+export const leaderIn = ({ members, leader }) => members.find(({ id }) => id === leader);
+
+export async function allMerged(run) {
+  for (const address of run.addresses) {
+    const status = async () => JSON.parse(await ask(run, address, 'GET', '/v1/status'));
+    const { commit } = await status();
+    while ((await status()).merged < commit) await sleep(POLL_MS);
+  }
+}
+
+/**
+ * Prints the figures that `measure` returns, and fails if a goal was missed. `judge` turns them into
+ * rows, each with a `name` and a `figure`, and perhaps a `goal` and whether it `isMet`.
+ */
+export async function playScenario(settings, measure, judge) {
+  // After a failure, this also ends whatever is still waiting for the cluster.
+  const ending = new AbortController();
+  settings.interrupted.addEventListener('abort', () => ending.abort());
+  const figures = await SERVERS.rowlock.run(settings, (cluster) => measure({ ...settings, ...cluster, interrupted: ending.signal }).finally(() => ending.abort()));
+  const rows = judge(figures, settings);
+  const line = ({ name, figure, goal }) => `${name.padEnd(30)}${figure}${goal ? ` (goal: ${goal})` : ''}`;
+  console.log(settings.json ? JSON.stringify(figures) : rows.map(line).join('\n'));
+  const missed = rows.filter(({ goal, isMet }) => goal && !isMet);
+  if (missed.length) throw new Error(`missed the goal for ${missed.map(({ name }) => name).join(', ')}`);
+}
