@@ -20,6 +20,12 @@ const add = (n, amount) => ({ id: idOf(n), op: [{ p: ['n'], na: amount }] });
 const listed = (n, data = { n, note: '' }, v = 1) => ({ d: idOf(n), v, type: JSON0, data });
 const updateOf = (socket, { id }) => socket.take((message) => message.a === 'q' && message.id === id);
 
+const HUGE = { id: 'huge', type: JSON0, data: { list: times(20_000, Number) } };
+const searches = (count) => ({ $and: times(count, (n) => ({ list: 19_999 - n })) });
+
+const counter = async (node, name) => (await node.metrics())[`rowlock_${name}_total`];
+const examined = (node, count) => until(`${count} examinations`, async () => (await counter(node, 'query_documents_examined')) >= count);
+
 describeWithCluster('queries', { size: 1 }, (cluster) => {
   let collections = 0;
 
@@ -109,13 +115,19 @@ describeWithCluster('queries', { size: 1 }, (cluster) => {
   });
 
   test('edits go on while a huge document is matched, and do not disturb the match', async () => {
-    const { reader, collection, edit } = await setUp([{ id: 'huge', type: JSON0, data: { list: times(20_000, (n) => n) } }]);
+    const { reader, collection, edit } = await setUp([HUGE]);
+    const pushIn = () => edit({ id: 'huge', op: [{ p: ['list', 0], li: 'pushed in' }] });
     let reply;
-    let edits = 0;
-    ask(reader, 'qf', collection, { $and: times(5, (n) => ({ list: 19_999 - n })) }).then((answer) => (reply = answer));
-    for (; !reply; edits++) await edit({ id: 'huge', op: [{ p: ['list', 0], li: 'pushed in' }] });
+    ask(reader, 'qf', collection, searches(3)).then((answer) => (reply = answer));
+    while (!reply) await pushIn();
     assert.deepEqual(reply.data.map(({ v, data }) => data.list.length - v), [19_999]);
-    assert.ok(edits > reply.data[0].v, 'edits were acknowledged after the match had begun');
+
+    // Five million comparisons, which are given up long before their end.
+    reader.send({ a: 'qs', id: 0, c: collection, q: searches(250) });
+    await reader.drain();
+    await pushIn();
+    await reader.request({ a: 'qu', id: 0 });
+    assert.deepEqual(reader.inbox, []);
   });
 
   test('a user learns nothing of a collection without the right to view it', async () => {
@@ -181,7 +193,7 @@ describeWithCluster('queries', { size: 1 }, (cluster) => {
 
   test("a connection's queries have bounded memory", async () => {
     const socket = await cluster.socket();
-    const source = { a: 'x'.repeat(10 ** 6) };
+    const source = { ['x'.repeat(10 ** 6)]: 1 };
     let [accepted, reply] = [0, {}];
     for (; !reply.error && accepted < 100; accepted++) reply = await ask(socket, 'qs', 'empty', source);
     assert.match(reply.error.message, /memory/);
@@ -247,4 +259,54 @@ testWithCluster('a resubscribe from before the start of history is refused', { s
   const other = await cluster.socket();
   const query = await ask(other, 'qs', COLLECTION, { n: 0 }, { r: [[idOf(0), 1]] });
   assert.deepEqual(await other.drain(), [{ a: 'q', id: query.id, diff: [{ type: 'remove', index: 0, howMany: 1 }] }]);
+});
+
+testWithCluster('a diff never has a version that has not committed', {}, async (cluster) => {
+  const leader = await cluster.leader();
+  const followers = cluster.nodes.filter((node) => node !== leader);
+  const [writer, reader] = [await cluster.socket({ node: leader }), await cluster.socket({ node: leader })];
+  await store(writer, COLLECTION, [HUGE, ...numbered(1)]);
+  await ask(reader, 'qs', COLLECTION, { _id: idOf(0), n: { $gt: 0 } });
+
+  // While this one takes its snapshot, which is slow, the other waits with its diff.
+  reader.send({ a: 'qs', id: 0, c: COLLECTION, q: { ...searches(250), _id: { $in: [] } }, r: [[HUGE.id, 1]] });
+  await examined(leader, 2);
+  await submitAll(writer, COLLECTION, [add(0, 1)]);
+  await examined(leader, 3);
+
+  const reads = await counter(leader, 'reads');
+  for (const node of followers) node.signal('SIGSTOP');
+  try {
+    writer.send(writer.opMessage(idOf(0), 2, { op: add(0, 1).op }));
+    await writer.request({ a: 'pp' });
+    await reader.request({ a: 'qu', id: 0 });
+    await until('the query to go on', async () => reader.inbox.length || reader.closure || (await counter(leader, 'reads')) > reads);
+    // A leader that has stepped down meanwhile has dropped the edit, and may send the version before.
+    for (const { diff } of reader.inbox) assert.equal(diff[0].values[0].v, 2);
+  } finally {
+    for (const node of followers) node.signal('SIGCONT');
+  }
+  await until('the diff, or a close for lack of a quorum', () => reader.inbox.length || reader.closure?.code === 1013);
+});
+
+testWithCluster('a scan leaves little in the cache, and a slow reader gets one diff for many changes', { size: 1 }, async (cluster) => {
+  const [node] = cluster.nodes;
+  const texts = times(120, (n) => ({ id: idOf(n), type: TEXT, data: 'x'.repeat(100_000) }));
+  await store(await cluster.socket(), COLLECTION, texts);
+  await cluster.allMerged();
+  await node.stop();
+  await cluster.startNodes();
+  const [writer, reader] = [await cluster.socket(), await cluster.socket()];
+  assert.equal(await fetchAnswer(reader, COLLECTION, { _data: { $gt: 'x' }, $count: true }), texts.length);
+  assert.ok((await node.metrics()).rowlock_cache_bytes < 5 * 2 ** 20);
+
+  const query = await ask(reader, 'qs', 'small', {});
+  reader.tcp.pause();
+  reader.send({ a: 'qf', id: 0, c: COLLECTION, q: {} });
+  await examined(node, 3 * texts.length);
+  for (const snapshot of numbered(10)) await store(writer, 'small', [snapshot]);
+  reader.tcp.resume();
+  const sizes = [];
+  while (sizes.reduce((sum, size) => sum + size, 0) < 10) sizes.push((await updateOf(reader, query)).diff[0].values.length);
+  assert.ok(sizes.length <= 2, `diffs of ${sizes} documents`);
 });

@@ -91,7 +91,7 @@ void ranking_set(struct ranking *ranking, struct bytes key, const struct bytes *
         row = find_or_add(ranking, key);
     else
         TABLE_FIND(ranking->rows, key, row);
-    if (!row || (!order && !row->is_ranked))
+    if (!row || (order ? bytes_equal(*order, row->order) : !row->is_ranked))
         return;
 
     if (ranking->query->counts) {

@@ -6,6 +6,9 @@
 #define MAX_DOCUMENTS_PER_READ 32
 #define MAX_UNSENT_BYTES MIB
 
+/* So that a collection that is scanned often comes to be cached, and another takes little room. */
+#define MAX_CACHED_BYTES_PER_SCAN (4 * MIB)
+
 #define MIN_SPARE_ROWS 64
 
 /* Fewer changed documents than this are always remembered, rather than found by a scan. */
@@ -235,6 +238,7 @@ static void start_scan(struct query_run *run)
     ranking_reset(&run->ranking);
     if (!run->query->names_ids) {
         query_counters.scans++;
+        run->loaded_bytes = 0;
         run->walk = collection_walk_start(node_state(node_of(run)), run->prefix);
         return;
     }
@@ -248,13 +252,25 @@ static void start_scan(struct query_run *run)
     buffer_free(&key);
 }
 
+static void examine_in_passing(struct query_run *run, struct bytes key, uint64_t gate_index)
+{
+    struct state *state = node_documents(node_of(run));
+    size_t cached_bytes = state->cached_bytes, cached_count = HASH_COUNT(state->documents);
+    examine(run, key, gate_index);
+    if (HASH_COUNT(state->documents) == cached_count)
+        return;
+    run->loaded_bytes += state->cached_bytes - cached_bytes;
+    if (run->loaded_bytes > MAX_CACHED_BYTES_PER_SCAN)
+        documents_evict(state, cached_bytes); /* a visited document is the first to go */
+}
+
 static void continue_scan(struct query_run *run, uint64_t gate_index)
 {
     struct bytes key;
     /* Without a sort, documents come in the order of the result. */
     if (collection_walk_next(run->walk, node_state(node_of(run)), &key) &&
         (run->query->sort_count || !ranking_is_past(&run->ranking, document_key_id(key)))) {
-        examine(run, key, gate_index);
+        examine_in_passing(run, key, gate_index);
     } else {
         collection_walk_free(run->walk);
         run->walk = NULL;

@@ -72,6 +72,7 @@ struct query_run {
     struct task task;
     struct key_set to_examine;
     struct collection_walk *walk;
+    size_t loaded_bytes;           /* that the scan has added to the cache */
     struct examination *under_way; /* of committed versions */
     struct examination *ahead;     /* for the next read */
     size_t ahead_count;
