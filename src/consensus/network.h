@@ -29,6 +29,7 @@ enum frame_type {
     FRAME_REMOVED,
     FRAME_PRESENCE,
     FRAME_PRESENCE_ANEW,
+    FRAME_PRESENCE_ASK,
     FRAME_TYPES
 };
 

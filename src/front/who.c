@@ -1,6 +1,7 @@
 #include "front/who.h"
 
 #include "base/pack.h"
+#include "state/document.h"
 
 struct bytes channel_collection(struct bytes channel)
 {
@@ -40,7 +41,10 @@ void render_presence(struct json *json, struct arena *arena, const struct slot *
         return;
     }
     value presence = unpack(arena, slot->shown.statement->payload);
-    selection_write(json, &presence, slot->shown.cursor);
+    if (slot->document)
+        selection_write(json, &presence, slot->shown.cursor);
+    else
+        json_value(json, &presence);
 }
 
 /* The channel may also be that of a document of another collection. */
@@ -136,16 +140,47 @@ static void render_users(struct json *json, struct node *node, struct bytes docu
     arena_free(&list.arena);
 }
 
-void render_who(struct json *json, struct node *node, struct bytes document_key,
-                const struct snapshot *snapshot)
+void holdings_take(struct holdings *holdings, struct state *state, struct bytes document_key)
 {
-    JSON_UINT(json, "v", snapshot->version);
+    holdings_free(holdings);
+    snapshot_take(&holdings->snapshot, state, document_key, false, true);
+    const struct document *document = document_find(state, document_key);
+    bool has_rows = document->type && type_of(document->type)->has_rows;
+    VECTOR_EACH (lock, holdings->snapshot.locks) {
+        size_t first = 0, count = 0;
+        if (has_rows) {
+            first = rope_row_at(&document->rope, lock->range.start);
+            size_t end = rope_row_at(&document->rope, lock->range.end) + lock->holds_last_row;
+            count = end - first;
+        }
+        VECTOR_PUSH(holdings->row_counts, count);
+        for (size_t row = first; row < first + MIN(count, CONFLICT_MAX_ROWS); row++)
+            VECTOR_PUSH(holdings->row_ids, rope_row_id(&document->rope, row));
+    }
+}
+
+void holdings_free(struct holdings *holdings)
+{
+    snapshot_free(&holdings->snapshot);
+    VECTOR_FREE(holdings->row_counts);
+    VECTOR_FREE(holdings->row_ids);
+}
+
+void render_who(struct json *json, struct node *node, struct bytes document_key,
+                const struct holdings *holdings)
+{
+    JSON_UINT(json, "v", holdings->snapshot.version);
     render_users(json, node, document_key);
     JSON_OPEN(json, "locks", '[');
-    VECTOR_EACH (lock, snapshot->locks) {
+    for (size_t i = 0, next_id = 0; i < holdings->snapshot.locks.count; i++) {
         json_open(json, '{');
-        render_lock(json, lock);
-        render_lock_extent(json, lock);
+        render_lock(json, &holdings->snapshot.locks.items[i]);
+        render_lock_extent(json, &holdings->snapshot.locks.items[i]);
+        JSON_UINT(json, "row_count", holdings->row_counts.items[i]);
+        JSON_OPEN(json, "rows", '[');
+        for (size_t row = 0; row < MIN(holdings->row_counts.items[i], CONFLICT_MAX_ROWS); row++)
+            json_id(json, holdings->row_ids.items[next_id++]);
+        json_close(json, ']');
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -17,6 +17,17 @@ bool channel_admits(struct bytes channel, const struct identity *identity, struc
 /* Writes `p`, as the slot is shown. */
 void render_presence(struct json *json, struct arena *arena, const struct slot *slot);
 
-/* Writes `v`, `users` and `locks`, from a snapshot with locks whose read is just done. */
+/* A document's locks, with their rows. All zeros at first. */
+struct holdings {
+    struct snapshot snapshot;
+    VECTOR(size_t) row_counts; /* for each lock */
+    VECTOR(uint64_t) row_ids;  /* the first CONFLICT_MAX_ROWS of each lock, one after the other */
+};
+
+/* For the look of a read. Replaces what was there. */
+void holdings_take(struct holdings *holdings, struct state *state, struct bytes document_key);
+void holdings_free(struct holdings *holdings);
+
+/* Writes `v`, `users` and `locks`, when that read is done. */
 void render_who(struct json *json, struct node *node, struct bytes document_key,
-                const struct snapshot *snapshot);
+                const struct holdings *holdings);

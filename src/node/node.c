@@ -57,7 +57,6 @@ struct node *node_open(const struct node_options *options)
     node->outbound.boot = host->random(host);
     node->last_ready_ms = node_now_ms(node);
     arena_init(&node->scratch);
-    arena_init(&node->presence.scratch);
     gate_init(node);
     start_from_store(node);
     reports_tick(node);
@@ -214,7 +213,7 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
         return reports_receive(node, peer, &fields);
     if (type == FRAME_REMOVED)
         return node->is_removed = true;
-    if (type == FRAME_PRESENCE || type == FRAME_PRESENCE_ANEW)
+    if (type >= FRAME_PRESENCE && type <= FRAME_PRESENCE_ASK)
         return presence_receive(node, peer, type, &fields);
 
     uint64_t term = fields_uint(&fields), boot = fields_uint(&fields);

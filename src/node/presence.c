@@ -87,12 +87,12 @@ static size_t live_bytes_of(const struct statement *statement)
 static void set_owner(struct slot *slot, struct presence_owner *owner)
 {
     if (slot->owner) {
-        SLOTS_REMOVE(slot->owner->slots, slot, by_owner);
+        SLOTS_REMOVE(slot->owner->slots, slot, owner);
         slot->owner->id_count -= !slot_is_subscriber(slot);
     }
     slot->owner = owner;
     if (owner) {
-        SLOTS_APPEND(owner->slots, slot, by_owner);
+        SLOTS_APPEND(owner->slots, slot, owner);
         owner->id_count += !slot_is_subscriber(slot);
     }
 }
@@ -101,8 +101,8 @@ static void set_owner(struct slot *slot, struct presence_owner *owner)
 static void set_latest(struct node *node, struct slot *slot, struct statement *statement)
 {
     struct presence *presence = &node->presence;
-    presence->ended_count -= slot->by_ending.prev != NULL;
-    SLOTS_REMOVE(presence->ended, slot, by_ending);
+    presence->ended_count -= slot->ending_prev != NULL;
+    SLOTS_REMOVE(presence->ended, slot, ending);
     slot->channel->live_bytes -= live_bytes_of(slot->latest);
     slot->channel->live_bytes += live_bytes_of(statement);
     statement_release(slot->latest);
@@ -110,8 +110,9 @@ static void set_latest(struct node *node, struct slot *slot, struct statement *s
     set_owner(slot, NULL);
     if (statement && !slot_is_live(slot)) {
         slot->ended_ms = node_now_ms(node);
-        SLOTS_APPEND(presence->ended, slot, by_ending);
+        SLOTS_APPEND(presence->ended, slot, ending);
         presence->ended_count++;
+        peers_note_end(node, slot);
     }
 }
 
@@ -240,5 +241,4 @@ void presence_close(struct node *node)
     while (presence->channels)
         slot_free(node, presence->channels->slots);
     VECTOR_FREE(presence->peers);
-    arena_free(&presence->scratch);
 }

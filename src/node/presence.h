@@ -19,10 +19,11 @@
 struct statement {
     size_t references;
     struct bytes user, client;
-    struct bytes payload; /* packed; empty for null */
-    uint64_t version;     /* of the document */
-    uint64_t pv;          /* as the client counts */
-    uint64_t rank;        /* when its connection took the slot */
+    struct bytes payload;    /* packed; empty for null */
+    uint64_t version;        /* of the document */
+    struct selection cursor; /* at that version; it overrides the numbers in the payload */
+    uint64_t pv;             /* as the client counts */
+    uint64_t rank;           /* when its connection took the slot */
 };
 
 /* A statement as it stands at a version of its document. */
@@ -48,10 +49,6 @@ struct followed {
     struct slot *slots;
 };
 
-struct slot_links {
-    struct slot *prev, *next;
-};
-
 /* Front ends only read this, but for `encoded`. */
 struct slot {
     UT_hash_handle hh;
@@ -70,8 +67,14 @@ struct slot {
     uint64_t origin;              /* the node that speaks for it */
     uint64_t origin_serial;       /* here, its place among our own; else the peer's round */
     struct presence_owner *owner; /* while it is live, and its client is on this node */
+    bool is_contested;            /* two nodes have spoken for it at once */
     uint64_t ended_ms;
-    struct slot_links by_showing, by_document, by_origin, by_owner, by_ending, by_lag;
+    struct slot *showing_prev, *showing_next;
+    struct slot *document_prev, *document_next;
+    struct slot *origin_prev, *origin_next;
+    struct slot *owner_prev, *owner_next;
+    struct slot *ending_prev, *ending_next;
+    struct slot *lag_prev, *lag_next;
 };
 
 static inline bool slot_is_subscriber(const struct slot *slot)

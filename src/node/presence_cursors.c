@@ -26,17 +26,11 @@ static void drop_encodings(struct slot *slot)
     }
 }
 
-static void await_latest(struct node *node, struct slot *slot)
+static void await_latest(struct slot *slot)
 {
-    struct bytes payload = slot->latest->payload;
-    value presence = {0};
     sighting_clear(&slot->coming);
-    if (slot->document && payload.size) {
-        arena_clear(&node->presence.scratch);
-        value_unpack_next(&node->presence.scratch, &payload, &presence);
-    }
     slot->coming = (struct sighting){statement_hold(slot->latest), slot->latest->version,
-                                     selection_read(&presence), slot_is_live(slot)};
+                                     slot->latest->cursor, slot_is_live(slot)};
 }
 
 static bool is_ahead(const struct slot *slot, const struct sighting *sighting)
@@ -64,7 +58,7 @@ static void show_coming(struct node *node, struct slot *slot)
     drop_encodings(slot);
     watchers_note_shown(node, slot);
     if (slot->shown.statement != slot->latest)
-        await_latest(node, slot);
+        await_latest(slot);
 }
 
 /* Shows what has become current, and leaves what is behind to cursors_turn. */
@@ -75,8 +69,8 @@ static void settle(struct node *node, struct slot *slot)
     while (slot->coming.statement && !is_ahead(slot, &slot->coming) &&
            !is_behind(slot, &slot->coming))
         show_coming(node, slot);
-    if (!slot->by_lag.prev && (is_behind(slot, &slot->shown) || is_behind(slot, &slot->coming)))
-        SLOTS_APPEND(node->presence.lagging, slot, by_lag);
+    if (!slot->lag_prev && (is_behind(slot, &slot->shown) || is_behind(slot, &slot->coming)))
+        SLOTS_APPEND(node->presence.lagging, slot, lag);
 }
 
 void cursors_note_statement(struct node *node, struct slot *slot)
@@ -85,7 +79,7 @@ void cursors_note_statement(struct node *node, struct slot *slot)
                          is_ahead(slot, &slot->coming) &&
                          slot->coming.version < slot->latest->version;
     if (!keeps_waiting)
-        await_latest(node, slot);
+        await_latest(slot);
     if (slot->document)
         settle(node, slot);
     else
@@ -121,7 +115,7 @@ static void hear_edit(struct followed *document, const struct edit *edit)
     size_t work = 0;
     document->version = edit->version + 1;
     document->type = edit->type;
-    for (struct slot *slot = document->slots; slot; slot = slot->by_document.next) {
+    for (struct slot *slot = document->slots; slot; slot = slot->document_next) {
         drop_encodings(slot);
         if (slot->shown.is_visible && slot->shown.version == edit->version && work < SLICE_WORK)
             work += pass_edit(node, slot, &slot->shown, edit);
@@ -161,7 +155,7 @@ static void on_read(struct node_read *read, const struct error *error)
         return;
     }
     document->is_known = true;
-    for (struct slot *slot = document->slots; slot; slot = slot->by_document.next) {
+    for (struct slot *slot = document->slots; slot; slot = slot->document_next) {
         drop_encodings(slot);
         settle(document->node, slot);
     }
@@ -194,13 +188,13 @@ void cursors_detach(struct node *node, struct slot *slot)
     sighting_clear(&slot->shown);
     sighting_clear(&slot->coming);
     drop_encodings(slot);
-    SLOTS_REMOVE(slot->channel->by_showing, slot, by_showing);
-    SLOTS_REMOVE(node->presence.lagging, slot, by_lag);
+    SLOTS_REMOVE(slot->channel->by_showing, slot, showing);
+    SLOTS_REMOVE(node->presence.lagging, slot, lag);
     slot->shown_serial = 0;
     slot->document = NULL;
     if (!document)
         return;
-    SLOTS_REMOVE(document->slots, slot, by_document);
+    SLOTS_REMOVE(document->slots, slot, document);
     if (document->slots)
         return;
     if (!document->is_known)
@@ -218,7 +212,7 @@ void cursors_attach(struct node *node, struct slot *slot, struct bytes document_
     if (!document_key.size)
         return;
     slot->document = follow(node, document_key);
-    SLOTS_APPEND(slot->document->slots, slot, by_document);
+    SLOTS_APPEND(slot->document->slots, slot, document);
 }
 
 static void catch_up(struct node *node, struct slot *slot, struct sighting *sighting, size_t *work)
@@ -237,7 +231,7 @@ void cursors_turn(struct node *node)
     struct presence *presence = &node->presence;
     for (size_t work = 0; presence->lagging && work < SLICE_WORK; work++) {
         struct slot *slot = presence->lagging;
-        SLOTS_REMOVE(presence->lagging, slot, by_lag);
+        SLOTS_REMOVE(presence->lagging, slot, lag);
         if (!slot->document->is_known)
             continue;
         catch_up(node, slot, &slot->shown, &work);

@@ -3,14 +3,14 @@
 
 #include "node/presence.h"
 
-#define SLOTS_APPEND(list, slot, by) DL_APPEND2(list, slot, by.prev, by.next)
+#define SLOTS_APPEND(list, slot, by) DL_APPEND2(list, slot, by##_prev, by##_next)
 
 /* Does nothing unless the slot is in the list. */
-#define SLOTS_REMOVE(list, slot, by)                  \
-    do {                                              \
-        if ((slot)->by.prev)                          \
-            DL_DELETE2(list, slot, by.prev, by.next); \
-        (slot)->by = (struct slot_links){0};          \
+#define SLOTS_REMOVE(list, slot, by)                      \
+    do {                                                  \
+        if ((slot)->by##_prev)                            \
+            DL_DELETE2(list, slot, by##_prev, by##_next); \
+        (slot)->by##_prev = (slot)->by##_next = NULL;     \
     } while (0)
 
 struct presence_peer {
@@ -32,7 +32,6 @@ struct presence {
     struct slot *lagging; /* have cursors to move over edits that have passed */
     size_t ended_count;
     uint64_t serial;
-    struct arena scratch;
     VECTOR(struct presence_peer) peers;
 };
 
@@ -67,10 +66,14 @@ void watchers_turn(struct node *node);
 void watchers_tick(struct node *node);
 
 /* presence_peers.c */
-bool presence_receive(struct node *node, uint64_t peer, enum frame_type type,
-                      struct fields *fields);
-void presence_link_up(struct node *node, uint64_t peer);
+bool presence_receive(struct node *node, uint64_t id, enum frame_type type, struct fields *fields);
+void presence_link_up(struct node *node, uint64_t id);
 void peers_file_slot(struct node *node, struct slot *slot, uint64_t origin);
 void peers_forget_slot(struct node *node, struct slot *slot);
+
+/* The loser of a contest may never have heard of the winner, so its node is asked to speak again.
+ */
+void peers_note_end(struct node *node, struct slot *slot);
+
 void peers_turn(struct node *node);
 void peers_tick(struct node *node);

@@ -11,6 +11,12 @@
 
 #define MAX_COUNTER (1ULL << 62)
 
+/* How a cursor travels, NaN included. */
+union packed_cursor {
+    struct selection cursor;
+    uint64_t bits[2];
+};
+
 static struct presence_peer *find_peer(struct node *node, uint64_t id)
 {
     VECTOR_EACH (peer, node->presence.peers)
@@ -46,7 +52,12 @@ static void send_slot(struct node *node, uint64_t peer, const struct slot *slot,
                                   said->user,
                                   said->client,
                                   payload};
-    const uint64_t numbers[] = {said->version, said->pv, said->rank, slot->pv};
+    /* As far as it has been moved here, since the peer's history may not reach back. */
+    bool is_moved = slot->shown.statement == said && slot->shown.is_visible;
+    union packed_cursor packed = {is_moved ? slot->shown.cursor : said->cursor};
+    uint64_t version = is_moved ? slot->shown.version : said->version;
+    const uint64_t numbers[] = {version,  said->pv,       said->rank,
+                                slot->pv, packed.bits[0], packed.bits[1]};
     struct buffer *out =
         frame_begin(network, peer, FRAME_PRESENCE, COUNT_OF(texts) + COUNT_OF(numbers));
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -65,7 +76,7 @@ void peers_turn(struct node *node)
             peer->must_start_over = false;
             peer->unsent = node->presence.own;
         }
-        for (; peer->unsent && has_room(node, peer); peer->unsent = peer->unsent->by_origin.next)
+        for (; peer->unsent && has_room(node, peer); peer->unsent = peer->unsent->origin_next)
             send_slot(node, peer->id, peer->unsent, peer->unsent->latest->payload);
     }
 }
@@ -75,11 +86,11 @@ static void unfile(struct node *node, struct slot *slot)
     struct presence_peer *origin = find_peer(node, slot->origin);
     VECTOR_EACH (peer, node->presence.peers)
         if (peer->unsent == slot)
-            peer->unsent = slot->by_origin.next;
+            peer->unsent = slot->origin_next;
     if (slot->origin == node->options.consensus.id)
-        SLOTS_REMOVE(node->presence.own, slot, by_origin);
+        SLOTS_REMOVE(node->presence.own, slot, origin);
     else if (origin)
-        SLOTS_REMOVE(origin->slots, slot, by_origin);
+        SLOTS_REMOVE(origin->slots, slot, origin);
 }
 
 /* This node stops speaking for the slot, so no peer may be left waiting to hear of its end. */
@@ -114,11 +125,11 @@ void peers_file_slot(struct node *node, struct slot *slot, uint64_t origin)
     if (!is_own) {
         struct presence_peer *peer = find_or_add_peer(node, origin);
         slot->origin_serial = peer->round;
-        SLOTS_APPEND(peer->slots, slot, by_origin);
+        SLOTS_APPEND(peer->slots, slot, origin);
         return;
     }
     slot->origin_serial = ++node->presence.serial;
-    SLOTS_APPEND(node->presence.own, slot, by_origin);
+    SLOTS_APPEND(node->presence.own, slot, origin);
     VECTOR_EACH (peer, node->presence.peers)
         if (!peer->unsent)
             peer->unsent = slot;
@@ -146,10 +157,9 @@ static bool prevails(const struct statement *said, uint64_t origin, const struct
         return true;
     const struct statement *held = slot->latest;
     bool is_later = said->rank == held->rank ? origin > slot->origin : said->rank > held->rank;
-    if (!bytes_equal(said->user, held->user))
-        return said->payload.size && (!slot_is_live(slot) || !is_later);
-    return is_later ||
-           (said->payload.size && !slot_is_live(slot) && !bytes_equal(said->client, held->client));
+    if (!slot_is_live(slot))
+        return said->payload.size;
+    return bytes_equal(said->user, held->user) ? is_later : said->payload.size && !is_later;
 }
 
 static bool makes_sense(struct node *node, struct presence_update *update, struct bytes collection,
@@ -171,13 +181,9 @@ static uint64_t read_counter(struct fields *fields)
     return counter;
 }
 
-bool presence_receive(struct node *node, uint64_t id, enum frame_type type, struct fields *fields)
+static bool receive_slot(struct node *node, struct presence_peer *peer, struct fields *fields)
 {
-    struct presence_peer *peer = find_or_add_peer(node, id);
-    if (type == FRAME_PRESENCE_ANEW) {
-        begin_round(node, peer);
-        return true;
-    }
+    const uint64_t id = peer->id;
     struct presence_update update = {0};
     struct statement *said = &update.statement;
     struct bytes collection, document_id;
@@ -189,10 +195,16 @@ bool presence_receive(struct node *node, uint64_t id, enum frame_type type, stru
     said->pv = read_counter(fields);
     said->rank = read_counter(fields);
     uint64_t pv = read_counter(fields);
+    union packed_cursor packed;
+    for (size_t i = 0; i < COUNT_OF(packed.bits); i++)
+        packed.bits[i] = fields_uint(fields);
+    said->cursor = packed.cursor;
     if (fields->failed || !makes_sense(node, &update, collection, document_id))
         return !fields->failed;
 
     struct slot *slot = slot_find(node, update.channel, update.id);
+    if (slot && slot_is_live(slot) && slot->origin != id)
+        slot->is_contested = true;
     if (!prevails(said, id, slot))
         return true;
     if (peer->sweep_ms && slot && slot->origin == id && slot->origin_serial < peer->round)
@@ -202,13 +214,47 @@ bool presence_receive(struct node *node, uint64_t id, enum frame_type type, stru
     return true;
 }
 
+void peers_note_end(struct node *node, struct slot *slot)
+{
+    struct network *network = node->options.consensus.network;
+    VECTOR_EACH (peer, node->presence.peers) {
+        if (!slot->is_contested || !has_room(node, peer))
+            continue;
+        struct buffer *out = frame_begin(network, peer->id, FRAME_PRESENCE_ASK, 2);
+        pack_binary(out, slot->channel->key);
+        pack_binary(out, slot->key);
+        network->end(network, peer->id);
+    }
+    slot->is_contested = false;
+}
+
+static bool receive_ask(struct node *node, struct fields *fields)
+{
+    struct bytes channel = fields_bytes(fields), key = fields_bytes(fields);
+    struct slot *slot = channel.size && key.size ? slot_find(node, channel, key) : NULL;
+    if (slot && slot->owner)
+        peers_file_slot(node, slot, slot->origin);
+    return !fields->failed;
+}
+
+bool presence_receive(struct node *node, uint64_t id, enum frame_type type, struct fields *fields)
+{
+    struct presence_peer *peer = find_or_add_peer(node, id);
+    if (type == FRAME_PRESENCE)
+        return receive_slot(node, peer, fields);
+    if (type == FRAME_PRESENCE_ASK)
+        return receive_ask(node, fields);
+    begin_round(node, peer);
+    return true;
+}
+
 static void sweep(struct node *node, struct presence_peer *peer)
 {
     peer->sweep_ms = 0;
     for (struct slot *slot; (slot = peer->slots) && slot->origin_serial < peer->round;) {
         if (slot_is_live(slot))
             slot_end(node, slot);
-        SLOTS_REMOVE(peer->slots, slot, by_origin);
+        SLOTS_REMOVE(peer->slots, slot, origin);
     }
 }
 

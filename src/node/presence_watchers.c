@@ -14,8 +14,10 @@
 
 void watchers_dequeue(struct channel *channel)
 {
-    if (channel->queue)
-        DL_DELETE(*channel->queue, channel);
+    if (!channel->queue)
+        return;
+    ASSERT(channel->next || channel != *channel->queue || channel->prev == channel);
+    DL_DELETE(*channel->queue, channel);
     channel->queue = NULL;
 }
 
@@ -64,7 +66,7 @@ void presence_unwatch(struct node *node, struct presence_owner *owner, struct wa
 {
     struct channel *channel = watcher->channel;
     for (struct slot *slot = owner->slots, *next; slot; slot = next) {
-        next = slot->by_owner.next;
+        next = slot->owner_next;
         if (slot->channel == channel)
             slot_end(node, slot);
     }
@@ -84,8 +86,8 @@ void watchers_note_shown(struct node *node, struct slot *slot)
 {
     struct channel *channel = slot->channel;
     slot->shown_serial = ++channel->shown_serial;
-    SLOTS_REMOVE(channel->by_showing, slot, by_showing);
-    SLOTS_APPEND(channel->by_showing, slot, by_showing);
+    SLOTS_REMOVE(channel->by_showing, slot, showing);
+    SLOTS_APPEND(channel->by_showing, slot, showing);
     wake(node, channel);
 }
 
@@ -123,10 +125,10 @@ static struct slot *first_unseen(const struct watcher *watcher, size_t *work)
     struct slot *first = watcher->channel->by_showing;
     if (!first || first->shown_serial > watcher->seen_serial)
         return first;
-    struct slot *seen = first->by_showing.prev;
+    struct slot *seen = first->showing_prev;
     for (; seen->shown_serial > watcher->seen_serial; ++*work)
-        seen = seen->by_showing.prev;
-    return seen->by_showing.next;
+        seen = seen->showing_prev;
+    return seen->showing_next;
 }
 
 static void start_repeat_if_due(struct watcher *watcher, uint64_t now_ms)
@@ -143,7 +145,7 @@ static void start_repeat_if_due(struct watcher *watcher, uint64_t now_ms)
 static void serve(struct watcher *watcher, uint64_t now_ms, size_t *work)
 {
     start_repeat_if_due(watcher, now_ms);
-    for (struct slot *slot = first_unseen(watcher, work); slot; slot = slot->by_showing.next) {
+    for (struct slot *slot = first_unseen(watcher, work); slot; slot = slot->showing_next) {
         *work += 1 + slot->shown.statement->payload.size / BYTES_PER_WORK;
         if (concerns(watcher, slot) &&
             !(slot_is_current(slot) && watcher->offer(watcher, slot, false)))
@@ -192,6 +194,9 @@ void watchers_turn(struct node *node)
 
 void watchers_tick(struct node *node)
 {
-    while (node->presence.postponed)
-        enqueue(node->presence.postponed, &node->presence.due);
+    struct presence *presence = &node->presence;
+    for (struct channel *channel = presence->postponed; channel; channel = channel->next)
+        channel->queue = &presence->due;
+    DL_CONCAT(presence->due, presence->postponed);
+    presence->postponed = NULL;
 }

@@ -43,7 +43,7 @@ void selection_move(struct selection *cursor, struct delta op, bool is_own_op)
 
 void selection_write(struct json *json, const value *presence, struct selection cursor)
 {
-    if (isnan(cursor.index)) {
+    if (isnan(cursor.index) || presence->type != MSGPACK_OBJECT_MAP) {
         json_value(json, presence);
         return;
     }

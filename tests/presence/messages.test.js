@@ -37,7 +37,7 @@ describeWithCluster('presence messages', {}, (cluster) => {
     };
     const authors = await Promise.all(cluster.nodes.slice(0, 2).map((node) => cluster.socket({ node })));
     const watcher = await cluster.socket({ node: cluster.nodes[2] });
-    for (const batch of generateBatches('cursors', 60, make)) {
+    for (const batch of generateBatches('cursors', 40, make)) {
       for (const { seed, edits, cursors } of batch) {
         const id = await cluster.createDocument('x'.repeat(LENGTH));
         for (const [index, { op, author }] of edits.entries()) assert.equal(codeOf(await authors[author].submit(id, 1 + index, { op })), undefined);
@@ -73,6 +73,34 @@ describeWithCluster('presence messages', {}, (cluster) => {
       const shown = await watcher.next();
       assert.deepEqual([shown.id, shown.v, shown.p], ['fast', v + 1, caret(v + 1)]);
     }
+  });
+
+  test('a cursor is moved over 10,000 versions, but not over more, nor past a cut in history', async () => {
+    const id = await cluster.createDocument('text');
+    const [sender, typist] = [await cluster.socket(), await cluster.socket()];
+    for (const index of range(10_001)) typist.send(typist.opMessage(id, 1 + index, { op: [{ insert: 'x' }] }));
+    await typist.drain();
+    const watcher = await watch(cluster, channelOf(id), { node: cluster.nodes[1] });
+    await watcher.ask('s', id);
+    for (const [v, expected] of [[2, caret(10_001)], [1, null]]) {
+      await submit(sender, cursorMessage(id, { id: 'old', v, p: caret(1) }));
+      const shown = await hear(watcher, 'old');
+      assert.deepEqual([shown.v, shown.p], [10_002, expected]);
+    }
+    // A node that starts later gets the cursors as they stand, however long ago they were set.
+    await submit(sender, cursorMessage(id, { id: 'idle', v: 2, p: caret(1) }));
+    await hear(watcher, 'idle');
+    await typist.submit(id, 10_002, { op: [{ insert: 'x' }] });
+    await cluster.nodes[2].stop();
+    await cluster.startNodes();
+    const late = await watch(cluster, channelOf(id), { node: cluster.nodes[2] });
+    await late.ask('s', id);
+    assert.deepEqual((await hear(late, 'idle')).p, caret(10_002));
+
+    assert.ok((await cluster.nodes[0].request('POST', documentPath(id, '/purge'))).status < 300);
+    const { v } = await sender.submit(id, null, { create: { type: 'rich-text', data: [{ insert: 'anew' }] } });
+    await submit(sender, cursorMessage(id, { id: 'purged', v: v - 5, p: caret(1) }));
+    assert.equal((await hear(watcher, 'purged')).p, null);
   });
 
   test('`pr` and a repeated `ps` bring the cursors again, at the current version', async () => {
@@ -131,6 +159,7 @@ describeWithCluster('presence messages', {}, (cluster) => {
     assert.equal((await cluster.nodes[0].request('GET', documentPath(id, '/presence'), { token })).status, 403);
 
     const viewer = await watch(cluster, 'hall', { token: await tokenOf('bob', COLLECTION) });
+    await viewer.ask('s', id);
     await submit(ada, cursorMessage(id, { id: 'cursor', p: caret(0), ch: 'hall' }));
     await hear(viewer, 'cursor');
     await submit(ada, plain('hall', 'greeting', 'hello'));

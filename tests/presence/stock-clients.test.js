@@ -11,7 +11,7 @@ import { describeWithCluster } from '../support/cluster.js';
 import { COLLECTION } from '../support/node.js';
 import { Proxy } from '../support/proxy.js';
 import { Random } from '../support/random.js';
-import { openEditor } from '../support/session.js';
+import { LONG_TTL_MS, openEditor } from '../support/session.js';
 import { until } from '../support/wait.js';
 import { arrive, caret, join, sees, settlesOn, usersIn, whoIsIn } from './people.js';
 
@@ -157,6 +157,7 @@ describeWithCluster('presence with stock clients', {}, (cluster) => {
       ada.connection.on('receive', (request) => request.data.id === 'witness' && (request.data = null));
       ada.connection.send({ a: 'p', ch: ada.presence.channel, id: 'witness', p: 'old socket', pv: 0 });
       const watcher = await arrive(cluster, 'cy', { channel: ada.presence.channel, first: 2 });
+      await watcher.client.subscribe(id);
       bob.connection.on('receive', (request) => request.data.id === 'witness' && (request.data = null));
       await ada.show(caret(1));
       await sees(watcher, { ada: caret(1), witness: 'old socket' });
@@ -197,12 +198,13 @@ describeWithCluster('presence with stock clients', {}, (cluster) => {
     await call(bob.doc, 'submitOp', at(0, { insert: '1 ' }));
     await assertConverged([ada.doc, bob.doc], cluster.nodes);
     const { fence, session } = await editor.session.lock(ada.doc, 7);
+    const rows = await cluster.nodes[0].rows(id);
 
     const users = [
       { user: 'ada', clients: [{ id: ada.connection.id, presence: [{ id: 'cursor', p: { ...caret(7), user: 'mallory' } }] }] },
       { user: 'bob', clients: [bob.connection.id, bobAgain.connection.id].sort().map((client) => ({ id: client, presence: [] })) },
     ];
-    const expected = { v: 2, users, locks: [{ fence, holder: 'ada', session, index: 6, length: 4 }] };
+    const expected = { v: 2, users, locks: [{ fence, holder: 'ada', session, index: 6, length: 4, row_count: 1, rows: [rows[1].id] }] };
     for (const node of cluster.nodes) {
       await settlesOn(() => whoIsIn(node, id), expected);
       const socket = await cluster.socket({ node });
@@ -211,5 +213,20 @@ describeWithCluster('presence with stock clients', {}, (cluster) => {
     await call(bob.presence, 'unsubscribe');
     bobAgain.client.close();
     await settlesOn(() => usersIn(cluster.nodes[0], id), ['ada']);
+  });
+
+  test('`who` gives the first rows of a long lock, the last row, and the path of a lock in JSON', async () => {
+    const id = await cluster.createDocument('row\n'.repeat(40));
+    const [node] = cluster.nodes;
+    const socket = await cluster.socket({ rowlock: { ttl: LONG_TTL_MS } });
+    await socket.ask('lock', id, { v: 1, index: 0, length: 35 * 4 });
+    await socket.ask('lock', id, { v: 1, index: 40 * 4, length: 0 });
+    const ids = (await node.rows(id)).map((row) => row.id);
+    const { locks } = await whoIsIn(node, id);
+    assert.deepEqual(locks.map((lock) => [lock.row_count, lock.rows]), [[35, ids.slice(0, 32)], [1, [ids[40]]]]);
+
+    await socket.submit('tree', 0, { create: { type: 'json0', data: { list: [1] } } });
+    await socket.ask('lock', 'tree', { v: 1, path: ['list', 0] });
+    assert.deepEqual((await whoIsIn(node, 'tree')).locks.map(({ path, rows }) => [path, rows]), [[['list', 0], []]]);
   });
 });

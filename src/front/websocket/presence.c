@@ -18,6 +18,7 @@ static struct channel_subscription *find_subscription(struct connection *connect
 {
     struct connection_presence *presence = presence_of(connection);
     struct channel_subscription *subscription;
+    ASSERT(channel.data);
     TABLE_FIND(presence->subscriptions, channel, subscription);
     return subscription;
 }
@@ -85,6 +86,7 @@ static bool submit(struct connection *connection, const value *message, struct e
     if (!value_is_null(value_get(message, "p")))
         pack_value(&payload, value_get(message, "p"));
     update.statement.payload = buffer_bytes(&payload);
+    update.statement.cursor = selection_read(value_get(message, "p"));
     bool is_taken =
         payload.size > PRESENCE_MAX_BYTES
             ? FAIL(error, ERR_LIMIT_EXCEEDED, "a presence is larger than %zu bytes",

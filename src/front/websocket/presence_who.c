@@ -5,7 +5,7 @@ struct pending_who {
     struct node_read read;
     struct connection *connection;
     struct bytes document_key, echo;
-    struct snapshot snapshot;
+    struct holdings holdings;
     struct pending_who *prev, *next;
 };
 
@@ -19,13 +19,14 @@ static void free_who(struct pending_who *pending)
 {
     bytes_free(pending->document_key);
     bytes_free(pending->echo);
-    snapshot_free(&pending->snapshot);
+    holdings_free(&pending->holdings);
     free(pending);
 }
 
 void who_cancel(struct connection *connection)
 {
-    for (struct pending_who *pending; (pending = connection->presence->questions);) {
+    struct pending_who *pending, *next;
+    DL_FOREACH_SAFE (connection->presence->questions, pending, next) {
         node_read_cancel(connection->node, &pending->read);
         unlink_who(pending);
         free_who(pending);
@@ -35,7 +36,7 @@ void who_cancel(struct connection *connection)
 static void look(struct node_read *read, struct state *state)
 {
     struct pending_who *pending = CONTAINER_OF(read, struct pending_who, read);
-    snapshot_take(&pending->snapshot, state, pending->document_key, false, true);
+    holdings_take(&pending->holdings, state, pending->document_key);
 }
 
 static void on_done(struct node_read *read, const struct error *error)
@@ -48,7 +49,7 @@ static void on_done(struct node_read *read, const struct error *error)
     if (!client_is_ending(connection->client)) {
         struct message reply = reply_begin(connection);
         write_packed_echo(&reply.json, connection, pending->echo);
-        render_who(&reply.json, connection->node, pending->document_key, &pending->snapshot);
+        render_who(&reply.json, connection->node, pending->document_key, &pending->holdings);
         reply_end(connection, &reply);
     }
     free_who(pending);

@@ -22,8 +22,8 @@ static const char *const shapes[FRAME_TYPES] = {
     [FRAME_STATE_NEEDED] = "nnn", [FRAME_STATE_ASK] = "nn",
     [FRAME_STATE_PART] = "nnb",   [FRAME_BUSY] = "nn",
     [FRAME_FORWARD] = "nnnnb",    [FRAME_REPORT] = "nrnnnnnnnffnnbb",
-    [FRAME_REMOVED] = "",         [FRAME_PRESENCE] = "bbbbbbbcccc",
-    [FRAME_PRESENCE_ANEW] = "",
+    [FRAME_REMOVED] = "",         [FRAME_PRESENCE] = "bbbbbbbccccnn",
+    [FRAME_PRESENCE_ANEW] = "",   [FRAME_PRESENCE_ASK] = "bb",
 };
 
 struct claim {
