@@ -103,6 +103,7 @@ bool json_parse_msgpack(struct arena *arena, struct bytes input, unsigned max_de
 {
     struct adoption adoption = {arena, max_depth, error};
     if (!value_unpack_next(arena, &input, out) || input.size)
-        return REFUSE(&adoption, "expected one msgpack value, without extension types");
+        return REFUSE(&adoption,
+                      "expected one msgpack value within max-depth, without extension types");
     return adopt(&adoption, out, 0);
 }

@@ -8,12 +8,14 @@ import { describeWithCluster } from '../support/cluster.js';
 import editing from './conversations/editing.js';
 import messages from './conversations/messages.js';
 import presence from './conversations/presence.js';
+import queries from './conversations/queries.js';
 import queueing from './conversations/queueing.js';
 import reading from './conversations/reading.js';
+import { DIFFERENCES } from './differences.js';
 import { startShareDB } from './reference.js';
 import { Stage } from './stage.js';
 
-const CONVERSATIONS = { editing, queueing, reading, messages, presence };
+const CONVERSATIONS = { editing, queueing, reading, messages, presence, queries };
 const NEWEST = CLIENT_VERSIONS.at(-1);
 
 async function record(script, options) {
@@ -22,13 +24,19 @@ async function record(script, options) {
   return stage;
 }
 
-/** Only the subjects that differ, so that a failure is short. */
 function assertSameSteps(actual, expected, client) {
-  const differing = (steps, others) =>
-    steps.flatMap((step, index) =>
-      Object.keys(step).sort().filter((subject) => !isDeepStrictEqual(step[subject], others[index]?.[subject]))
-        .map((subject) => ({ client, step: index, subject, events: step[subject] })));
-  assert.deepEqual(differing(actual, expected), differing(expected, actual));
+  const list = (events = []) => events.map((event) => `\n    ${JSON.stringify(event)}`).join('');
+  const differences = expected.flatMap((step, index) =>
+    Object.keys({ ...step, ...actual[index] })
+      .filter((subject) => !isDeepStrictEqual(actual[index][subject], step[subject]))
+      .map((subject) => `\nstep ${index}, ${subject}\n  ShareDB:${list(step[subject])}\n  Rowlock:${list(actual[index][subject])}`));
+  assert.ok(!differences.length, `with client ${client}:${differences.join('')}`);
+}
+
+/** What is repeated for each type takes another old client in each, unless ALL_CLIENTS is set. */
+function clientsFor({ usesNoClient, kind }) {
+  if (usesNoClient) return [NEWEST];
+  return kind && !process.env.ALL_CLIENTS ? [kind.oldClient, NEWEST] : CLIENT_VERSIONS;
 }
 
 describeWithCluster('Rowlock in the place of ShareDB', {}, (cluster) => {
@@ -50,9 +58,22 @@ describeWithCluster('Rowlock in the place of ShareDB', {}, (cluster) => {
   for (const [subject, conversations] of Object.entries(CONVERSATIONS)) {
     describe(subject, { concurrency: 4 }, () => {
       for (const conversation of conversations) {
-        const versions = conversation.usesNoClient ? [NEWEST] : CLIENT_VERSIONS.filter((version) => version >= (conversation.since ?? 0));
-        it(conversation.name, () => Promise.all(versions.map((version) => compare(conversation, version))));
+        it(conversation.name, () => Promise.all(clientsFor(conversation).map((version) => compare(conversation, version))));
       }
     });
   }
+
+  describe('differences on purpose', { concurrency: 4 }, () => {
+    for (const { name, script, ...outcomes } of DIFFERENCES) {
+      const expect = (expected) => async (stage) => {
+        const observe = await script(stage);
+        await stage.settleUntil(() => isDeepStrictEqual(observe(), expected));
+        assert.deepEqual(observe(), expected);
+      };
+      it(name, async () => {
+        await record(expect(outcomes.sharedb), { urls: sharedb.urls });
+        await record(expect(outcomes.rowlock), { urls: rowlockUrls() });
+      });
+    }
+  });
 });

@@ -131,6 +131,6 @@ export class Stranger extends Party {
     this.#asked++;
     this.note(`after request ${this.#asked}`, 'asked', message);
     this.send({ c: this.stage.collection, ...message });
-    return this.stage.settle();
+    return this.stage.settleNews();
   }
 }

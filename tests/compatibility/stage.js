@@ -29,9 +29,8 @@ export class Stage {
 
   async play(script) {
     try {
-      const outcome = await within('the conversation to end', script(this));
+      await within('the conversation to end', script(this));
       await this.settle();
-      return outcome;
     } finally {
       for (const { wire } of this.#parties) wire.close();
     }
@@ -57,6 +56,12 @@ export class Stage {
   run = (...call) => {
     this.start(...call);
     return this.settle();
+  };
+
+  /** Like `run`, for a call that causes news. */
+  act = (...call) => {
+    this.start(...call);
+    return this.settleNews();
   };
 
   reconnect = async (party) => {
@@ -109,21 +114,21 @@ export class Stage {
     this.#step = {};
   }
 
-  /**
-   * For presence and live queries, whose news no read waits for. It goes on until as much has happened as
-   * did with ShareDB. Anything beyond that shows in this step or a later one.
-   */
-  settleNews = async () => {
-    const expected = Object.entries(this.expected[this.steps.length] ?? {});
-    const countEvents = (events = []) => events.filter(([kind]) => kind !== 'state').length;
-    const hasCome = async () => {
+  /** For presence and live queries, whose news no read waits for. It gives up quietly: the caller's comparison says more. */
+  settleUntil = async (condition) => {
+    const deadline = performance.now() + NEWS_PATIENCE_MS;
+    await until('news', async () => {
       await this.#exchange();
-      return expected.every(([subject, events]) => countEvents(this.#step[subject]) >= countEvents(events));
-    };
-    // The comparison says what is missing.
-    await until('news', hasCome, NEWS_PATIENCE_MS).catch(() => {});
-    await this.#exchange();
-    this.#endStep();
+      return condition() || performance.now() > deadline;
+    });
+    await this.settle();
+  };
+
+  /** Until as much has happened as did with ShareDB. Anything beyond that shows in this step or a later one. */
+  settleNews = () => {
+    const expected = Object.entries(this.expected[this.steps.length] ?? {});
+    const count = (events = []) => events.filter(([kind]) => kind !== 'state').length;
+    return this.settleUntil(() => expected.every(([subject, events]) => count(this.#step[subject]) >= count(events)));
   };
 
   /** The error codes that anyone has seen. */

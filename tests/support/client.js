@@ -69,7 +69,7 @@ export class Client {
   #online = Promise.resolve();
   #comeOnline;
 
-  /** `urls` are tried in turn; a function may give others each time. `ca` is trusted for wss. */
+  /** `urls` are tried in turn; a function may give others each time. `ca` is trusted for wss. `version` is one of CLIENT_VERSIONS. */
   constructor(urls, { ca, version, msgpack = false } = {}) {
     let attempts = 0;
     const pick = (list) => list[attempts++ % list.length];

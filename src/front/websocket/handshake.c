@@ -111,17 +111,28 @@ static void on_resumed(struct pending_write *pending, const struct result *resul
     answer(connection, result);
 }
 
+static bool check_protocol(const value *message, const char *name, struct error *error)
+{
+    const value *number = value_get(message, name);
+    return value_is_null(number) || value_is_count(number) ||
+           value_is(number, MSGPACK_OBJECT_FLOAT64) || value_is(number, MSGPACK_OBJECT_STR) ||
+           FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s must be a number", name);
+}
+
 bool handle_handshake(struct connection *connection, const value *message, struct error *error)
 {
     const value *id = value_get(message, "id"), *additions = value_get(message, "rowlock");
     const value *session = value_get(additions, "session"),
                 *secret = value_get(additions, "secret");
-    if (!session_read_ttl(additions, &connection->session.ttl_ms, error))
+    if (!check_protocol(message, "protocol", error) ||
+        !check_protocol(message, "protocolMinor", error) ||
+        !session_read_ttl(additions, &connection->session.ttl_ms, error))
         return false;
-    if (!value_is_null(id) && client_id_check(connection, value_bytes(id), error)) {
+    bool has_id = value_is(id, MSGPACK_OBJECT_STR) ? id->via.str.size > 0 : !value_is_null(id);
+    if (has_id && client_id_check(connection, value_bytes(id), error)) {
         bytes_free(connection->id);
         connection->id = bytes_clone(value_bytes(id));
-    } else if (!value_is_null(id) && error->code != ERR_FORBIDDEN) {
+    } else if (has_id && error->code != ERR_FORBIDDEN) {
         /* Whereas a client that has changed its user keeps the fresh id. */
         connection->is_from_another_epoch |= error->code == ERR_CLUSTER_RESTORED;
         return false;

@@ -138,13 +138,24 @@ static bool read_author(struct connection *connection, const value *message,
                         struct request *request, struct error *error)
 {
     const value *source = value_get(message, "src"), *sequence = value_get(message, "seq");
+    if (value_is_null(sequence))
+        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "an op must have a seq");
     if (!value_is_count(sequence))
-        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "seq must be a whole number");
-    request->is_resend = !value_is_null(source);
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "seq must be a whole number");
+    if (!value_is_null(source) && !value_is(source, MSGPACK_OBJECT_STR))
+        return FAIL(error, ERR_OT_OP_BADLY_FORMED, "src must be a string");
+    request->is_resend = value_bytes(source).size > 0;
     request->author.sequence = sequence->via.u64;
     request->author.source = request->is_resend ? value_bytes(source) : connection->id;
     return bytes_equal(request->author.source, connection->id) ||
            client_id_check(connection, request->author.source, error);
+}
+
+static bool check_body(const value *message, struct error *error)
+{
+    return value_get(message, "op") || !value_is_null(value_get(message, "create")) ||
+           !value_is_null(value_get(message, "del")) ||
+           FAIL(error, ERR_OT_OP_BADLY_FORMED, "one of op, create and del must be given");
 }
 
 bool handle_op(struct connection *connection, const value *message, struct error *error)
@@ -155,7 +166,7 @@ bool handle_op(struct connection *connection, const value *message, struct error
                            &request.document_key, error) ||
         !read_optional_count(value_get(message, "v"), "v", &request.version, error) ||
         (!value_is_null(fence) && !read_fence(fence, &request.fence, error)) ||
-        !read_author(connection, message, &request, error) ||
+        !read_author(connection, message, &request, error) || !check_body(message, error) ||
         !edit_request_read(&connection->client->front->scratch, message, &request, error) ||
         !node_admits(connection->node, &request, error))
         return false;

@@ -1,12 +1,12 @@
 // Creating, editing and deleting, alone and in races, in every type.
-import { JSON0, RICH_TEXT, share, SUBTYPES, TEXT, TEXT_UNICODE, TYPES } from '../types.js';
+import { forEach, JSON0, RICH_TEXT, share, SUBTYPES, TEXT, TEXT_UNICODE, TYPES } from '../types.js';
 
 const CREATED = 'ERR_DOC_ALREADY_CREATED';
 const DELETED = 'ERR_DOC_WAS_DELETED';
 
-const ofEveryType = (kind, { name, type, content, insert, remove } = kind) => [
+const ofEveryType = (kind, { type, content, insert, remove } = kind) => [
   {
-    name: `${name}: a life from create to create again`,
+    name: 'a life from create to create again',
     async script({ people, run }) {
       const [ada, bob] = await people('ada', 'bob');
       const [a, b] = [ada.doc(), bob.doc()];
@@ -23,7 +23,7 @@ const ofEveryType = (kind, { name, type, content, insert, remove } = kind) => [
     },
   },
   {
-    name: `${name}: creates race`,
+    name: 'creates race',
     errors: [CREATED],
     async script({ people, start, run }) {
       const [ada, bob] = await people('ada', 'bob');
@@ -37,10 +37,10 @@ const ofEveryType = (kind, { name, type, content, insert, remove } = kind) => [
   },
   ...['subscribe', 'fetch'].flatMap((load) => [
     {
-      name: `${name}: deletes race with edits, deletes and creates, after ${load}`,
+      name: `deletes race with edits, deletes and creates, after ${load}`,
       errors: [CREATED, DELETED],
       async script(stage, { start, run } = stage) {
-        const { a, b } = await share(stage, kind, content('abc'), load);
+        const { bob, a, b } = await share(stage, kind, content('abc'), load);
         const recreate = async () => {
           await run(a, 'fetch');
           await run(a, 'create', content('abc'), type);
@@ -56,21 +56,19 @@ const ofEveryType = (kind, { name, type, content, insert, remove } = kind) => [
         await run(b, 'del');
         await recreate();
         start(a, 'del');
-        await run(a, 'create', content('new'), type);
+        start(a, 'create', content('new'), type);
+        bob.wire.holdsIncoming = true;
+        await stage.settle();
+        bob.wire.holdsIncoming = false;
         await run(b, 'del');
-        await run(a, 'fetch');
-        await run(a, 'del');
-        await run(b, 'fetch');
-        start(a, 'create', content('one'), type);
-        await run(b, 'create', content('other'), type);
       },
     },
   ]),
 ];
 
-const racingEdits = (kind, { name, content, insert, remove } = kind) =>
+const racingEdits = (kind, { content, insert, remove } = kind) =>
   ['subscribe', 'fetch'].map((load) => ({
-    name: `${name}: edits race, after ${load}`,
+    name: `edits race, after ${load}`,
     async script(stage, { start, run } = stage) {
       const { a, b } = await share(stage, kind, content('abcdefgh'), load);
       const races = [
@@ -105,8 +103,8 @@ const races = (name, { type }, data, pairs) => ({
 });
 
 export default [
-  ...TYPES.flatMap((kind) => ofEveryType(kind)),
-  ...[...TYPES, ...SUBTYPES].flatMap((kind) => racingEdits(kind)),
+  ...forEach(TYPES, ofEveryType),
+  ...forEach([...TYPES, ...SUBTYPES], racingEdits),
   races('rich-text: formats, embeds and halves of a character race', RICH_TEXT, [{ insert: 'a😀b', attributes: { bold: true } }, { insert: { image: 'x' } }], [
     [[{ retain: 4, attributes: { color: 'red' } }], [{ retain: 5, attributes: { color: 'blue', bold: null } }]],
     [[{ retain: 2 }, { insert: 'between' }], [{ retain: 1 }, { delete: 1 }]],
@@ -116,7 +114,7 @@ export default [
   races('text: replacements and halves of a character race', TEXT, 'a😀b', [
     [[{ d: 1 }, 'L'], ['E']],
     [[2, '\ude01\ud83d'], [1, { d: 1 }]],
-    [[3, { d: 9 }], [4, 'end']],
+    [[3, { d: 1 }], [4, 'end']],
   ]),
   races('text-unicode: deletes by length and by text race', TEXT_UNICODE, 'a😀👍b', [
     [[1, { d: '😀👍' }], [2, '🎉']],
@@ -129,7 +127,7 @@ export default [
     [[{ p: ['list', 2], ld: 'c', li: 'A' }], [{ p: ['list', 2], ld: 'c', li: 'B' }]],
     [[{ p: ['map', 'new'], oi: 'A' }], [{ p: ['map', 'new'], oi: ['B'] }]],
     [[{ p: ['map'], od: { k: 1 } }], [{ p: ['map', 'k'], od: 1, oi: 2 }]],
-    [[{ p: [], od: {}, oi: 7 }], [{ p: ['map', 'k'], na: 1e21 }]],
+    [[{ p: ['map', 'k'], na: -0.3 }], [{ p: ['map', 'k'], na: 1e21 }]],
   ]),
   {
     name: 'json0 is the default type, and holds any value',

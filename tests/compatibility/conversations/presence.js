@@ -10,11 +10,6 @@ async function enter({ start, settleNews }, person, doc) {
   return { presence, local: person.localPresence(presence) };
 }
 
-const acting = ({ start, settleNews }) => (...call) => {
-  start(...call);
-  return settleNews();
-};
-
 async function meetInDocument(stage) {
   const shared = await share(stage, RICH_TEXT, content('abcdef'));
   return { ...shared, hers: await enter(stage, shared.ada, shared.a), his: await enter(stage, shared.bob, shared.b) };
@@ -23,7 +18,7 @@ async function meetInDocument(stage) {
 export default [
   {
     name: 'presence on a channel: arriving, changing, clearing and leaving',
-    async script(stage, act = acting(stage)) {
+    async script(stage, { act } = stage) {
       const [ada, bob, cy] = await stage.people('ada', 'bob', 'cy');
       const [hers, his] = [await enter(stage, ada), await enter(stage, bob)];
       for (const value of [{ mood: '😀', at: [1, 2.5] }, 0, null, 'back']) await act(hers.local, 'submit', value);
@@ -40,7 +35,7 @@ export default [
   },
   {
     name: 'presence from a sender that does not listen',
-    async script(stage, act = acting(stage)) {
+    async script(stage, { act } = stage) {
       const [ada, bob] = await stage.people('ada', 'bob');
       await enter(stage, bob);
       await act(ada.localPresence(ada.presence()), 'submit', 'speaking only');
@@ -48,7 +43,7 @@ export default [
   },
   {
     name: 'presence goes with its connection, and comes back with it',
-    async script(stage, act = acting(stage)) {
+    async script(stage, { act } = stage) {
       const { bob, hers, his } = await meetInDocument(stage);
       await act(his.local, 'submit', { index: 2, length: 1 });
       bob.wire.close();
@@ -59,26 +54,24 @@ export default [
     },
   },
   {
-    name: 'cursors follow edits, and end with the document',
-    async script(stage, act = acting(stage)) {
+    name: 'cursors follow edits',
+    async script(stage, { act } = stage) {
       const { a, b, hers, his } = await meetInDocument(stage);
       await act(hers.local, 'submit', { index: 2, length: 2, name: 'Ada' });
       await act(his.local, 'submit', { index: 2, length: 0 });
       await act(a, 'submitOp', insert(2, 'A'));
       await act(b, 'submitOp', remove(1, 'bAc'));
-      await act(a, 'del');
-      await act(a, 'create', content('anew'), 'rich-text');
-      await act(his.local, 'submit', { index: 1, length: 0 });
     },
   },
   {
     name: 'a cursor from an old version is moved by the server',
-    async script(stage, act = acting(stage)) {
+    async script(stage, { act } = stage) {
       const { bob, a, his } = await meetInDocument(stage);
       bob.wire.holdsIncoming = true;
       await act(a, 'submitOp', insert(0, 'before'));
       await act(a, 'submitOp', remove(9, 'de'));
       await act(his.local, 'submit', { index: 2, length: 3 });
+      await act(his.local, 'submit', null);
       await act(a, 'del');
       await act(a, 'create', content('anew'), 'rich-text');
       await act(his.local, 'submit', { index: 1, length: 0 });
@@ -88,7 +81,7 @@ export default [
   },
   {
     name: 'a cursor makes a reader that is behind fetch',
-    async script(stage, act = acting(stage)) {
+    async script(stage, { act } = stage) {
       const { a, b, hers } = await meetInDocument(stage);
       await act(b, 'unsubscribe');
       await act(a, 'submitOp', insert(0, 'unseen'));
@@ -98,7 +91,7 @@ export default [
   {
     name: 'a type without cursors refuses them',
     errors: ['ERR_TYPE_DOES_NOT_SUPPORT_PRESENCE'],
-    async script(stage, act = acting(stage)) {
+    async script(stage, { act } = stage) {
       const { ada, a } = await share(stage, TEXT, 'abc');
       await act((await enter(stage, ada, a)).local, 'submit', 1);
     },

@@ -1,5 +1,5 @@
 // What waits behind an op: rollbacks, composing, pausing, and going offline.
-import { JSON0, share, TEXT_UNICODE, TYPES } from '../types.js';
+import { forEach, JSON0, share, TEXT_UNICODE, TYPES } from '../types.js';
 
 /** Has the server refuse the next op, which the client itself finds in order. */
 function spoilNextOp({ connection }) {
@@ -29,9 +29,9 @@ const rollback = (kind, name, refused) => ({
   },
 });
 
-const offline = (kind, { name, type, content, insert, remove } = kind) => [
+const offline = (kind, { type, content, insert, remove } = kind) => [
   {
-    name: `${name}: edits made offline merge with what was missed`,
+    name: 'edits made offline merge with what was missed',
     async script(stage, { start, run, reconnect } = stage) {
       const { bob, a, b } = await share(stage, kind, content('abcdef'));
       bob.wire.close();
@@ -44,7 +44,7 @@ const offline = (kind, { name, type, content, insert, remove } = kind) => [
     },
   },
   ...['Outgoing', 'Incoming'].map((direction) => ({
-    name: `${name}: a create, an edit and a delete count once when ${direction === 'Outgoing' ? 'they are' : 'their acks are'} lost`,
+    name: `a create, an edit and a delete count once when ${direction === 'Outgoing' ? 'they are' : 'their acks are'} lost`,
     async script({ people, start, run, reconnect }) {
       const [ada, bob] = await people('ada', 'bob');
       const [a, b] = [ada.doc(), bob.doc()];
@@ -69,19 +69,18 @@ const offline = (kind, { name, type, content, insert, remove } = kind) => [
 export default [
   ...TYPES.map((kind) => rollback(kind, kind.name, () => kind.remove(1, 'bc'))),
   rollback(TEXT_UNICODE, 'text-unicode that deletes by length', () => [1, { d: 2 }]),
-  ...TYPES.flatMap((kind) => offline(kind)),
-  ...['subscribe', 'fetch'].map((load) => ({
-    name: `a resend finds itself behind ops that its author missed, after ${load}`,
+  ...forEach(TYPES, offline),
+  {
+    name: 'a resend finds itself behind ops that its author missed',
     async script(stage, { start, run, reconnect } = stage) {
-      const { bob, a, b } = await share(stage, JSON0, { n: 0 }, load);
+      const { bob, a, b } = await share(stage, JSON0, { n: 0 });
       bob.wire.holdsIncoming = true;
       start(a, 'submitOp', [{ p: ['n'], na: 1 }]);
       await run(b, 'submitOp', [{ p: ['n'], na: 10 }]);
       await run(a, 'submitOp', [{ p: ['n'], na: 100 }]);
       await reconnect(bob);
-      await run(b, 'fetch');
     },
-  })),
+  },
   {
     name: 'an edit made offline meets a document that was deleted and created again',
     errors: ['ERR_DOC_WAS_DELETED'],

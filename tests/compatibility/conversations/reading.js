@@ -1,6 +1,6 @@
 // Fetching, subscribing, past snapshots, and ping.
 import { clockToPass } from '../../support/wait.js';
-import { JSON0, share, TYPES } from '../types.js';
+import { forEach, JSON0, share, TYPES } from '../types.js';
 
 const ADD_ONE = () => [{ p: [], na: 1 }];
 
@@ -84,8 +84,8 @@ export default [
       await reconnect(bob);
     },
   },
-  ...TYPES.map(({ name, type, content, insert, remove }) => ({
-    name: `${name}: snapshots by version`,
+  ...forEach(TYPES, ({ type, content, insert, remove }) => [{
+    name: 'snapshots by version',
     async script({ people, start, run }) {
       const [ada, bob] = await people('ada', 'bob');
       const a = ada.doc();
@@ -100,7 +100,7 @@ export default [
       await run(a, 'del');
       for (const version of [6, 7, null]) bob.askForSnapshot('fetchSnapshot', 'doc', version);
     },
-  })),
+  }]),
   {
     name: 'snapshots by time',
     async script({ people, run }) {
