@@ -119,8 +119,9 @@ static bool diff_inside(struct diffing *diffing, struct step step, struct bytes 
                         struct bytes new)
 {
     size_t size = old.size + new.size, path_size = diffing->path.size;
-    if (tokens_first(old) != tokens_first(new) || tokens_are_scalar(old) || is_rich_text(old) ||
-        is_rich_text(new) || size > diffing->reading_left_bytes)
+    if (!old.size || !new.size || tokens_first(old) != tokens_first(new) ||
+        tokens_are_scalar(old) || is_rich_text(old) || is_rich_text(new) ||
+        size > diffing->reading_left_bytes)
         return false;
     diffing->reading_left_bytes -= size;
     struct mark mark = {diffing->edits.size, diffing->edit_count, size + EXTRA_BYTES};

@@ -54,7 +54,7 @@ function refuseListedTargets(document, component) {
     target = target[step];
   }
   if (t === 'rich-text') refuseListedRichText(target);
-  else if (t || 'si' in component || 'sd' in component) refuseUnless(typeof target === 'string' && (t || isCount(p.at(-1))), 'no string');
+  else if (t || 'si' in component || 'sd' in component) refuseUnless(typeof target === 'string' && (t || p.at(-1) >= 0), 'no string');
   else if (na !== undefined) refuseUnless(typeof target !== 'number' || Number.isFinite(target + na), 'an overflow');
   else if (p.length && Array.isArray(target)) {
     refuseUnless(isIndex(p.at(-1)) && !(component.lm < 0), 'a bad index');
@@ -73,7 +73,7 @@ type.apply = (document, op) =>
 // And this, on each component that it gives.
 const packageAppend = type.append;
 type.append = (op, component) => {
-  refuseUnless(component.p.every((step) => typeof step === 'string' || isWhole(step)), 'a key shifted as an index');
+  refuseUnless(component.p.every((step) => typeof step === 'string' || Number.isInteger(step)), 'a key shifted as an index');
   packageAppend(op, component);
   refuseUnless(Number.isFinite(op.at(-1)?.na ?? 0), 'an overflow');
 };
