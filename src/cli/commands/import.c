@@ -42,6 +42,7 @@ static enum exit_status run(const struct invocation *invocation)
     import_documents(&catalog, upload, &report);
     if (upload)
         upload_close(upload);
+    progress_end();
     enum exit_status status = report_print(&report, wants_json(invocation));
     report_free(&report);
     catalog_close(&catalog);

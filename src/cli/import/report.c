@@ -6,7 +6,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/progress.h"
 #include "state/keys.h"
 
 static const struct {
@@ -150,7 +149,6 @@ enum exit_status report_print(const struct import_report *report, bool as_json)
     VECTOR_EACH (finding, report->findings)
         counts[finding->kind]++;
     bool is_complete = !counts[FINDING_SKIPPED] && !counts[FINDING_PARTIAL];
-    progress_end();
     if (as_json)
         print_as_json(report, is_complete, &out);
     else
