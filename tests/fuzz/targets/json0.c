@@ -81,7 +81,7 @@ static bool commit(struct arena *arena, struct rope *rope, struct delta *op,
 /* With copies, the document is a list of them. */
 static value repeat(struct arena *arena, value document, uint64_t copies)
 {
-    copies = MIN(copies, MAX_COPIED_BYTES / (3 * canonical_of(arena, document).size));
+    copies = MIN(copies, MAX_COPIED_BYTES / (1 + 3 * canonical_of(arena, document).size));
     value *items = arena_allocate(arena, copies * sizeof *items);
     for (size_t i = 0; i < copies; i++)
         items[i] = document;
