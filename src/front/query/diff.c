@@ -54,13 +54,16 @@ static void choose_who_stays(struct old_list list, const size_t *origins, size_t
     free(ends);
 }
 
+static bool extends(const struct diff_step *step, enum diff_action action, size_t from, size_t to)
+{
+    return step->action == action && action != DIFF_MOVE &&
+           (action == DIFF_REMOVE ? step->from == from : step->to + step->count == to);
+}
+
 static void add_step(diff_steps *out, enum diff_action action, size_t from, size_t to)
 {
-    struct diff_step *last = out->count ? &VECTOR_LAST(*out) : NULL;
-    if (last && last->action == action &&
-        (action == DIFF_REMOVE ? last->from == from
-                               : action == DIFF_INSERT && last->to + last->count == to))
-        last->count++;
+    if (out->count && extends(&VECTOR_LAST(*out), action, from, to))
+        VECTOR_LAST(*out).count++;
     else
         VECTOR_PUSH(*out, (struct diff_step){action, from, to, 1});
 }

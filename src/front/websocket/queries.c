@@ -291,8 +291,11 @@ void queries_close(struct connection *connection)
 void queries_free(struct connection *connection)
 {
     queries_close(connection);
-    while (connection->queries && connection->queries->list)
-        end_query(connection->queries->list);
+    struct connection_query *query = connection->queries ? connection->queries->list : NULL;
+    for (struct connection_query *next; query; query = next) {
+        next = query->next;
+        end_query(query);
+    }
     free(connection->queries);
     connection->queries = NULL;
 }
