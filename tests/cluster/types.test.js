@@ -4,20 +4,13 @@ import { describe, it } from 'node:test';
 
 import { assertConverged, call, CLIENT_VERSIONS, clientFor, clientLibrary, contentOf } from '../support/client.js';
 import { describeWithCluster } from '../support/cluster.js';
-import { after, Json0Keyboard, RichTextKeyboard, TextKeyboard, UnicodeKeyboard } from '../support/keyboards.js';
+import { after, KEYBOARDS } from '../support/keyboards.js';
 import { Random } from '../support/random.js';
 import { Session } from '../support/session.js';
 import { Typists } from '../support/typists.js';
 import { until } from '../support/wait.js';
 
 const FAILOVERS = Number(process.env.FAILOVERS ?? 2);
-
-const KEYBOARDS = {
-  'rich-text': () => new RichTextKeyboard({ splitsPairs: true }),
-  text: () => new TextKeyboard({ splitsPairs: true }),
-  'text-unicode': () => new UnicodeKeyboard(),
-  json0: () => new Json0Keyboard(),
-};
 
 /** Every version that `nf` gives must be what the npm package makes of the ops. */
 async function assertHistoryReplays(cluster, id, snapshot) {

@@ -14,6 +14,15 @@ const errorsOf = (...requests) => async (stage) => {
   return () => stage.errorCodes;
 };
 
+/** What Bob hears when Ada submits `op`. */
+const relayOf = (kind, op) => async (stage) => {
+  const { a, b } = await share(stage, kind, kind.content('abc'));
+  const heard = [];
+  b.on('op', (relayed) => heard.push(relayed));
+  await stage.run(a, 'submitOp', op);
+  return () => heard;
+};
+
 /** Returns once Ada sees Bob's presence. */
 async function showBobToAda({ run, settleUntil }, { ada, bob, a, b }, { listens }) {
   const [hers, his] = [ada.presence(a), bob.presence(b)];
@@ -99,13 +108,13 @@ export const DIFFERENCES = [
     name: 'a delete past the end of a text reaches others as one that stops there',
     sharedb: [[1, { d: 9 }]],
     rowlock: [[1, { d: 2 }]],
-    async script(stage) {
-      const { a, b } = await share(stage, TEXT, 'abc');
-      const heard = [];
-      b.on('op', (op) => heard.push(op));
-      await stage.run(a, 'submitOp', [1, { d: 9 }]);
-      return () => heard;
-    },
+    script: relayOf(TEXT, [1, { d: 9 }]),
+  },
+  {
+    name: 'a rich-text op reaches others in one form',
+    sharedb: [[{ insert: 'x' }]],
+    rowlock: [{ ops: [{ insert: 'x' }] }],
+    script: relayOf(RICH_TEXT, [{ insert: 'x' }]),
   },
   {
     name: 'an op that would corrupt the document is refused',

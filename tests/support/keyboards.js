@@ -56,22 +56,22 @@ class Keyboard {
 export class RichTextKeyboard extends Keyboard {
   empty = { ops: [] };
   textOf = textOf;
-  insert = (before, text) => at(before.length, { insert: text });
-  remove = (before, { length }) => at(before.length, { delete: length });
-  format = (before, { length }, random) => at(before.length, { retain: length, attributes: random.pick(FORMATS) });
+  insert = (before, text) => ({ ops: at(before.length, { insert: text }) });
+  remove = (before, { length }) => ({ ops: at(before.length, { delete: length }) });
+  format = (before, { length }, random) => ({ ops: at(before.length, { retain: length, attributes: random.pick(FORMATS) }) });
 }
 
 /** An op of a plain text type. A skip of 0 would be refused. */
 export const after = (count, ...components) => (count ? [count, ...components] : components);
 
-export class TextKeyboard extends Keyboard {
+class TextKeyboard extends Keyboard {
   empty = '';
   textOf = String;
   insert = (before, text) => after(before.length, text);
   remove = (before, { length }) => after(before.length, { d: length });
 }
 
-export class UnicodeKeyboard extends TextKeyboard {
+class UnicodeKeyboard extends TextKeyboard {
   insert = (before, text) => after([...before].length, text);
   remove = (before, text, random) => after([...before].length, { d: random.oneIn(2) ? text : [...text].length });
 }
@@ -84,11 +84,11 @@ class Text0Keyboard extends TextKeyboard {
 const CARD_FIELDS = {
   title: { Keys: Text0Keyboard, component: (p, [{ p: offset, i, d }]) => ({ p: [...p, offset], ...(i ? { si: i } : { sd: d }) }) },
   note: { Keys: Text0Keyboard, component: (p, o) => ({ p, t: 'text0', o }) },
-  body: { Keys: RichTextKeyboard, component: (p, ops) => ({ p, t: 'rich-text', o: { ops } }) },
+  body: { Keys: RichTextKeyboard, component: (p, o) => ({ p, t: 'rich-text', o }) },
 };
 
 /** A list of cards that are added, moved, removed and typed in. Each op also counts itself. */
-export class Json0Keyboard {
+class Json0Keyboard {
   empty = { count: 0, cards: [], labels: {} };
   #opCount = 0;
   /** For each card that nobody has removed, a keyboard for each field. */
@@ -129,3 +129,11 @@ export class Json0Keyboard {
     }
   }
 }
+
+/** Makes one for each type. */
+export const KEYBOARDS = {
+  'rich-text': () => new RichTextKeyboard({ splitsPairs: true }),
+  text: () => new TextKeyboard({ splitsPairs: true }),
+  'text-unicode': () => new UnicodeKeyboard(),
+  json0: () => new Json0Keyboard(),
+};

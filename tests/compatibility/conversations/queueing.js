@@ -1,4 +1,9 @@
 // What waits behind an op: rollbacks, composing, pausing, and going offline.
+import assert from 'node:assert/strict';
+
+import { contentOf } from '../../support/client.js';
+import { KEYBOARDS } from '../../support/keyboards.js';
+import { Random } from '../../support/random.js';
 import { forEach, JSON0, share, TEXT_UNICODE, TYPES } from '../types.js';
 
 /** Has the server refuse the next op, which the client itself finds in order. */
@@ -66,7 +71,26 @@ const offline = (kind, { type, content, insert, remove } = kind) => [
   })),
 ];
 
+const RANDOM_ROUNDS = Number(process.env.ROUNDS ?? 15);
+
+const typingAtRandom = (kind) => [{
+  name: 'two type at random, while their messages are held up and lost',
+  async script(stage, { start, settle, reconnect } = stage) {
+    const [random, keyboard] = [new Random(1), KEYBOARDS[kind.type]()];
+    const { ada, bob, a, b } = await share(stage, kind, structuredClone(keyboard.empty));
+    for (let round = 0; round < RANDOM_ROUNDS; round++) {
+      for (const doc of [a, b]) for (let keys = random.below(4); keys > 0; keys--) start(doc, 'submitOp', keyboard.randomOp(doc.data, random));
+      for (const { wire } of [ada, bob]) Object.assign(wire, { holdsOutgoing: random.oneIn(3), holdsIncoming: random.oneIn(3) });
+      await (random.oneIn(8) ? reconnect(random.pick([ada, bob])) : settle());
+    }
+    for (const person of [ada, bob]) await reconnect(person);
+    assert.deepEqual(contentOf(a.type.uri, a.data), contentOf(b.type.uri, b.data));
+    keyboard.assertComplete(a.data);
+  },
+}];
+
 export default [
+  ...forEach(TYPES, typingAtRandom),
   ...TYPES.map((kind) => rollback(kind, kind.name, () => kind.remove(1, 'bc'))),
   rollback(TEXT_UNICODE, 'text-unicode that deletes by length', () => [1, { d: 2 }]),
   ...forEach(TYPES, offline),
