@@ -21,6 +21,7 @@ export class Stage {
   #step = {};
   #latest = new Map();
   #parties = [];
+  #patienceMs = NEWS_PATIENCE_MS;
 
   /** `expected` are the steps that ShareDB gave. */
   constructor({ urls, version = 7, msgpack = false, expected = [] }) {
@@ -116,11 +117,13 @@ export class Stage {
 
   /** For presence and live queries, whose news no read waits for. It gives up quietly: the caller's comparison says more. */
   settleUntil = async (condition) => {
-    const deadline = performance.now() + NEWS_PATIENCE_MS;
+    const deadline = performance.now() + this.#patienceMs;
     await until('news', async () => {
       await this.#exchange();
       return condition() || performance.now() > deadline;
     });
+    // The conversation has failed already.
+    if (!condition()) this.#patienceMs = 0;
     await this.settle();
   };
 
