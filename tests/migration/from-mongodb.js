@@ -92,7 +92,10 @@ async function assertSameHistory(old, moved, database, { collection, id }) {
   for (let v = 0; v <= last; v++) {
     assert.deepEqual(await atVersion(moved, collection, id, v), await atVersion(old, collection, id, v), `${collection}/${id} at ${v}`);
   }
-  for (const time of await database.collection(`o_${collection}`).distinct('m.ts', { d: id })) {
+  // Past its last op's time, ShareDB answers with the latest version, even if earlier ops are stamped later.
+  const { _m: { mtime } } = await database.collection(collection).findOne({ _id: id });
+  const times = await database.collection(`o_${collection}`).distinct('m.ts', { d: id });
+  for (const time of times.filter((each) => each <= mtime)) {
     assert.deepEqual(await atTime(moved, collection, id, time), await atTime(old, collection, id, time), `${collection}/${id} at ${time} ms`);
   }
   return last;
