@@ -23,8 +23,8 @@ async function exercise(options, history) {
   const generator = new Generator(history, random.fork());
   const finishers = [];
   try {
-    for (const name of options.workloads) finishers.push(await WORKLOADS[name].start({ cluster, generator, history: history.of(name) }));
-    await nemesis.run(options);
+    for (const name of options.workloads) finishers.push(await WORKLOADS[name].start({ cluster, generator, history: history.of(name), random: random.fork() }));
+    await nemesis.run(options, () => generator.healed());
     await generator.stop();
     for (const finish of finishers) await finish();
     await cluster.compareReplicas();

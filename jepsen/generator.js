@@ -8,6 +8,7 @@ const MAX_PAUSE_MS = 60;
 export class Generator {
   #isRunning = true;
   #loops = [];
+  #observers = [];
   #history;
   #random;
 
@@ -32,9 +33,40 @@ export class Generator {
     }
   }
 
+  /** After each healing, the next faults wait for `observe()`. */
+  afterHealing(observe) {
+    this.#observers.push(observe);
+  }
+
+  healed() {
+    return Promise.all(this.#observers.map((observe) => observe()));
+  }
+
   stop() {
     this.#isRunning = false;
     return within('the clients to finish their operations', Promise.all(this.#loops));
+  }
+}
+
+/** Lets a workload bring its processes to rest, to look at what they have come to. */
+export class Rest {
+  #over = null;
+  #steps = new Set();
+
+  /** Wraps the step of a process. */
+  between(step) {
+    return async (random) => {
+      while (this.#over) await this.#over;
+      const running = step(random);
+      this.#steps.add(running);
+      await running.finally(() => this.#steps.delete(running));
+    };
+  }
+
+  during(look) {
+    const looked = Promise.allSettled(this.#steps).then(look);
+    this.#over = Promise.allSettled([looked]).then(() => (this.#over = null));
+    return looked;
   }
 }
 

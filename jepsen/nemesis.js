@@ -23,7 +23,7 @@ export class Nemesis {
     this.#random = random;
   }
 
-  async run({ faults, overlap, time }) {
+  async run({ faults, overlap, time }, afterHealing) {
     const deadline = this.#history.now() + time * 1000;
     const untried = new Set(faults);
     await this.#wait(faults.length ? QUIET_MS : [time * 1000, time * 1000]);
@@ -32,6 +32,7 @@ export class Nemesis {
       for (const name of names) untried.delete(name);
       await this.#disturb(names);
       await this.#recover();
+      await afterHealing();
       await this.#wait(QUIET_MS);
     }
   }

@@ -10,32 +10,38 @@ const ATTEMPTS = 4;
 
 export const PLANTED_BUGS = {
   // With many small segments the nodes would notice the loss, and refuse to start.
-  SKIP_SYNC: { check: 'register: linearizable', workloads: ['register'], faults: ['power-loss'], time: 10, retention: '64MiB' },
-  ACK_BEFORE_COMMIT: { check: 'register: linearizable', workloads: ['register'], faults: ['partition-majority'], time: 12 },
-  READ_UNCONFIRMED: { check: 'rare-writes: linearizable', workloads: ['rare-writes'], faults: ['stale-leader'], time: 20 },
-  NO_RESEND_DETECTION: { check: 'edits: exactly once', workloads: ['edits'], faults: ['disconnect'], time: 3 },
-  FENCE_UNCHECKED: { check: 'fencing: guarded row', workloads: ['fencing'], faults: [], time: 4 },
-  LOCKS_UNCHECKED: { check: 'fencing: guarded row', workloads: ['fencing'], faults: [], time: 3 },
-  WRONG_TIE_BREAK: { check: 'edits: convergence', workloads: ['edits'], faults: [], time: 3 },
+  SKIP_SYNC: { checks: ['register: linearizable'], faults: ['power-loss'], time: 10, retention: '64MiB' },
+  ACK_BEFORE_COMMIT: { checks: ['register: linearizable'], faults: ['partition-majority'], time: 12 },
+  READ_UNCONFIRMED: { checks: ['rare-writes: linearizable'], faults: ['stale-leader'], time: 20 },
+  NO_RESEND_DETECTION: { checks: ['edits: exactly once', 'json0: exactly once'], faults: ['disconnect'], time: 3 },
+  FENCE_UNCHECKED: { checks: ['fencing: guarded row', 'json0: guarded path'], faults: [], time: 4 },
+  LOCKS_UNCHECKED: { checks: ['fencing: guarded row', 'json0: guarded path'], faults: [], time: 3 },
+  WRONG_TIE_BREAK: { checks: ['edits: convergence'], faults: [], time: 3 },
 };
 
-/** Returns the failed check, or nothing. Only the check that is meant to catch the bug counts. */
+/** Returns the checks that failed, of those that are meant to catch the bug. */
 async function hunt(bug, options) {
-  const { check, ...recipe } = PLANTED_BUGS[bug];
-  for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+  const { checks: meant, ...recipe } = PLANTED_BUGS[bug];
+  const caught = new Map();
+  for (let attempt = 1; attempt <= ATTEMPTS && caught.size < meant.length; attempt++) {
+    const wanted = meant.filter((name) => !caught.has(name));
+    const workloads = wanted.map((name) => name.split(':')[0]);
     const out = join(options.out, `${bug}-${attempt}`);
-    const { checks } = await runInSandbox({ ...options, ...recipe, bug, out, seed: `${options.seed}-${attempt}` });
-    const failed = checks.find(({ name, verdict }) => name === check && verdict === 'invalid');
-    if (failed) return { ...failed, out };
+    const { checks } = await runInSandbox({ ...options, ...recipe, workloads, bug, out, seed: `${options.seed}-${attempt}` });
+    for (const check of checks) if (wanted.includes(check.name) && check.verdict === 'invalid') caught.set(check.name, { ...check, out });
   }
+  return caught;
 }
 
 export async function catchPlantedBugs(options) {
   let isEachCaught = true;
   for (const bug of options.planted) {
-    const failed = await hunt(bug, options);
-    console.log(failed ? `caught ${bug} by '${failed.name}': ${failed.problems[0]}\n  ${failed.out}/report.html` : `MISSED ${bug}, in ${ATTEMPTS} runs`);
-    isEachCaught &&= Boolean(failed);
+    const caught = await hunt(bug, options);
+    for (const name of PLANTED_BUGS[bug].checks) {
+      const failed = caught.get(name);
+      console.log(failed ? `caught ${bug} by '${name}': ${failed.problems[0]}\n  ${failed.out}/report.html` : `MISSED ${bug} by '${name}', in ${ATTEMPTS} runs`);
+      isEachCaught &&= Boolean(failed);
+    }
   }
   return isEachCaught;
 }

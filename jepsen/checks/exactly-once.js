@@ -12,14 +12,14 @@ function faultOf(count, ops = []) {
   return deletions.includes('ok') && 'was deleted, but is there';
 }
 
-export function checkExactlyOnce(history) {
+export function checkExactlyOnce(history, tokenPattern = /[^;]+(?=;)/g) {
   const edits = byKey(history.ops.filter(({ f }) => f === 'insert' || f === 'delete'));
   const copies = byKey(notesOf(history, 'copy').filter(({ node }) => node));
   const problems = new Set();
   for (const [key, ofKey] of copies) {
     const opsByToken = groupBy(edits.get(key) ?? [], ({ value }) => value);
     for (const { text } of ofKey) {
-      const found = groupBy(text.match(/[^;]+(?=;)/g) ?? [], (token) => token);
+      const found = groupBy(text.match(tokenPattern) ?? [], (token) => token);
       for (const token of new Set([...opsByToken.keys(), ...found.keys()])) {
         const fault = faultOf(found.get(token)?.length ?? 0, opsByToken.get(token));
         if (fault) problems.add(`${key}: ${token} ${fault}`);

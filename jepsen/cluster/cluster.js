@@ -55,6 +55,14 @@ export class Cluster {
     return client;
   }
 
+  /** Closes that user's client for good. */
+  dismiss(user) {
+    const client = this.clients.get(user);
+    this.clients.delete(user);
+    for (const { message } of client.errors) this.#history.note('client-error', { process: user, message });
+    client.close();
+  }
+
   /** Has the members verify their files and compare them. */
   async compareReplicas() {
     const environment = { ROWLOCK_URL: this.nodes.map(({ api }) => api.url).join(), ROWLOCK_TOKEN: this.token };
@@ -67,10 +75,7 @@ export class Cluster {
 
   /** Stops the nodes in good order, so that leaks are reported, and notes what clients and logs hold. */
   async stop() {
-    for (const [user, client] of this.clients) {
-      for (const { message } of client.errors) this.#history.note('client-error', { process: user, message });
-      client.close();
-    }
+    for (const user of this.clients.keys()) this.dismiss(user);
     await Promise.all(this.nodes.map(async (node) => {
       node.signal('SIGCONT');
       await node.takeDown('SIGTERM').catch((error) => this.#history.note('exit', { node: node.name, status: 'no status', lastWords: error.message }));

@@ -10,7 +10,7 @@ export const disconnect = {
       detail: users.join(' '),
       heal() {
         for (const client of clients) {
-          client.connection.socket.reconnect();
+          if ([...cluster.clients.values()].includes(client)) client.connection.socket.reconnect();
           client.losesIncoming = null;
         }
       },

@@ -13,6 +13,11 @@ const RETRY_MS = 100;
 // One editor creates each document: a stock client that loses that race blames a later op for it.
 const creators = new Map();
 
+const sortKeys = (name, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value);
+
+/** Equal documents give equal strings. */
+const spell = (data) => (data.ops ? textOf(data) : JSON.stringify(data, sortKeys));
+
 /** An error from the server always means a refusal, and has a code. A time-out has none. */
 export const asRefusal = (error) => Promise.reject(error.code ? new Refusal(error) : error);
 
@@ -21,6 +26,9 @@ export function answered(op) {
   if (op.type === 'info') throw new Error(`${op.f} of ${op.key}: ${op.error}`);
   return op;
 }
+
+/** For `Editor.insert` into rich text. */
+export const tokenAt = (index) => (token) => at(index, { insert: `${token};` });
 
 export class Editor {
   /** The last ack that this client got. */
@@ -48,8 +56,8 @@ export class Editor {
     }
   }
 
-  /** Subscribes, and creates the document with `text` if it is the first to come. */
-  async open(key, text) {
+  /** Subscribes, and creates the document if it is the first to come: rich text of a string, else json0. */
+  async open(key, content) {
     if (!this.#open.has(key)) {
       if (this.#open.size === DOCUMENTS_KEPT) this.#leave(this.#open.keys().next().value);
       const entry = { stream: [] };
@@ -58,9 +66,10 @@ export class Editor {
     }
     const doc = await this.#open.get(key).subscribed;
     if (!creators.has(key)) creators.set(key, this);
+    const creation = typeof content === 'string' ? [[{ insert: content }], 'rich-text'] : [structuredClone(content), 'json0'];
     await until(`${key} to exist`, async () => {
       // After a refusal, the client has no version until it has fetched the document anew.
-      if (creators.get(key) === this && doc.version === 0) await call(doc, 'create', [{ insert: text }], 'rich-text').catch(() => sleep(RETRY_MS));
+      if (creators.get(key) === this && doc.version === 0) await call(doc, 'create', ...creation).catch(() => sleep(RETRY_MS));
       return doc.type;
     });
     return doc;
@@ -69,7 +78,7 @@ export class Editor {
   #leave(key) {
     const doc = this.client.get(key);
     this.#history.note('stream', { process: this.name, key, messages: this.#open.get(key).stream });
-    if (doc.type && !doc.hasWritePending()) this.#history.note('copy', { client: this.name, key, v: doc.version, text: textOf(doc.data) });
+    if (doc.type && !doc.hasWritePending()) this.#history.note('copy', { client: this.name, key, v: doc.version, text: spell(doc.data) });
     this.#open.delete(key);
     doc.destroy();
   }
@@ -84,10 +93,10 @@ export class Editor {
     }
   }
 
-  /** Inserts a token that is like no other, with a semicolon after it. */
-  insert(doc, index, fields, outcome) {
+  /** Inserts a token that is like no other, by the op that `opFor` makes of it. */
+  insert(doc, opFor, fields, outcome) {
     const value = `${this.name}.${++this.#tokenCount}`;
-    return this.submit(doc, at(index, { insert: `${value};` }), { f: 'insert', value, ...fields }, outcome);
+    return this.submit(doc, opFor(value), { f: 'insert', value, ...fields }, outcome);
   }
 
   /** `outcome` may give the operation a result, or refuse it after all. */
@@ -103,7 +112,7 @@ export async function noteFinalCopies({ cluster, history }, keys, editors) {
   for (const key of keys) {
     await Promise.all(cluster.nodes.map(async ({ name, api }) => {
       const [snapshot] = await until(`${name} to serve ${key}`, () => api.read(key).then((found) => [found], () => null));
-      history.note('copy', { node: name, key, v: snapshot?.v ?? 0, text: snapshot ? textOf(snapshot.data) : '' });
+      history.note('copy', { node: name, key, v: snapshot?.v ?? 0, text: snapshot ? spell(snapshot.data) : '' });
       versions.set(key, snapshot?.v ?? 0);
     }));
   }

@@ -10,26 +10,25 @@ import { checkSessionsLast } from '../checks/sessions.js';
 import { checkStreams } from '../checks/streams.js';
 import { Keys } from '../generator.js';
 import { Refusal } from '../history.js';
-import { Editor, noteFinalCopies } from './editor.js';
-import { Holder } from './holder.js';
+import { Editor, noteFinalCopies, tokenAt } from './editor.js';
+import { FIRST_ROW, Holder } from './holder.js';
 
 const TURNS_PER_KEY = 500;
 const TTL_MS = 500;
 const MAX_THOUGHT_MS = 40;
 // Writes go between the two semicolons, where they cannot pass for a row before or after.
-const TEXT = ';;\nanother row';
-const INSIDE_THE_ROW = 1;
+const ROW = { content: ';;\nanother row', target: () => FIRST_ROW, insertion: () => tokenAt(1) };
 
-/** Returns what writes a token into the row, under a fence or without one. */
-function writerFor(editor) {
+/** Returns what writes a token into the place, under a fence or without one. */
+function writerFor(editor, place) {
   let currentFence;
   editor.client.connection.on('send', (message) => {
     if (message.a === 'op' && message.op) message.fence = currentFence;
   });
   return async (key, fence) => {
-    const doc = await editor.open(key, TEXT);
+    const doc = await editor.open(key, place.content);
     currentFence = fence;
-    return editor.insert(doc, INSIDE_THE_ROW, { fence }, () => {
+    return editor.insert(doc, place.insertion(doc), { fence, isGuarded: true }, () => {
       const { refused, v } = editor.lastAck;
       if (refused) throw new Refusal(refused);
       return { v };
@@ -37,8 +36,9 @@ function writerFor(editor) {
   };
 }
 
-async function takeTurn(holder, write, key, random) {
-  const { result: grant } = await holder.acquire(await holder.open(key, TEXT));
+async function takeTurn(holder, write, place, key, random) {
+  const doc = await holder.open(key, place.content);
+  const { result: grant } = await holder.acquire(doc, {}, place.target(doc));
   if (!grant) return;
   await holder.renew();
   for (let count = random.between(1, 4); count > 0; count--) {
@@ -53,21 +53,30 @@ async function takeTurn(holder, write, key, random) {
   if (random.oneIn(3)) await write(key, grant.fence);
 }
 
-async function start(context) {
-  const { cluster, generator, history } = context;
-  const keys = new Keys('fencing', TURNS_PER_KEY);
-  const intruder = new Editor('intruder', await cluster.connect('intruder', 0), history);
-  const intrude = writerFor(intruder);
+/**
+ * Spawns the holders and the intruder, and returns them. In a document that starts with `content`,
+ * they lock `target(doc)`, and write there by `insertion(doc)`.
+ */
+export async function spawnContenders({ cluster, generator, history }, keys, place) {
+  const intruderName = `${keys.prefix}-intruder`;
+  const intruder = new Editor(intruderName, await cluster.connect(intruderName, 0), history);
+  const intrude = writerFor(intruder, place);
   generator.spawn(intruder.name, () => intrude(keys.draw()));
 
   const editors = [intruder];
   for (const index of cluster.nodes.keys()) {
-    const name = `holder${index + 1}`;
+    const name = `${keys.prefix}-holder${index + 1}`;
     const holder = new Holder(name, await cluster.connect(name, index), history, TTL_MS);
-    const write = writerFor(holder);
+    const write = writerFor(holder, place);
     editors.push(holder);
-    generator.spawn(name, (random) => takeTurn(holder, write, keys.draw(), random));
+    generator.spawn(name, (random) => takeTurn(holder, write, place, keys.draw(), random));
   }
+  return editors;
+}
+
+async function start(context) {
+  const keys = new Keys('fencing', TURNS_PER_KEY);
+  const editors = await spawnContenders(context, keys, ROW);
   return () => noteFinalCopies(context, keys.used, editors);
 }
 

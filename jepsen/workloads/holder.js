@@ -1,6 +1,8 @@
-// An editor with a session, who locks the first row of documents.
+// An editor with a session, who locks a part of documents.
 import { Session } from '../../tests/support/session.js';
 import { Editor, answered, asRefusal } from './editor.js';
+
+export const FIRST_ROW = { index: 0, length: 0 };
 
 export class Holder extends Editor {
   #session;
@@ -25,9 +27,9 @@ export class Holder extends Editor {
     return answered(op);
   }
 
-  acquire(doc, fields) {
+  acquire(doc, fields, target = FIRST_ROW) {
     return this.#request({ f: 'acquire', key: doc.id, ...fields }, async () => {
-      const { fence, session, range } = await this.#session.lock(doc, 0);
+      const { fence, session, range } = await this.#session.request({ a: 'lock', c: doc.collection, d: doc.id, v: doc.version, ...target });
       return { fence, session, v: range.v };
     });
   }

@@ -51,7 +51,7 @@ const CHEAP_BUGS = ['WRONG_TIE_BREAK', 'LOCKS_UNCHECKED', 'FENCE_UNCHECKED', 'NO
 
 testRun('planted bugs are caught', ['--planted', CHEAP_BUGS], async (run) => {
   await assertSucceeds(run);
-  assert.deepEqual(run.stdout.match(/(?<=^caught )\w+/gm), CHEAP_BUGS);
+  assert.deepEqual([...new Set(run.stdout.match(/(?<=^caught )\w+/gm))], CHEAP_BUGS);
 });
 
 testRun('a run that is killed leaves no process or loop device', ['--workloads', 'register', '--faults', 'pause'], async (run, out) => {

@@ -1,0 +1,156 @@
+// Visitors with stock clients come, type, set a cursor and a plain presence, and die. Half of them also
+// die with their first connection, so that only the cluster can clear what a killed node's clients left.
+// After each healing all come to rest, and note what they see of each other.
+import { promisify } from 'node:util';
+
+import { at, call, textOf } from '../../tests/support/client.js';
+import { COLLECTION } from '../../tests/support/node.js';
+import { until, within } from '../../tests/support/wait.js';
+import { SETTLING_LIMIT_MS, checkOnlyWhatWasSet, checkViews, viewFaults } from '../checks/presence.js';
+import { Rest } from '../generator.js';
+
+const KEY = 'presence';
+// A cursor stands on the letter of an anchor. Words come and go between the anchors.
+const ANCHORS = [...'ABCDEF'];
+const TEXT = ANCHORS.map((anchor) => `[${anchor}]`).join('');
+const USUAL_WORDS = 12;
+const STEPS_PER_LIFE = 80;
+
+class Visitor {
+  isAlive = true;
+  /** By channel. */
+  values = {};
+  #serial = 0;
+  #channels = {};
+  #death;
+  #onDeath;
+
+  constructor(name, client, { cluster, history }, diesWithConnection) {
+    Object.assign(this, { name, client, cluster, history });
+    this.#death = new Promise((resolve) => (this.#onDeath = resolve));
+    if (diesWithConnection) client.connection.once('connected', () => client.connection.once('disconnected', () => this.die()));
+  }
+
+  #unlessItDies(promise) {
+    return Promise.race([promise, this.#death]);
+  }
+
+  #join(channel, presence) {
+    const lastShown = new Map();
+    presence.on('error', (error) => this.client.errors.push(error));
+    presence.on('receive', (id, value) => {
+      if (!value || lastShown.get(id) === value.serial) return;
+      lastShown.set(id, value.serial);
+      this.history.note('shown', { process: this.name, channel, id, value });
+    });
+    this.#channels[channel] = { presence, own: presence.create(this.name) };
+    return within('a presence subscription', promisify(presence.subscribe).call(presence));
+  }
+
+  async arrive() {
+    const { connection } = this.client;
+    this.doc = this.client.get(KEY);
+    await this.#unlessItDies(Promise.all([
+      this.client.subscribe(KEY),
+      this.#join('cursors', connection.getDocPresence(COLLECTION, KEY)),
+      this.#join('plain', connection.getPresence('lobby')),
+    ]));
+  }
+
+  die() {
+    if (!this.isAlive) return;
+    this.isAlive = false;
+    this.history.note('death', { process: this.name });
+    this.cluster.dismiss(this.name);
+    this.#onDeath();
+  }
+
+  /** The client resends no presence that it has lost, so nothing waits for the answer. */
+  set(channel, anchor) {
+    const value = anchor ? { serial: ++this.#serial, anchor } : null;
+    this.values[channel] = value;
+    this.history.note('set', { process: this.name, channel, value });
+    const range = channel === 'cursors' && { index: textOf(this.doc.data).indexOf(anchor), length: 1 };
+    this.#channels[channel].own.submit(value && { ...value, ...range }, (error) => error && this.client.errors.push(error));
+  }
+
+  /** A refusal, as for a full disk, makes the stock client forget all cursors. So it is the end. */
+  type(random) {
+    const text = textOf(this.doc.data);
+    const words = [...text.matchAll(/\d+;/g)];
+    const word = random.below(2 * USUAL_WORDS) < words.length && random.pick(words);
+    const op = word ? at(word.index, { delete: word[0].length }) : at(text.indexOf(random.pick(ANCHORS)) - 1, { insert: `${random.below(1000)};` });
+    return this.#unlessItDies(call(this.doc, 'submitOp', op).catch((error) => (error.code ? this.die() : Promise.reject(error))));
+  }
+
+  /** By channel and id. A cursor has the text that it selects in place of its range. */
+  view() {
+    const text = this.doc.type ? textOf(this.doc.data) : '';
+    const describe = ([id, { index, length, ...value }]) => [id, length === undefined ? value : { ...value, selected: text.slice(index, index + length) }];
+    return Object.fromEntries(Object.entries(this.#channels).map(([channel, { presence }]) => [channel, Object.fromEntries(Object.entries(presence.remotePresences).map(describe))]));
+  }
+}
+
+class Room {
+  visitors = [];
+  #arrivals = 0;
+
+  constructor(context) {
+    this.context = context;
+  }
+
+  /** Somebody new takes the seat, and connects to the node `first`. */
+  async fill(seat, first, diesWithConnection) {
+    const name = `visitor${++this.#arrivals}`;
+    const visitor = new Visitor(name, await this.context.cluster.connect(name, first), this.context, diesWithConnection);
+    this.visitors[seat] = visitor;
+    await visitor.arrive();
+    return visitor;
+  }
+
+  async step(seat, random) {
+    const visitor = this.visitors[seat];
+    if (!visitor?.isAlive) await this.fill(seat, random.below(this.context.cluster.nodes.length), seat % 2);
+    else if (random.oneIn(STEPS_PER_LIFE)) visitor.die();
+    else if (random.oneIn(3)) await visitor.type(random);
+    else visitor.set(random.pick(['cursors', 'cursors', 'plain']), random.oneIn(8) ? null : random.pick(ANCHORS));
+  }
+
+  /** Waits until all see what they should, or until that has taken too long. */
+  async noteViews() {
+    const began = performance.now();
+    const byName = (describe) => Object.fromEntries(this.visitors.filter((visitor) => visitor?.isAlive).map((visitor) => [visitor.name, describe(visitor)]));
+    const views = () => byName((visitor) => visitor.view());
+    const settled = await until('presence to settle', () => {
+      const now = views();
+      return !viewFaults(now, byName(({ values }) => values)).length && now;
+    }, SETTLING_LIMIT_MS).catch(views);
+    this.context.history.note('views', { views: settled, waitedMs: Math.round(performance.now() - began) });
+  }
+
+  /** Faults end before the views are noted. This is about a node that stays away. */
+  async noteViewsAfterKill() {
+    const { cluster } = this.context;
+    const node = (await cluster.leaderFirst()).at(-1);
+    const place = cluster.nodes.indexOf(node);
+    const [victim, witness] = [await this.fill(this.visitors.length, place, true), await this.fill(this.visitors.length, place + 1, false)];
+    for (const visitor of [victim, witness]) for (const channel of ['cursors', 'plain']) visitor.set(channel, ANCHORS[0]);
+    await this.noteViews();
+    const release = await node.takeDown();
+    victim.die();
+    await this.noteViews();
+    release();
+    await cluster.members.whole();
+  }
+}
+
+async function start(context) {
+  const { cluster, generator } = context;
+  const [room, rest] = [new Room(context), new Rest()];
+  await cluster.nodes[0].api.write(KEY, TEXT);
+  for (let seat = 0; seat <= cluster.nodes.length; seat++) generator.spawn(`seat${seat + 1}`, rest.between((random) => room.step(seat, random)));
+  generator.afterHealing(() => rest.during(() => room.noteViews()));
+  return () => room.noteViewsAfterKill();
+}
+
+export const presence = { start, checks: { 'only what was set': checkOnlyWhatWasSet, 'views at rest': checkViews } };
