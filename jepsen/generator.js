@@ -1,9 +1,10 @@
 // Runs the workloads' processes, each a loop of random steps, and hands out their keys.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { within } from '../tests/support/wait.js';
+import { until, within } from '../tests/support/wait.js';
 
 const MAX_PAUSE_MS = 60;
+const SETTLING_LIMIT_MS = 10_000;
 
 export class Generator {
   #isRunning = true;
@@ -46,6 +47,16 @@ export class Generator {
     this.#isRunning = false;
     return within('the clients to finish their operations', Promise.all(this.#loops));
   }
+}
+
+/** Returns what `look()` gives once that has no `faults`, or once settling has taken too long. */
+export async function settle(look, faults) {
+  const began = performance.now();
+  const seen = await until('the clients to settle', () => {
+    const now = look();
+    return !faults(now).length && now;
+  }, SETTLING_LIMIT_MS).catch(look);
+  return { seen, waitedMs: Math.round(performance.now() - began) };
 }
 
 /** Lets a workload bring its processes to rest, to look at what they have come to. */

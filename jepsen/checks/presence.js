@@ -3,8 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 
 import { conclude, notesOf } from './verdict.js';
 
-export const SETTLING_LIMIT_MS = 10_000;
-
 export function checkOnlyWhatWasSet({ notes }) {
   const nameOf = (id, channel, { serial, anchor }) => `${id}'s ${channel} ${serial} at ${anchor}`;
   const said = new Set();

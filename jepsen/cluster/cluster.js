@@ -58,7 +58,7 @@ export class Cluster {
   /** Closes that user's client for good. */
   dismiss(user) {
     const client = this.clients.get(user);
-    this.clients.delete(user);
+    if (!this.clients.delete(user)) return;
     for (const { message } of client.errors) this.#history.note('client-error', { process: user, message });
     client.close();
   }

@@ -47,7 +47,7 @@ export class Editor {
     const record = (key, entry) => this.#open.get(key)?.stream.push(entry);
     if (message.error) return;
     if (message.a === 'op') {
-      record(message.d, { v: message.v, op: `${message.src}:${message.seq}` });
+      record(message.d, { v: message.v, op: message.src ? `${message.src}:${message.seq}` : `an HTTP write at ${message.v}` });
       if (message.src === this.client.connection.id) this.lastAck = message;
     } else if (['s', 'f'].includes(message.a) && message.data) {
       record(message.d, { v: message.data.v });

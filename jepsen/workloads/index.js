@@ -6,7 +6,8 @@ import { json0 } from './json0.js';
 import { locks } from './locks.js';
 import { past } from './past.js';
 import { presence } from './presence.js';
+import { queries } from './queries.js';
 import { rareWrites, register } from './register.js';
 import { waiting } from './waiting.js';
 
-export const WORKLOADS = { register, 'rare-writes': rareWrites, edits, locks, fencing, json0, waiting, history: past, presence };
+export const WORKLOADS = { register, 'rare-writes': rareWrites, edits, locks, fencing, json0, waiting, history: past, presence, queries };

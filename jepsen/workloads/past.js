@@ -20,7 +20,10 @@ const USUAL_LENGTH = 2000;
 const MAX_PASTE_WORDS = 300;
 const RECENT_VERSIONS = 5;
 
-const digestOf = (data) => (data ? createHash('sha256').update(JSON.stringify(mergedRuns(data))).digest('base64url').slice(0, 12) : null);
+function digestOf(data) {
+  const runs = data && mergedRuns(data).map(({ insert, attributes }) => [insert, attributes]);
+  return createHash('sha256').update(JSON.stringify(runs ?? null)).digest('base64url').slice(0, 12);
+}
 
 function edit(editor, doc, random) {
   const { length } = textOf(doc.data);

@@ -5,9 +5,9 @@ import { promisify } from 'node:util';
 
 import { at, call, textOf } from '../../tests/support/client.js';
 import { COLLECTION } from '../../tests/support/node.js';
-import { until, within } from '../../tests/support/wait.js';
-import { SETTLING_LIMIT_MS, checkOnlyWhatWasSet, checkViews, viewFaults } from '../checks/presence.js';
-import { Rest } from '../generator.js';
+import { within } from '../../tests/support/wait.js';
+import { checkOnlyWhatWasSet, checkViews, viewFaults } from '../checks/presence.js';
+import { Rest, settle } from '../generator.js';
 
 const KEY = 'presence';
 // A cursor stands on the letter of an anchor. Words come and go between the anchors.
@@ -116,16 +116,10 @@ class Room {
     else visitor.set(random.pick(['cursors', 'cursors', 'plain']), random.oneIn(8) ? null : random.pick(ANCHORS));
   }
 
-  /** Waits until all see what they should, or until that has taken too long. */
   async noteViews() {
-    const began = performance.now();
     const byName = (describe) => Object.fromEntries(this.visitors.filter((visitor) => visitor?.isAlive).map((visitor) => [visitor.name, describe(visitor)]));
-    const views = () => byName((visitor) => visitor.view());
-    const settled = await until('presence to settle', () => {
-      const now = views();
-      return !viewFaults(now, byName(({ values }) => values)).length && now;
-    }, SETTLING_LIMIT_MS).catch(views);
-    this.context.history.note('views', { views: settled, waitedMs: Math.round(performance.now() - began) });
+    const { seen, waitedMs } = await settle(() => byName((visitor) => visitor.view()), (views) => viewFaults(views, byName(({ values }) => values)));
+    this.context.history.note('views', { views: seen, waitedMs });
   }
 
   /** Faults end before the views are noted. This is about a node that stays away. */
