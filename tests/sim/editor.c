@@ -16,6 +16,7 @@ struct editor_call {
     uint64_t version;       /* that an op was sent for, or that a subscription found */
     uint64_t known_version; /* to have committed, when it started */
     struct buffer text;
+    bool is_resend;
 };
 
 static void wake_within(struct editor *editor, uint64_t limit_ms)
@@ -30,6 +31,13 @@ static void hang_up(struct editor *editor)
     wake_within(editor, MAX_DELAY_MS);
 }
 
+static void leave_behind(struct editor *editor)
+{
+    EXPECT_OR(editor->actor.sim->options.history_ms, "history is missing, but all is to be kept");
+    editor->is_left_behind = true;
+    hang_up(editor);
+}
+
 static void send_edit(struct editor *editor, struct edit *edit)
 {
     witness_confirm_edit(editor->witness, edit);
@@ -39,8 +47,13 @@ static void send_edit(struct editor *editor, struct edit *edit)
 
 static void send_history(struct editor *editor, uint64_t from, uint64_t until)
 {
-    for (uint64_t version = from; version < until; version++)
-        send_edit(editor, node_edit(editor->node->node, editor->witness->key, version));
+    for (uint64_t version = from; version < until && !editor->is_left_behind; version++) {
+        struct edit *edit = node_edit(editor->node->node, editor->witness->key, version);
+        if (edit)
+            send_edit(editor, edit);
+        else
+            leave_behind(editor);
+    }
 }
 
 static void hear(struct subscriber *subscriber, struct news *news)
@@ -86,6 +99,11 @@ static void answer_subscription(struct editor *editor, const struct editor_call 
 
 static void answer_op(struct editor *editor, const struct editor_call *call)
 {
+    /* The op may have committed in the part of history that is gone. */
+    if (call->call.code == ERR_SUBMIT_TRANSFORM_OPS_NOT_FOUND && call->is_resend) {
+        leave_behind(editor);
+        return;
+    }
     if (call->call.code) {
         editor->actor.sim->tally[TALLY_STALE_FENCES] += call->call.code == ERR_STALE_FENCE;
         editor->is_refused = true;
@@ -94,8 +112,10 @@ static void answer_op(struct editor *editor, const struct editor_call *call)
     }
     uint64_t version = call->call.version;
     send_history(editor, editor->is_subscribed ? version : call->version, version + 1);
-    EXPECT_OR(editor->inbox.count && VECTOR_LAST(editor->inbox)->author.sequence == call->sequence,
-              "op %" PRIu64 " was acknowledged with another's version", call->sequence);
+    EXPECT_OR(
+        editor->is_left_behind ||
+            (editor->inbox.count && VECTOR_LAST(editor->inbox)->author.sequence == call->sequence),
+        "op %" PRIu64 " was acknowledged with another's version", call->sequence);
 }
 
 static void end_call(struct sim_call *call)
@@ -112,7 +132,7 @@ static void end_call(struct sim_call *call)
     free(self);
 }
 
-static struct sim_call *new_call(struct editor *editor)
+static struct editor_call *new_call(struct editor *editor)
 {
     struct editor_call *self = NEW(struct editor_call);
     *self = (struct editor_call){.call = {.on_end = end_call, .look = look},
@@ -122,7 +142,7 @@ static struct sim_call *new_call(struct editor *editor)
                                  .version = editor->draft.version,
                                  .known_version = editor->witness->versions.count};
     editor->open_calls++;
-    return &self->call;
+    return self;
 }
 
 struct request editor_request(const struct editor *editor, enum request_kind kind)
@@ -141,7 +161,9 @@ static void send_op(struct editor *editor, bool is_resend)
     request.delta = editor->draft.in_flight->delta;
     request.fence = editor->fence;
     request.is_resend = is_resend;
-    sim_write_start(editor->node, new_call(editor), request);
+    struct editor_call *self = new_call(editor);
+    self->is_resend = is_resend;
+    sim_write_start(editor->node, &self->call, request);
 }
 
 static void flush(struct editor *editor)
@@ -171,7 +193,7 @@ static void connect_anywhere(struct editor *editor)
     }
     editor->node = node;
     editor->topic = topic_hold(node_topics(node->node), editor->witness->key);
-    sim_read_start(node, new_call(editor));
+    sim_read_start(node, &new_call(editor)->call);
     if (!editor->draft.in_flight)
         return;
     sim->tally[TALLY_RESENDS]++;
@@ -197,7 +219,8 @@ void editor_disconnect(struct editor *editor)
     empty_inbox(editor);
     editor->node = NULL;
     editor->connection++;
-    editor->is_subscribed = editor->is_hung_up = editor->is_refused = false;
+    editor->is_subscribed = editor->is_hung_up = editor->is_refused = editor->is_left_behind =
+        false;
     wake_within(editor, MAX_RECONNECT_MS);
 }
 
@@ -232,6 +255,9 @@ static void act(struct sim_actor *actor)
         /* Only now, since an op whose refusal is lost is resent, and may then commit. */
         witness_confirm_refusal(editor->witness, editor->sequence);
         actor->sim->tally[TALLY_ROLLBACKS]++;
+    }
+    if (editor->is_refused || editor->is_left_behind) {
+        actor->sim->tally[TALLY_RELOADS] += editor->is_left_behind;
         draft_roll_back(&editor->draft);
         editor->has_text = false;
     }

@@ -25,6 +25,7 @@ struct editor {
     uint64_t next_news_version;
     VECTOR(struct edit *) inbox; /* on their way from the node */
     bool is_refused;             /* and so is, after them, the refusal of the op in flight */
+    bool is_left_behind;         /* history no longer has what it needs, so it has to load anew */
     size_t open_calls;
 };
 

@@ -1,6 +1,7 @@
 #include "sim/lock_rules.h"
 
 #include "sim/plain_text.h"
+#include "sim/queue_rules.h"
 
 static struct known_lock *find_held(struct lock_rules *rules, uint64_t fence)
 {
@@ -11,20 +12,32 @@ static struct known_lock *find_held(struct lock_rules *rules, uint64_t fence)
 }
 
 void lock_rules_see_edit(struct lock_rules *rules, const struct document *document,
-                         struct bytes user, uint64_t fence)
+                         const struct edit *edit, uint64_t fence)
 {
     EXPECT_OR(!fence || find_held(rules, fence), "an op committed under the stale fence %" PRIu64,
               fence);
     rules->sim->tally[TALLY_FENCED_EDITS] += fence != 0;
-    VECTOR_EACH (lock, document->locks)
-        if (bytes_equal((*lock)->session->user, user))
+    bool holds_any = false;
+    VECTOR_EACH (lock, document->locks) {
+        bool is_own = bytes_equal((*lock)->session->user, edit->author.user);
+        if (is_own || bytes_equal(edit->author.user, BYTES(PURGER)))
             find_held(rules, (*lock)->fence)->text_is_current = false;
+        holds_any |= is_own;
+    }
+    if (!document->is_strict || !edit->delta.count)
+        return;
+    rules->sim->tally[TALLY_STRICT_EDITS]++;
+    EXPECT_OR(holds_any, "an edit without a lock committed in strict mode");
 }
 
 void lock_rules_see_lock(struct lock_rules *rules, const struct lock *lock, enum lock_event event)
 {
     struct known_lock *known = find_held(rules, lock->fence);
-    if (event != LOCK_HELD) {
+    uint64_t *tally = rules->sim->tally;
+    if (lock->deadline_ms) {
+        EXPECT_OR(event != LOCK_HELD && !known, "a lock is held and waited for at once");
+        tally[TALLY_WAITS_FAILED]++;
+    } else if (event != LOCK_HELD) {
         EXPECT_OR(known, "a lock was freed that was not held");
         EXPECT_OR(event != LOCK_ROWS_DELETED || !known->text_is_current,
                   "a non-holder deleted locked rows");
@@ -34,7 +47,11 @@ void lock_rules_see_lock(struct lock_rules *rules, const struct lock *lock, enum
         EXPECT_OR(lock->fence > rules->highest_fence, "fence %" PRIu64 " came after %" PRIu64,
                   lock->fence, rules->highest_fence);
         rules->highest_fence = lock->fence;
-        rules->sim->tally[TALLY_GRANTS]++;
+        queue_rules_see_grant(lock);
+        tally[TALLY_GRANTS]++;
+        tally[TALLY_WAITS_GRANTED] += lock->ticket != 0;
+        tally[TALLY_WHOLE_GRANTS] += lock->extent.is_whole;
+        tally[TALLY_PATH_GRANTS] += lock->extent.path.size != 0;
         VECTOR_PUSH(rules->held, (struct known_lock){.fence = lock->fence});
     }
 }
@@ -72,9 +89,7 @@ static void check_text(struct lock_rules *rules, struct known_lock *known, const
 static void check_sole_holder(const struct lock *lock)
 {
     VECTOR_EACH (other, lock->document->locks)
-        EXPECT_OR((*other)->session == lock->session ||
-                      (*other)->extent.range.end <= lock->extent.range.start ||
-                      (*other)->extent.range.start >= lock->extent.range.end,
+        EXPECT_OR((*other)->session == lock->session || !locks_meet(*other, lock),
                   "a row has two holders, under fences %" PRIu64 " and %" PRIu64, lock->fence,
                   (*other)->fence);
 }
@@ -84,9 +99,13 @@ void lock_rules_check(struct lock_rules *rules, struct state *state)
     VECTOR_EACH (known, rules->held) {
         const struct lock *lock = lock_find(state, known->fence);
         EXPECT_OR(lock, "the lock under fence %" PRIu64 " vanished", known->fence);
-        check_text(rules, known, lock);
+        EXPECT_OR(lock->session->deadline_ms > state->meta.clock_ms,
+                  "an expired session holds fence %" PRIu64, known->fence);
+        if (!extent_is_path(&lock->extent))
+            check_text(rules, known, lock);
         check_sole_holder(lock);
     }
+    queue_rules_check(state);
 }
 
 static struct known_session *session_of(struct lock_rules *rules, uint64_t id)

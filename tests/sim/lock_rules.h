@@ -7,6 +7,9 @@
 #include "sim/sim.h"
 #include "state/locks.h"
 
+/* The user who purges, which no lock prevents. */
+#define PURGER "purger"
+
 struct known_lock {
     uint64_t fence;
     struct buffer text; /* of its rows, as the holder left them */
@@ -29,7 +32,7 @@ struct lock_rules {
 
 /* While an entry is applied. `fence` is the one that the edit's request carried, or 0. */
 void lock_rules_see_edit(struct lock_rules *rules, const struct document *document,
-                         struct bytes user, uint64_t fence);
+                         const struct edit *edit, uint64_t fence);
 void lock_rules_see_lock(struct lock_rules *rules, const struct lock *lock, enum lock_event event);
 void lock_rules_see_expiry(struct lock_rules *rules, uint64_t session_id);
 

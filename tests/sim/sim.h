@@ -145,6 +145,7 @@ struct sim_options {
     size_t voters, standbys;
     size_t log_retention_bytes; /* 0 for more than any test writes */
     size_t cache_bytes;
+    uint64_t history_ms;          /* 0 keeps all of it */
     uint64_t election_timeout_ms; /* 0 for SIM_ELECTION_TIMEOUT_MS */
     bool has_sound_files;         /* the test damages none */
     bool has_stalls;              /* clocks now and then jump within a turn, as on a busy machine */

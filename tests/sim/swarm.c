@@ -1,11 +1,13 @@
 #include "sim/swarm.h"
 
+#include "sim/archivist.h"
 #include "sim/nemesis.h"
 #include "sim/progress.h"
 #include "sim/reshuffler.h"
 #include "sim/typist.h"
 
 #define MOST_TYPISTS 4
+#define MOST_ARCHIVISTS 3
 
 struct plan {
     struct sim_options cluster;
@@ -14,6 +16,8 @@ struct plan {
     uint64_t call_gap_ms, reshuffle_gap_ms;
     size_t typists;
     struct typist_habits habits;
+    size_t archivists;
+    struct archivist_habits archiving;
 };
 
 /* Each draw is a statement of its own, because C leaves the order within an initialiser open. */
@@ -53,6 +57,18 @@ static void draw_habits(struct typist_habits *habits, struct random *random)
     habits->fencing_percent = (unsigned)RANDOM_PICK(random, 20, 80);
 }
 
+static void draw_archiving(struct archivist_habits *habits, struct random *random)
+{
+    habits->gap_ms = RANDOM_PICK(random, 40, 100, 200);
+    habits->paste_bytes = RANDOM_PICK(random, 20, 500, 5000, 5000);
+    habits->locking_percent = (unsigned)RANDOM_PICK(random, 0, 10, 30);
+    habits->destroying_percent = (unsigned)RANDOM_PICK(random, 0, 2, 6);
+    habits->json_percent = (unsigned)RANDOM_PICK(random, 0, 30, 90);
+    /* Enough for a checkpoint of several parts. */
+    if (random_chance(random, 1))
+        habits->paste_bytes = 300 * KIB;
+}
+
 static struct plan draw_plan(uint64_t seed)
 {
     struct random random = {~seed}; /* the cluster draws from the seed itself */
@@ -64,6 +80,11 @@ static struct plan draw_plan(uint64_t seed)
     plan.call_gap_ms = RANDOM_PICK(&random, 15, 40, 100, 200);
     plan.reshuffle_gap_ms = RANDOM_PICK(&random, 50, 200, 600);
     plan.typists = RANDOM_PICK(&random, 0, 2, 2, 3, MOST_TYPISTS);
+    plan.habits.waiting_percent = (unsigned)RANDOM_PICK(&random, 0, 50, 90);
+    plan.habits.switching_percent = (unsigned)RANDOM_PICK(&random, 0, 0, 15);
+    plan.cluster.history_ms = RANDOM_PICK(&random, 0, 0, 0, 200, 1000, 3000);
+    plan.archivists = RANDOM_PICK(&random, 0, 1, 2, MOST_ARCHIVISTS);
+    draw_archiving(&plan.archiving, &random);
     return plan;
 }
 
@@ -76,6 +97,9 @@ static void describe(const struct plan *plan)
              plan->faults.members_are_fixed ? "fixed" : "changing",
              plan->cluster.election_timeout_ms, plan->cluster.log_retention_bytes, plan->typists,
              plan->duration_ms);
+    log_line(LOG_INFO,
+             "%zu archivists, who paste up to %zu bytes; history is kept for %" PRIu64 " ms",
+             plan->archivists, plan->archiving.paste_bytes, plan->cluster.history_ms);
     for (enum fault fault = 0; fault < FAULT_KINDS; fault++)
         if (plan->faults.weights[fault])
             log_line(LOG_INFO, "weight of %s: %" PRIu64, fault_name(fault),
@@ -92,6 +116,9 @@ static void play(struct sim *sim, const struct plan *plan)
     struct typist typists[MOST_TYPISTS];
     for (unsigned i = 0; i < plan->typists; i++)
         typist_start(&typists[i], witness, i, plan->habits);
+    struct archivist archivists[MOST_ARCHIVISTS];
+    for (unsigned i = 0; i < plan->archivists; i++)
+        archivist_start(&archivists[i], witness, i, plan->archiving);
     struct reshuffler reshuffler;
     reshuffler_start(&reshuffler, sim, plan->reshuffle_gap_ms);
     if (plan->faults.members_are_fixed)
@@ -107,6 +134,8 @@ static void play(struct sim *sim, const struct plan *plan)
     workload_stop(workload);
     for (size_t i = 0; i < plan->typists; i++)
         typist_stop(&typists[i]);
+    for (size_t i = 0; i < plan->archivists; i++)
+        archivist_finish(&archivists[i]);
     reshuffler_finish(&reshuffler);
     progress_expect_of_all_members(sim);
     typists_finish(typists, plan->typists);

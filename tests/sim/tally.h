@@ -45,7 +45,23 @@
     X(FENCED_EDITS, "fenced ops committed")                      \
     X(STALE_FENCES, "stale fences refused")                      \
     X(RENEWALS, "sessions renewed")                              \
-    X(EXPIRIES, "sessions expired")
+    X(EXPIRIES, "sessions expired")                              \
+    X(WHOLE_GRANTS, "whole documents locked")                    \
+    X(PATH_GRANTS, "paths locked")                               \
+    X(ROW_ID_GRANTS, "rows locked by id")                        \
+    X(WAITS_GRANTED, "waits that ended in a grant")              \
+    X(WAITS_FAILED, "waits that ended without one")              \
+    X(STRICT_EDITS, "edits in strict mode")                      \
+    X(JSON_EDITS, "edits of JSON")                               \
+    X(DELETES, "documents deleted")                              \
+    X(NAMINGS, "versions named")                                 \
+    X(RESTORES, "versions restored")                             \
+    X(PURGES, "documents purged")                                \
+    X(REPLAYS, "past versions compared")                         \
+    X(CHECKPOINT_REPLAYS, "of them from a checkpoint")           \
+    X(NAMED_REPLAYS, "of them kept only by a name")              \
+    X(TRIMMED_READS, "past versions no longer kept")             \
+    X(RELOADS, "editors left behind by a cut")
 
 enum tally {
 #define X(name, description) TALLY_##name,

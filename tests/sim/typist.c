@@ -62,7 +62,12 @@ static void type(struct typist *typist)
 
 static void forget_lock(struct typist *typist)
 {
-    typist->fence = typist->editor.next_fence = 0;
+    typist->fence = typist->ticket = typist->editor.next_fence = 0;
+}
+
+static bool has_claim(const struct typist *typist)
+{
+    return typist->fence || typist->ticket;
 }
 
 static void end_call(struct sim_call *call)
@@ -83,36 +88,71 @@ static void end_call(struct sim_call *call)
     }
     if (typist->call_kind != REQUEST_LOCK)
         return;
-    EXPECT_OR(call->fence && call->fence <= rules->highest_fence,
+    EXPECT_OR(!call->fence != !call->number, "a lock is either granted or waited for");
+    EXPECT_OR(call->fence <= rules->highest_fence,
               "a client heard of fence %" PRIu64 " before it had committed", call->fence);
-    typist->fence = call->fence;
-    typist->editor.next_fence =
-        random_chance(random_of(typist), typist->habits.fencing_percent) ? call->fence : 0;
+    typist->ticket = call->number;
+    if (call->fence)
+        typist->fence = call->fence;
+    tally[TALLY_ROW_ID_GRANTS] += call->fence && typist->wanted.lock.target == LOCK_ROW_IDS;
+    /* Now and then, it tries whether a ticket passes for a fence. */
+    bool fences =
+        random_chance(random_of(typist), call->fence ? typist->habits.fencing_percent : 5);
+    typist->editor.next_fence = fences ? MAX(call->fence, call->number) : 0;
 }
 
-static void start_call(struct typist *typist, enum request_kind kind, struct range range)
+static void start_call(struct typist *typist, struct request request)
 {
-    struct request request = editor_request(&typist->editor, kind);
-    request.range = range;
-    request.fence = kind == REQUEST_UNLOCK ? typist->fence : 0;
     request.ttl_ms = typist->habits.ttl_ms;
-    typist->call_kind = kind;
+    typist->call_kind = request.kind;
     typist->call_started_ms = sim_fastest_clock_ms(typist->actor.sim);
     sim_write_start(typist->editor.node, &typist->call, request);
 }
 
+static uint64_t draw_row_id(struct typist *typist)
+{
+    struct witness *witness = typist->editor.witness;
+    const struct rope *rope =
+        document_text(witness->state, document_find(witness->state, witness->key));
+    return rope_row_id(rope, random_below(random_of(typist), rope_measure(rope).newlines + 1));
+}
+
+static struct request draw_lock(struct typist *typist)
+{
+    struct random *random = random_of(typist);
+    struct request request = editor_request(&typist->editor, REQUEST_LOCK);
+    move_cursor(typist);
+    size_t end = typist->cursor + random_below(random, MAX_LOCK_UNITS);
+    request.range = (struct range){typist->cursor, MIN(end, typist->editor.draft.text.size)};
+    request.lock.target = random_chance(random, 10)   ? LOCK_WHOLE
+                          : random_chance(random, 30) ? LOCK_ROW_IDS
+                                                      : LOCK_RANGE;
+    request.lock.first_row_id = draw_row_id(typist);
+    request.lock.last_row_id =
+        random_chance(random, 50) ? draw_row_id(typist) : request.lock.first_row_id;
+    if (random_chance(random, typist->habits.waiting_percent))
+        request.lock.wait_ms = RANDOM_PICK(random, 100, 1000, LOCK_MAX_WAIT_MS);
+    return request;
+}
+
 static void lock_or_unlock(struct typist *typist)
 {
-    const struct draft *draft = &typist->editor.draft;
-    if (typist->fence && random_chance(random_of(typist), 70)) {
-        start_call(typist, random_chance(random_of(typist), 75) ? REQUEST_UNLOCK : REQUEST_END,
-                   (struct range){0});
+    struct random *random = random_of(typist);
+    struct request request = editor_request(&typist->editor, REQUEST_SET_MODE);
+    if (random_chance(random, typist->habits.switching_percent)) {
+        request.is_strict = random_chance(random, 50);
+        start_call(typist, request);
+    } else if (typist->ticket && random_chance(random, 60)) {
+        start_call(typist, typist->wanted); /* to hear whether the wait is over */
+    } else if (has_claim(typist) && random_chance(random, 70)) {
+        request.kind = random_chance(random, 75) ? REQUEST_UNLOCK : REQUEST_END;
+        if (request.kind == REQUEST_UNLOCK)
+            request.fence = typist->fence ? typist->fence : typist->ticket;
+        start_call(typist, request);
         forget_lock(typist);
-    } else if (draft_is_clean(draft)) { /* or the range would not be one of its version */
-        move_cursor(typist);
-        size_t end = typist->cursor + random_below(random_of(typist), MAX_LOCK_UNITS);
-        start_call(typist, REQUEST_LOCK,
-                   (struct range){typist->cursor, MIN(end, draft->text.size)});
+    } else if (draft_is_clean(&typist->editor.draft)) { /* or a range would not be of its version */
+        typist->wanted = draw_lock(typist);
+        start_call(typist, typist->wanted);
     }
 }
 
@@ -126,8 +166,8 @@ static void act(struct sim_actor *actor)
     /* Keystrokes come in runs, so that some find an op in flight. */
     uint64_t pause_ms = random_below(random, random_chance(random, 50) ? 10 : 4 * habits->gap_ms);
     bool can_call = typist->editor.node && typist->editor.has_text && !typist->call.node;
-    if (can_call && typist->fence && actor->sim->now_ms >= typist->renewal_due_ms)
-        start_call(typist, REQUEST_RENEW, (struct range){0});
+    if (can_call && has_claim(typist) && actor->sim->now_ms >= typist->renewal_due_ms)
+        start_call(typist, editor_request(&typist->editor, REQUEST_RENEW));
     if (can_call && !typist->call.node && random_chance(random, habits->locking_percent))
         lock_or_unlock(typist);
     else if (typist->editor.has_text)
@@ -135,7 +175,7 @@ static void act(struct sim_actor *actor)
 
     if (random_chance(random, habits->roaming_percent))
         editor_disconnect(&typist->editor);
-    if (typist->fence && random_chance(random, habits->dozing_percent))
+    if (has_claim(typist) && random_chance(random, habits->dozing_percent))
         pause_ms = random_below(random, 3 * habits->ttl_ms);
     sim_actor_wake(actor, pause_ms);
 }

@@ -1,5 +1,6 @@
-/* typist: the user of an editor. Types anywhere, also into others' locked rows, takes and renews
- * locks, and dozes off while holding one, to carry on afterwards under its old fence. */
+/* typist: the user of an editor. Types anywhere, also into others' locked rows. Takes, awaits
+ * and renews locks, switches the mode, and dozes off while holding one, to carry on afterwards
+ * under its old fence. */
 #pragma once
 
 #include "sim/editor.h"
@@ -10,6 +11,7 @@ struct typist_habits {
     unsigned locking_percent, dozing_percent, roaming_percent; /* of its deeds */
     unsigned formatting_percent;                               /* of its ops */
     unsigned fencing_percent;                                  /* of the locks that it gets */
+    unsigned waiting_percent, switching_percent;               /* of its requests for locks */
 };
 
 struct typist {
@@ -19,6 +21,8 @@ struct typist {
     struct sim_call call;     /* about its lock or its session */
     uint64_t call_started_ms; /* by the fastest clock */
     uint64_t fence;           /* of the lock that it believes it holds, or 0 */
+    uint64_t ticket;          /* likewise, of the one that it waits for */
+    struct request wanted;    /* its last request for a lock */
     uint64_t renewal_due_ms;
     size_t cursor;
     enum request_kind call_kind;

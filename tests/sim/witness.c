@@ -24,11 +24,19 @@ static void on_edited(struct state_listener *listener, const struct document *do
 {
     struct witness *witness = witness_of(listener);
     uint64_t sequence = edit->author.sequence;
+    for (struct chronicle *each = witness->chronicles; each < witness->chronicles + SHELVES;
+         each++) {
+        if (!bytes_equal(document->key, each->key))
+            continue;
+        chronicle_add(each, document, edit);
+        lock_rules_see_edit(&witness->locks, document, edit, 0);
+        witness->actor.sim->tally[TALLY_DELETES] += edit->kind == EDIT_DELETE;
+        witness->actor.sim->tally[TALLY_JSON_EDITS] += edit->type == TYPE_JSON0;
+    }
     if (!bytes_equal(document->key, witness->key))
         return;
     settle(witness, sequence, OP_COMMITTED);
-    lock_rules_see_edit(&witness->locks, document, edit->author.user,
-                        witness->ops.items[sequence].fence);
+    lock_rules_see_edit(&witness->locks, document, edit, witness->ops.items[sequence].fence);
     plain_text_apply(&witness->text, edit->delta);
     VECTOR_PUSH(witness->versions,
                 (struct witnessed_version){sequence, edit->log_index,
@@ -48,6 +56,12 @@ static void on_session_ended(struct state_listener *listener, const struct sessi
         lock_rules_see_expiry(&witness_of(listener)->locks, session->id);
 }
 
+static void on_mode_changed(struct state_listener *listener, const struct document *document)
+{
+    (void)listener;
+    EXPECT_OR(document->type, "a document that does not exist was given a mode");
+}
+
 static void apply(struct sim_actor *actor, uint64_t index, struct entry entry)
 {
     struct witness *witness = CONTAINER_OF(actor, struct witness, actor);
@@ -64,11 +78,14 @@ static void apply(struct sim_actor *actor, uint64_t index, struct entry entry)
 struct witness *witness_start(struct sim *sim)
 {
     struct witness *witness = NEW(struct witness);
-    *witness = (struct witness){.actor.after_commit = apply,
-                                .listener = {on_edited, on_lock_changed, on_session_ended},
-                                .store = memory_store_open(),
-                                .locks.sim = sim,
-                                .key = bytes_clone(sim_document_key(EDITORS_DOCUMENT))};
+    *witness = (struct witness){
+        .actor.after_commit = apply,
+        .listener = {on_edited, on_lock_changed, on_session_ended, on_mode_changed},
+        .store = memory_store_open(),
+        .locks.sim = sim,
+        .key = bytes_clone(sim_document_key(EDITORS_DOCUMENT))};
+    for (unsigned shelf = 0; shelf < SHELVES; shelf++)
+        chronicle_init(&witness->chronicles[shelf], shelf);
     memory_store_copy(witness->store, sim->nodes[1].store);
     witness->state = state_open(witness->store, &witness->listener);
     witness_number_op(witness, 0); /* the document's creation */
@@ -117,6 +134,11 @@ void witness_finish(struct witness *witness, struct store *store)
     state_note_merged(witness->state);
     EXPECT_OR(memory_stores_equal(witness->store, store),
               "the replicas differ from what the committed log adds up to");
+
+    for (size_t shelf = 0; shelf < SHELVES; shelf++) {
+        chronicle_check_store(&witness->chronicles[shelf], store);
+        chronicle_free(&witness->chronicles[shelf]);
+    }
 
     sim_actor_leave(&witness->actor);
     buffer_free(&batch.steps);

@@ -1,7 +1,9 @@
 /* witness: a replica that applies each entry at the moment it commits, and never crashes, merges or
- * is rebuilt. What editors are told about their document is checked against it. */
+ * is rebuilt. What editors are told about their document, and archivists about
+ * theirs, is checked against it. */
 #pragma once
 
+#include "sim/chronicle.h"
 #include "sim/lock_rules.h"
 
 #define EDITORS_DOCUMENT "edited"
@@ -28,6 +30,7 @@ struct witness {
     struct store *store;
     struct state *state;
     struct lock_rules locks;
+    struct chronicle chronicles[SHELVES];
     struct bytes key;
     struct buffer text;
     VECTOR(struct witnessed_op) ops; /* by sequence number, which no two editors share */

@@ -76,15 +76,16 @@ static uint64_t number_of(const struct edit *edit)
     return number_in(edit->delta.items[edit->delta.count - 1].content);
 }
 
+/* A number of 0 tells only that the version exists. */
 static void learn(struct model *model, uint64_t version, uint64_t number)
 {
     while (model->number_by_version.count <= version)
         VECTOR_PUSH(model->number_by_version, 0);
     uint64_t *known = &model->number_by_version.items[version];
-    EXPECT_OR(!*known || *known == number,
+    EXPECT_OR(!*known || !number || *known == number,
               "writes %" PRIu64 " and %" PRIu64 " were both seen at version %" PRIu64, *known,
               number, version);
-    *known = number;
+    *known = MAX(*known, number);
     model->version = MAX(model->version, version + 1);
 }
 
@@ -154,7 +155,8 @@ static void look(struct sim_call *call, struct state *state)
     struct document *document = document_find(state, client->model->key);
     uint64_t version = client->read_version = document->version;
     EXPECT(version && rope_length(document_text(state, document)) == (version - 1) * NUMBER_BYTES);
-    client->number = version > 1 ? number_of(document_edit(state, document, version - 1)) : 0;
+    const struct edit *last = version > 1 ? document_edit(state, document, version - 1) : NULL;
+    client->number = last ? number_of(last) : 0;
 }
 
 static void end_read(struct sim_call *call)
@@ -330,7 +332,8 @@ static void check_document(struct workload *workload, struct model *model, struc
 {
     struct document *document = document_find(state, model->key);
     EXPECT_OR(document->version >= model->version, "versions that were seen are lost");
-    for (uint64_t version = 1; version < document->version; version++)
+    for (uint64_t version = MAX(document->oldest_version, 1); version < document->version;
+         version++)
         learn(model, version, number_of(document_edit(state, document, version)));
 
     struct buffer text = {0};
