@@ -25,6 +25,8 @@ export class Node {
   libraries = [];
   /** False from when it is picked for removal until it has joined again. */
   isMember = false;
+  /** When its process last started, by `performance.now()`. */
+  startedAt;
   #run = null;
   #holds = 0;
   #excuses = new Set();
@@ -73,6 +75,7 @@ export class Node {
     closeSync(log);
     run.ended = once(run.process, 'exit').then(([code, signal]) => this.#ended(run, signal ?? code));
     this.#run = run;
+    this.startedAt = performance.now();
   }
 
   #ended(run, status) {

@@ -16,18 +16,28 @@ const TEXT = ANCHORS.map((anchor) => `[${anchor}]`).join('');
 const USUAL_WORDS = 12;
 const STEPS_PER_LIFE = 80;
 
+const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
+
 class Visitor {
   isAlive = true;
   /** By channel. */
   values = {};
   #serial = 0;
   #channels = {};
+  /** When it last heard of each presence, and the latest start of a node that it has connected to. */
+  #heardAt = new Map();
+  #youngestNode = 0;
   #death;
   #onDeath;
 
   constructor(name, client, { cluster, history }, diesWithConnection) {
     Object.assign(this, { name, client, cluster, history });
     this.#death = new Promise((resolve) => (this.#onDeath = resolve));
+    client.connection.on('receive', ({ data }) => data?.a === 'p' && this.#heardAt.set(`${data.ch} ${data.id}`, performance.now()));
+    client.connection.on('connected', () => {
+      const { startedAt } = cluster.nodes.find(({ api }) => client.connection.socket.url.startsWith(api.socketUrl('')));
+      this.#youngestNode = Math.max(this.#youngestNode, startedAt);
+    });
     if (diesWithConnection) client.connection.once('connected', () => client.connection.once('disconnected', () => this.die()));
   }
 
@@ -49,7 +59,7 @@ class Visitor {
 
   async arrive() {
     const { connection } = this.client;
-    this.doc = this.client.get(KEY);
+    this.doc = this.client.get(KEY).setMaxListeners(0); // each cursor that waits for it listens
     await this.#unlessItDies(Promise.all([
       this.client.subscribe(KEY),
       this.#join('cursors', connection.getDocPresence(COLLECTION, KEY)),
@@ -86,8 +96,12 @@ class Visitor {
   /** By channel and id. A cursor has the text that it selects in place of its range. */
   view() {
     const text = this.doc.type ? textOf(this.doc.data) : '';
-    const describe = ([id, { index, length, ...value }]) => [id, length === undefined ? value : { ...value, selected: text.slice(index, index + length) }];
-    return Object.fromEntries(Object.entries(this.#channels).map(([channel, { presence }]) => [channel, Object.fromEntries(Object.entries(presence.remotePresences).map(describe))]));
+    const describe = (presence) => mapValues(presence.remotePresences, ({ index, length, ...value }, id) => ({
+      ...value,
+      ...(length !== undefined && { selected: text.slice(index, index + length) }),
+      ...(this.#heardAt.get(`${presence.channel} ${id}`) < this.#youngestNode && { predatesNode: true }),
+    }));
+    return mapValues(this.#channels, ({ presence }) => describe(presence));
   }
 }
 

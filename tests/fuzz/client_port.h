@@ -5,7 +5,7 @@
 #include "fuzz/fake_stream.h"
 #include "fuzz/lone_node.h"
 
-#define CLIENT_PORT_ENDS 3
+#define CLIENT_PORT_ENDS 4
 
 struct client_port {
     struct sim_node *node;

@@ -7,9 +7,14 @@
 #include "fuzz/values.h"
 #include "state/effects.h"
 #include "state/locks.h"
+#include "state/past.h"
 
 /* Leaves no room for attributes, whose form only the front ends check. */
 #define MAX_DEPTH 3
+
+/* In an edit's effect. */
+#define EDIT_TYPE_FIELD 8
+#define JSON0_OP (TYPE_JSON0 << 2 | EDIT_OP)
 
 static void check_document(struct state *state, struct bytes key, uint64_t version)
 {
@@ -17,8 +22,26 @@ static void check_document(struct state *state, struct bytes key, uint64_t versi
     ASSERT(document->version == version);
     size_t length = rope_length(document_text(state, document));
     ASSERT(document->type || (!length && !document->locks.count));
-    while (version--)
+    struct replay replay = {.target = version};
+    struct error error;
+    while (!replay_is_done(&replay))
+        ASSERT(replay_step(&replay, state, key, &error));
+    ASSERT(rope_length(&replay.content.rope) == length);
+    replay_free(&replay);
+    while (version-- > document->oldest_version)
         ASSERT(document_edit(state, document, version)->version == version);
+}
+
+/* Members are trusted with these: only a leader's check makes one safe to apply. */
+static bool has_json0_op(const value *entry)
+{
+    for (struct fields effects = fields_of(entry); effects.left;) {
+        const value *effect = fields_value(&effects);
+        if (value_is(effect, MSGPACK_OBJECT_ARRAY) && effect->via.array.size > EDIT_TYPE_FIELD &&
+            effect->via.array.ptr[EDIT_TYPE_FIELD].via.u64 == JSON0_OP)
+            return true;
+    }
+    return false;
 }
 
 static void apply_all(void *context)
@@ -29,7 +52,8 @@ static void apply_all(void *context)
     value entry;
     arena_init(&arena);
     for (struct bytes lines = *(struct bytes *)context; lines.size;)
-        if (json_parse(&arena, bytes_split(&lines, '\n'), MAX_DEPTH, &entry, &error))
+        if (json_parse(&arena, bytes_split(&lines, '\n'), MAX_DEPTH, &entry, &error) &&
+            !has_json0_op(&entry))
             state_apply(state, 1, canonical_of(&arena, entry));
 
     uint64_t version = document_find(state, BYTES("a"))->version;

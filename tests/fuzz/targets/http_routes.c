@@ -6,7 +6,7 @@
 #include "fuzz/client_port.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/values.h"
-#include "state/document.h"
+#include "state/past.h"
 
 struct answers {
     struct arena *arena;
@@ -78,7 +78,9 @@ void fuzz_one(struct arena *arena, struct bytes input)
     if (!may_have_changed)
         ASSERT(lone_node_document(port.node, "notes")->version == 1);
     if (!may_have_changed || !is_admin) {
-        ASSERT(lone_node_document(port.node, "wiki")->version == 1);
+        struct document *viewed = lone_node_document(port.node, "wiki");
+        ASSERT(viewed->version == 1 && !viewed->is_strict &&
+               !past_names(node_documents(port.node->node), viewed)->list.count);
         ASSERT(!node_state(port.node->node)->charter_index);
     }
     client_port_close(&port);

@@ -1,5 +1,6 @@
 /* Packed values: our instance of the parser reads what the library's own does, takes no part of a
- * value for the whole, and reads again what is packed from its result. */
+ * value for the whole, and reads again what is packed from its result. What it takes from a client
+ * comes back the same through the writer, as JSON and as msgpack. */
 #include <msgpack/unpack.h>
 
 #include "fuzz/fuzz.h"
@@ -26,10 +27,30 @@ static struct bytes repack(struct arena *arena, value v)
     return buffer_move(&packed, arena);
 }
 
+static void check_as_message(struct arena *arena, struct bytes input)
+{
+    value message;
+    struct error error = {0};
+    if (!json_parse_msgpack(arena, input, VALUE_MAX_DEPTH, &message, &error)) {
+        ASSERT(error.code == ERR_MESSAGE_BADLY_FORMED || error.code == ERR_LIMIT_EXCEEDED);
+        return;
+    }
+    for (enum json_format format = 0; format < FORMAT_COUNT; format++)
+        ASSERT(msgpack_object_equal(
+            message, value_of_message(arena, message_of(arena, &message, format), format)));
+
+    /* Both formats count nesting alike. */
+    struct bytes text = message_of(arena, &message, FORMAT_JSON);
+    for (unsigned depth = 0; depth < 4; depth++)
+        ASSERT(json_parse(arena, text, depth, &message, &error) ==
+               json_parse_msgpack(arena, input, depth, &message, &error));
+}
+
 void fuzz_one(struct arena *arena, struct bytes input)
 {
     value ours, theirs;
     struct bytes rest = input;
+    check_as_message(arena, input);
     if (!value_unpack_next(arena, &rest, &ours)) {
         ASSERT(rest.size == input.size && fields_unpack(arena, input).failed);
         return;

@@ -1,5 +1,6 @@
 /* Ops, given as [document, op, concurrent op, copies of the document]: both codecs give them back
- * the same, and apply, invert, transform and compose agree with an array of units. */
+ * the same, and apply, invert, transform and compose agree with an array of units. If the
+ * document is a string, they are ops of both plain text types. */
 #include "fuzz/fuzz.h"
 #include "fuzz/values.h"
 #include "ot/delta_codec.h"
@@ -172,6 +173,54 @@ static struct delta repeat(struct arena *arena, struct delta document, uint64_t 
     return delta_finish(&builder);
 }
 
+static bool passes(struct arena *arena, const struct type *type, struct rope *rope,
+                   struct delta *op)
+{
+    struct error error;
+    return type->check(arena, rope, op, &(struct content_limits){SIZE_MAX / 2, VALUE_MAX_DEPTH},
+                       &error);
+}
+
+/* The op must pass the check, and what that makes of it must read back the same. */
+static void apply_as(struct arena *arena, const struct type *type, struct rope *rope,
+                     struct units *units, struct delta op)
+{
+    struct buffer text = {0};
+    struct delta read;
+    struct error error;
+    ASSERT(passes(arena, type, rope, &op));
+    type->write_op(&(struct json){.out = &text}, op);
+    value written = value_of_json(arena, buffer_move(&text, arena));
+    ASSERT(type->parse_op(arena, &written, &read, &error));
+    ASSERT(units_apply(arena, units, read) && type->apply(rope, op, &(uint64_t){1}, arena));
+    check_rope(arena, rope, *units);
+}
+
+/* Commits both ops as a leader would, and then restores the document. */
+static void check_as(struct arena *arena, const struct type *type, struct fields fields)
+{
+    struct delta document, a, b;
+    struct error error;
+    if (!type->parse_content(arena, fields_value(&fields), &document, &error) ||
+        !type->parse_op(arena, fields_value(&fields), &a, &error) ||
+        !type->parse_op(arena, fields_value(&fields), &b, &error))
+        return;
+    struct rope rope = {0};
+    struct units first = {0};
+    document = repeat(arena, document, fields_uint(&fields));
+    apply(arena, &rope, document);
+    ASSERT(units_apply(arena, &first, document));
+    struct units units = first;
+    if (passes(arena, type, &rope, &a) && passes(arena, type, &rope, &b)) {
+        apply_as(arena, type, &rope, &units, a);
+        ASSERT(type->transform(arena, &b, a, &(size_t){SIZE_MAX}, &error));
+        apply_as(arena, type, &rope, &units, b);
+        apply_as(arena, type, &rope, &units, type->diff(arena, &rope, document));
+        check_rope(arena, &rope, first);
+    }
+    chunk_tree_free(&rope.tree);
+}
+
 void fuzz_one(struct arena *arena, struct bytes input)
 {
     value parsed;
@@ -180,6 +229,12 @@ void fuzz_one(struct arena *arena, struct bytes input)
     if (!json_parse(arena, input, VALUE_MAX_DEPTH, &parsed, &error))
         return;
     struct fields fields = fields_of(&parsed);
+    if (fields.left && value_is(fields.next, MSGPACK_OBJECT_STR)) {
+        check_as(arena, &text_type, fields);
+        check_as(arena, &text_unicode_type, fields);
+        return;
+    }
+    check_as(arena, &rich_text_type, fields);
     if (!delta_parse_document(arena, fields_value(&fields), &document, &error) ||
         !delta_parse_op(arena, fields_value(&fields), &a, &error) ||
         !delta_parse_op(arena, fields_value(&fields), &b, &error)) {

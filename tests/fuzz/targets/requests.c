@@ -1,15 +1,19 @@
 /* Requests of three users about two documents, as digits. A leader decides and applies them. A
  * follower applies them, and merges, evicts, restarts and takes over when the input says so.
  * The two must end with equal stores, and each decision must keep the promises checked below. */
-#include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/replica.h"
+#include "fuzz/request_input.h"
+#include "fuzz/values.h"
 #include "ot/delta_codec.h"
+#include "ot/json0/path.h"
+#include "sim/chronicle.h"
+#include "sim/queue_rules.h"
 #include "state/decide.h"
-#include "state/locks.h"
+#include "state/retention.h"
 
 #define MAX_STEPS 64
-#define MAX_COMPONENTS 6
+#define DOCUMENTS 2
 
 /* The steps below these are the kinds of request about documents and sessions. */
 enum step {
@@ -18,128 +22,116 @@ enum step {
     CHANGE_LEADER,
     MERGE,
     RESTART,
+    CUT_HISTORY,
     STEPS
 };
 
 struct trial {
+    struct state_listener listener; /* of the leader */
     struct arena *arena;
     struct bytes input;
     struct state *leader, *follower;
-    uint64_t clock_ms, last_fence, last_sequence;
+    struct chronicle chronicles[DOCUMENTS];
+    uint64_t clock_ms, last_sequence;
     struct request last_edit;
     struct result last_edit_result;
 };
 
-static size_t take(struct trial *trial, size_t bound)
+struct guarded {
+    uint64_t fence;
+    struct bytes contents;
+};
+
+typedef VECTOR(struct guarded) guarded_list;
+
+static struct chronicle *chronicle_of(struct trial *trial, struct bytes key)
 {
-    return take_number(&trial->input, bound);
+    return &trial->chronicles[bytes_equal(key, trial->chronicles[1].key)];
 }
 
-static struct component take_insert(struct trial *trial)
+static void on_edited(struct state_listener *listener, const struct document *document,
+                      struct edit *edit)
 {
-    static char long_row[700];
-    const struct bytes texts[] = {BYTES("a"),
-                                  BYTES("\n"),
-                                  BYTES("b\n"),
-                                  BYTES("\nc"),
-                                  BYTES("one\ntwo\nsix\nten"),
-                                  BYTES("\xed\xa0\xbd\xed\xb8\x80"),
-                                  {memset(long_row, 'x', sizeof long_row), sizeof long_row}};
-    struct bytes text = texts[take(trial, COUNT_OF(texts))];
-    return (struct component){INSERT_TEXT, (uint32_t)text_count(text).units, text, NO_BYTES};
+    chronicle_add(chronicle_of(CONTAINER_OF(listener, struct trial, listener), document->key),
+                  document, edit);
 }
 
-static uint32_t take_length(struct trial *trial)
+static void on_lock_changed(struct state_listener *listener, const struct lock *lock,
+                            enum lock_event event)
 {
-    uint32_t length = (uint32_t)take(trial, 32);
-    return length < 24 ? length : (length - 23) * 233;
+    (void)listener;
+    if (event == LOCK_HELD && lock->ticket)
+        queue_rules_see_grant(lock);
 }
 
-static struct delta take_delta(struct trial *trial, bool only_inserts)
+static void on_session_ended(struct state_listener *listener, const struct session *session,
+                             bool expired)
 {
-    const struct bytes formats[] = {NO_BYTES, BYTES("\x81\xa1z\xc3"), BYTES("\x81\xa1z\xc0")};
-    struct delta_builder builder = {.arena = trial->arena};
-    for (size_t left = take(trial, MAX_COMPONENTS + 1); left; left--) {
-        enum component_kind kind = (enum component_kind)take(trial, INSERT_EMBED + 1);
-        struct component component = {INSERT_EMBED, 1, BYTES("\x80"), NO_BYTES};
-        if (kind < INSERT_TEXT && !only_inserts)
-            component = (struct component){.kind = kind, .length = take_length(trial)};
-        else if (kind != INSERT_EMBED)
-            component = take_insert(trial);
-        if (component.kind != DELETE)
-            component.attributes = formats[take(trial, COUNT_OF(formats))];
-        if (component.length)
-            delta_append(&builder, component);
-    }
-    return (struct delta){builder.items, builder.count};
+    (void)listener;
+    (void)expired;
+    ASSERT(!session->locks);
 }
 
-/* A user, a document and how many versions behind it is, and then what that kind needs. */
-static struct request take_request(struct trial *trial, enum request_kind kind)
+static void on_mode_changed(struct state_listener *listener, const struct document *document)
 {
-    static const char users[][SESSION_KEY_BYTES] = {"ada", "bob", "cy"};
-    const char *user = users[take(trial, COUNT_OF(users))];
-    struct request request = {.kind = kind,
-                              .author = {bytes_of(user), bytes_of(user), ++trial->last_sequence},
-                              .session_key = {user, SESSION_KEY_BYTES},
-                              .document_key = take(trial, 2) ? BYTES("c\0b") : BYTES("c\0a"),
-                              .session_id = trial->last_fence - 1,
-                              .ttl_ms = SESSION_MIN_TTL_MS};
-    /* One behind version 0 is CURRENT_VERSION, and more is in the future. */
-    request.version = document_find(trial->leader, request.document_key)->version - take(trial, 8);
-    request.type = TYPE_RICH_TEXT;
-    if (kind == REQUEST_CREATE || kind == REQUEST_OP)
-        request.delta = take_delta(trial, kind == REQUEST_CREATE);
-    if (kind == REQUEST_PUT_TEXT) {
-        struct delta_builder builder = {.arena = trial->arena};
-        for (size_t left = take(trial, MAX_COMPONENTS + 1); left; left--)
-            delta_push(&builder, take_insert(trial));
-        request.delta = delta_finish(&builder);
-        request.author.source = NO_BYTES;
-    }
-    if (kind == REQUEST_LOCK) {
-        request.range.start = take_length(trial);
-        request.range.end = request.range.start + take_length(trial);
-    }
-    size_t fence_age = kind == REQUEST_OP || kind == REQUEST_UNLOCK ? take(trial, 8) : 0;
-    request.fence = fence_age ? trial->last_fence + 1 - fence_age : 0;
-    return request;
+    (void)listener;
+    ASSERT(document->type);
 }
 
 static void commit(struct trial *trial, struct effects *effects)
 {
     struct buffer entry = {0};
     entry_pack(&entry, (struct origin){0}, trial->clock_ms, NO_BYTES, effects);
+    trial->leader->listener = &trial->listener;
+    trial->follower->listener = NULL;
     state_apply(trial->leader, 1, buffer_bytes(&entry));
     state_apply(trial->follower, 1, buffer_bytes(&entry));
+    queue_rules_check(trial->leader);
     buffer_free(&entry);
     buffer_free(&effects->packed);
 }
 
-/* A lock's last newline can be swapped for one that is typed before it, so that is left out. */
-static struct bytes contents_of(struct trial *trial, struct document *document, struct range range)
+static struct bytes value_at(struct arena *arena, const struct rope *rope, struct bytes path)
 {
-    struct delta_builder builder = {.arena = trial->arena};
-    struct rope_cursor cursor = rope_seek(document_text(trial->leader, document), range.start);
-    size_t left = range.end - range.start - 1;
-    for (struct component run; left && rope_take(&cursor, left, &run); left -= run.length)
-        delta_push(&builder, run);
+    struct buffer text = {0};
+    value found = value_of_content(arena, &json0_type, rope);
+    json0_path_write(&(struct json){.out = &text}, path);
+    value steps = value_of_json(arena, buffer_move(&text, arena));
+    for (struct fields rest = fields_of(&steps); rest.left;) {
+        const value *step = fields_value(&rest), *next = NULL;
+        if (found.type == MSGPACK_OBJECT_ARRAY && step->via.u64 < found.via.array.size)
+            next = &found.via.array.ptr[step->via.u64];
+        for (size_t i = 0; found.type == MSGPACK_OBJECT_MAP && i < found.via.map.size; i++)
+            if (msgpack_object_equal(found.via.map.ptr[i].key, *step))
+                next = &found.via.map.ptr[i].val;
+        if (!next)
+            return NO_BYTES;
+        found = *next;
+    }
+    return canonical_of(arena, found);
+}
+
+/* A lock's last newline can be swapped for one that is typed before it, so that is left out. */
+static struct bytes contents_of(struct trial *trial, const struct lock *lock)
+{
+    const struct rope *rope = document_text(trial->leader, lock->document);
+    struct range range = lock->extent.range;
+    if (extent_is_path(&lock->extent))
+        return value_at(trial->arena, rope, lock->extent.path);
     struct buffer packed = {0};
-    delta_pack(&packed, delta_finish(&builder));
+    delta_pack(&packed, runs_of(trial->arena, rope, range.start, range.end - range.start - 1));
     return buffer_move(&packed, trial->arena);
 }
 
-/* Describes the locks of all users but one, in a way that does not depend on where they stand. */
-static struct bytes describe_others_locks(struct trial *trial, struct bytes user)
+/* What the request must leave as it is. */
+static guarded_list list_guarded(struct trial *trial, const struct request *request)
 {
-    struct buffer out = {0};
-    for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next) {
-        if (!bytes_equal(lock->session->user, user)) {
-            buffer_add(&out, (struct bytes){(const char *)&lock->fence, sizeof lock->fence});
-            buffer_add(&out, contents_of(trial, lock->document, lock->extent.range));
-        }
-    }
-    return buffer_move(&out, trial->arena);
+    guarded_list list = {0};
+    for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next)
+        if (!lock->deadline_ms && !bytes_equal(lock->session->user, request->author.user) &&
+            request->kind != REQUEST_PURGE)
+            VECTOR_PUSH(list, (struct guarded){lock->fence, contents_of(trial, lock)});
+    return list;
 }
 
 static bool starts_row(const struct rope *rope, size_t position)
@@ -149,16 +141,19 @@ static bool starts_row(const struct rope *rope, size_t position)
             rope_row_start(rope, rope_row_at(rope, position)) == position);
 }
 
-static void check_locks(struct state *state, struct document *document)
+static void check_locks(struct trial *trial)
 {
-    const struct rope *rope = document_text(state, document);
-    VECTOR_EACH (lock, document->locks) {
-        struct range range = (*lock)->extent.range;
-        ASSERT(range.start < range.end);
-        ASSERT(starts_row(rope, range.start) && starts_row(rope, range.end));
-        for (struct lock **earlier = document->locks.items; earlier < lock; earlier++)
-            ASSERT((*earlier)->session == (*lock)->session ||
-                   (*earlier)->extent.range.end <= range.start);
+    for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next) {
+        const struct rope *rope = document_text(trial->leader, lock->document);
+        struct range range = lock->extent.range;
+        if (extent_is_path(&lock->extent))
+            ASSERT(contents_of(trial, lock).size);
+        else
+            ASSERT(range.start < range.end && starts_row(rope, range.start) &&
+                   starts_row(rope, range.end));
+        VECTOR_EACH (held, lock->document->locks)
+            ASSERT(lock->deadline_ms || (*held)->session == lock->session ||
+                   !locks_meet(*held, lock));
     }
 }
 
@@ -173,8 +168,10 @@ static struct result submit(struct trial *trial, struct request request)
                                 .effects = &effects};
     struct document *document = document_find(trial->leader, request.document_key);
     uint64_t version = document->version, serial = trial->leader->meta.next_serial;
-    struct bytes others_locks = describe_others_locks(trial, request.author.user);
-    bool is_fence_stale = request.fence && !lock_find(trial->leader, request.fence);
+    guarded_list guarded = list_guarded(trial, &request);
+    const struct lock *fenced = lock_find(trial->leader, request.fence);
+    bool is_fence_stale =
+        request.fence && (!fenced || (fenced->deadline_ms && request.kind != REQUEST_UNLOCK));
     do
         decide(&decision);
     while (decision.unfinished);
@@ -184,47 +181,82 @@ static struct result submit(struct trial *trial, struct request request)
     ASSERT(result.code != ERR_INTERNAL);
     if (result.code || is_fence_stale)
         ASSERT(document->version == version && trial->leader->meta.next_serial == serial);
-    ASSERT(bytes_equal(others_locks, describe_others_locks(trial, request.author.user)));
-    check_locks(trial->leader, document);
-    if (trial->leader->meta.next_serial != serial) {
-        ASSERT(result.fence > trial->last_fence);
-        trial->last_fence = result.fence;
+    VECTOR_EACH (each, guarded) {
+        const struct lock *lock = lock_find(trial->leader, each->fence);
+        ASSERT(lock && bytes_equal(each->contents, contents_of(trial, lock)));
     }
+    VECTOR_FREE(guarded);
+    check_locks(trial);
+    if (request.kind == REQUEST_LOCK && trial->leader->meta.next_serial != serial)
+        ASSERT(MAX(result.fence, result.number) >= serial);
     return result;
 }
 
-/* What has committed is not applied again, and the answer to a resend is final. */
+/* What has committed is not applied again, and the answer to a resend is final. Once history has
+ * been cut, nobody can know what had committed. */
 static void resend(struct trial *trial)
 {
     struct request *edit = &trial->last_edit;
     if (!edit->document_key.size)
         return;
-    bool is_settled = edit->is_resend || !trial->last_edit_result.code;
+    const struct result *last = &trial->last_edit_result;
     const struct document *document = document_find(trial->leader, edit->document_key);
+    bool has_committed = !last->code, is_settled = edit->is_resend || has_committed;
+    bool is_forgotten =
+        has_committed && document->oldest_version > MIN(edit->version, last->version);
     uint64_t version = document->version;
     edit->is_resend = true;
     struct result result = submit(trial, *edit);
-    ASSERT(!is_settled ||
-           (document->version == version && result.code == trial->last_edit_result.code &&
-            result.version == trial->last_edit_result.version));
+    if (is_settled && !(is_forgotten && edit->version == CURRENT_VERSION))
+        ASSERT(document->version == version);
+    if (is_settled && !is_forgotten)
+        ASSERT(result.code == last->code && result.version == last->version);
     trial->last_edit_result = result;
+}
+
+/* Reads the version on the follower, as a front end there would. */
+static void restore(struct trial *trial, struct request request)
+{
+    struct replay replay = {.target = request.version};
+    struct error error;
+    while (!replay_is_done(&replay) &&
+           replay_step(&replay, trial->follower, request.document_key, &error))
+        continue;
+    if (replay_is_done(&replay))
+        chronicle_confirm(chronicle_of(trial, request.document_key), &replay);
+    if (replay_is_done(&replay) && replay.content.type) {
+        request.type = replay.content.type;
+        request.delta = runs_of(trial->arena, &replay.content.rope, 0, SIZE_MAX);
+        submit(trial, request);
+    }
+    replay_free(&replay);
+}
+
+static void take_request(struct trial *trial, enum request_kind kind)
+{
+    struct request request = request_input_take(trial->arena, &trial->input, trial->leader, kind);
+    request.author.sequence = ++trial->last_sequence;
+    if (kind == REQUEST_RESTORE) {
+        restore(trial, request);
+        return;
+    }
+    struct result result = submit(trial, request);
+    if (kind <= REQUEST_DELETE) {
+        trial->last_edit = request;
+        trial->last_edit_result = result;
+    }
 }
 
 static void take_step(struct trial *trial)
 {
-    size_t step = take(trial, STEPS);
+    size_t step = take_number(&trial->input, STEPS);
     struct effects effects = {0};
     if (step < RESEND) {
-        struct request request = take_request(trial, (enum request_kind)step);
-        struct result result = submit(trial, request);
-        if (step <= REQUEST_DELETE) {
-            trial->last_edit = request;
-            trial->last_edit_result = result;
-        }
+        take_request(trial, (enum request_kind)step);
     } else if (step == RESEND) {
         resend(trial);
     } else if (step == PASS_TIME) {
-        effect_clock(&effects, trial->clock_ms += 100 * take(trial, 40));
+        effect_clock(&effects, trial->clock_ms += 100 * take_number(&trial->input, 40));
         commit(trial, &effects);
     } else if (step == CHANGE_LEADER) {
         struct state *deposed = trial->leader;
@@ -234,19 +266,34 @@ static void take_step(struct trial *trial)
         commit(trial, &effects);
     } else if (step == MERGE) {
         replica_merge(trial->follower);
-    } else {
+    } else if (step == RESTART) {
         trial->follower = state_open(replica_close(trial->follower), NULL);
+    } else {
+        replica_merge(trial->leader); /* the sweep finds documents in the store */
+        retention_sweep(trial->leader, trial->clock_ms, 100 * take_number(&trial->input, 10),
+                        &effects);
+        commit(trial, &effects);
     }
 }
 
 void fuzz_one(struct arena *arena, struct bytes input)
 {
     struct trial trial = {
-        .arena = arena, .input = input, .leader = replica_found(), .follower = replica_found()};
+        .listener = {on_edited, on_lock_changed, on_session_ended, on_mode_changed},
+        .arena = arena,
+        .input = input,
+        .leader = replica_found(),
+        .follower = replica_found()};
+    for (size_t i = 0; i < DOCUMENTS; i++)
+        trial.chronicles[i].key = bytes_clone(request_input_key(i));
     for (size_t i = 0; i < MAX_STEPS && trial.input.size; i++)
         take_step(&trial);
     struct store *leader = replica_close(trial.leader), *follower = replica_close(trial.follower);
     ASSERT(memory_stores_equal(leader, follower));
+    for (size_t i = 0; i < DOCUMENTS; i++) {
+        chronicle_check_store(&trial.chronicles[i], follower);
+        chronicle_free(&trial.chronicles[i]);
+    }
     memory_store_close(leader);
     memory_store_close(follower);
 }
