@@ -54,7 +54,8 @@ static struct delta take_delta(struct taking *taking, bool only_inserts)
         if (component.length)
             delta_append(&builder, component);
     }
-    return (struct delta){builder.items, builder.count};
+    static struct component none[1];
+    return (struct delta){builder.count ? builder.items : none, builder.count};
 }
 
 static struct delta take_text(struct taking *taking)
