@@ -59,14 +59,16 @@ static void draw_habits(struct typist_habits *habits, struct random *random)
 
 static void draw_archiving(struct archivist_habits *habits, struct random *random)
 {
-    habits->gap_ms = RANDOM_PICK(random, 40, 100, 200);
+    habits->gap_ms = RANDOM_PICK(random, 60, 150, 300);
     habits->paste_bytes = RANDOM_PICK(random, 20, 500, 5000, 5000);
     habits->locking_percent = (unsigned)RANDOM_PICK(random, 0, 10, 30);
     habits->destroying_percent = (unsigned)RANDOM_PICK(random, 0, 2, 6);
     habits->json_percent = (unsigned)RANDOM_PICK(random, 0, 30, 90);
     /* Enough for a checkpoint of several parts. */
-    if (random_chance(random, 1))
+    if (random_chance(random, 1)) {
         habits->paste_bytes = 300 * KIB;
+        habits->gap_ms = 500;
+    }
 }
 
 static struct plan draw_plan(uint64_t seed)
