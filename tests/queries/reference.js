@@ -78,30 +78,27 @@ function matches(root, filter) {
   });
 }
 
-/** Every way to give the fields, `[name, remaining steps]`, their values. An array is opened once for all. */
-function choices(value, fields, isElement = false, isIndexed = false) {
-  if (!fields.length) return [{}];
+/** The values of the fields, `[name, remaining steps]`, that `order` puts first. An array is opened once for all. */
+function keyOf(order, value, fields, isElement = false, isIndexed = false) {
+  if (!fields.length) return {};
   const ended = fields.filter(([, steps]) => !steps.length);
   if (isIndexed && ended.length && Array.isArray(value) && value.length) {
-    const others = choices(value, fields.filter((field) => !ended.includes(field)));
-    return others.map((other) => ({ ...other, ...choices(value, ended, true)[0] }));
+    return { ...keyOf(order, value, fields.filter((field) => !ended.includes(field))), ...keyOf(order, value, ended, true) };
   }
   const opens = Array.isArray(value) && !isElement;
   const step = opens || isObject(value) ? fields.map(([, steps]) => steps[0]).find((name) => name && child(value, name) !== undefined) : undefined;
   if (step) {
-    const inner = choices(child(value, step), fields.filter(([, steps]) => steps[0] === step).map(([name, steps]) => [name, steps.slice(1)]), false, opens);
-    const others = choices(value, fields.filter(([, steps]) => steps[0] !== step), isElement);
-    return inner.flatMap((one) => others.map((other) => ({ ...one, ...other })));
+    const inner = fields.filter(([, steps]) => steps[0] === step).map(([name, steps]) => [name, steps.slice(1)]);
+    return { ...keyOf(order, child(value, step), inner, false, opens), ...keyOf(order, value, fields.filter(([, steps]) => steps[0] !== step), isElement) };
   }
-  if (opens && value.length) return value.flatMap((element) => choices(element, fields, true));
-  return [Object.fromEntries(fields.map(([name, steps]) => [name, steps.length ? null : opens ? NO_ELEMENTS : value]))];
+  if (opens && value.length) return value.map((element) => keyOf(order, element, fields, true)).sort(order)[0];
+  return Object.fromEntries(fields.map(([name, steps]) => [name, steps.length ? null : opens ? NO_ELEMENTS : value]));
 }
 
 function sorted(records, sort) {
   const order = (a, b) => Object.entries(sort).reduce((found, [name, sign]) => found || sign * compare(a[name], b[name]), 0);
   const fields = Object.keys(sort).map((name) => [name, name.split('.')]);
-  const keyOf = (record) => choices(record, fields).reduce((best, key) => (order(key, best) < 0 ? key : best));
-  const keyed = records.map((record) => ({ id: record._id, key: keyOf(record) }));
+  const keyed = records.map((record) => ({ id: record._id, key: keyOf(order, record, fields) }));
   return keyed.sort((a, b) => order(a.key, b.key) || (a.id < b.id ? -1 : 1)).map(({ id }) => id);
 }
 
