@@ -77,6 +77,11 @@ static void commit_request(struct decision *decision, struct document *document)
 static void decide_import(struct decision *decision, struct document *document)
 {
     const struct request *request = &decision->request;
+    if (request->imported_after_ms != document->changed_ms) {
+        decision_refuse(decision, ERR_VERSION_MISMATCH,
+                        "the document's last edit is not the one that this follows");
+        return;
+    }
     if (request->version == document->version) {
         commit_request(decision, document);
         return;

@@ -8,7 +8,7 @@
 void request_pack(struct buffer *out, const struct request *request)
 {
     bool is_edit = request->kind <= REQUEST_DELETE;
-    pack_array(out, is_edit ? 15 : 32);
+    pack_array(out, is_edit ? 16 : 33);
     pack_uint(out, request->kind);
     pack_string(out, request->author.user);
     pack_string(out, request->author.source);
@@ -21,6 +21,7 @@ void request_pack(struct buffer *out, const struct request *request)
     pack_uint(out, request->type);
     pack_binary(out, request->sent_op);
     pack_uint(out, request->imported_ms);
+    pack_uint(out, request->imported_after_ms);
     pack_uint(out, request->fence);
     pack_uint(out, request->searched_versions);
     pack_uint(out, request->work_done);
@@ -60,6 +61,7 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
     out->type = fields_small(&fields, TYPE_LAST);
     out->sent_op = fields_bytes(&fields);
     out->imported_ms = fields_uint(&fields);
+    out->imported_after_ms = fields_uint(&fields);
     out->fence = fields_uint(&fields);
     out->searched_versions = fields_uint(&fields);
     out->work_done = fields_uint(&fields);

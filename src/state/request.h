@@ -70,6 +70,8 @@ struct request {
      * exactly `version`, or fails with ERR_VERSION_MISMATCH. A create or delete may also start a
      * document that was never written at any version, and its history then begins after it. */
     uint64_t imported_ms;
+    /* That of the edit before it, or 0. Versions alone would let it follow somebody else's edit. */
+    uint64_t imported_after_ms;
     struct range range;
     uint64_t fence; /* or 0 */
     uint64_t session_id;

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { call } from '../support/client.js';
-import { describeWithCluster } from '../support/cluster.js';
+import { describeWithCluster, testWithCluster } from '../support/cluster.js';
 import { standIn } from '../support/http.js';
 import { COLLECTION } from '../support/node.js';
 import { EXIT, assertEnded, withQuorum } from '../support/operator.js';
@@ -170,4 +170,20 @@ describeWithCluster('importing', { settings: ['--max-document-size', MAX_DOCUMEN
     assert.ok(v > 0 && v < 3000 && report.edits_present >= v, `it had reached ${v}`);
     await assertHolds(cluster.client(), document);
   });
+});
+
+testWithCluster('nothing is imported on top of an edit that someone makes meanwhile', { size: 1 }, async (cluster) => {
+  const [node] = cluster.nodes;
+  const socket = await cluster.socket();
+  for (let round = 0; round < 5; round++) {
+    const id = `raced ${round}`;
+    const edits = Array.from({ length: 2000 }, (_, v) => ({ c: COLLECTION, d: id, v, ts: v + 1, after: v, ...(v ? { op: ['x'] } : { create: { type: 'text' } }) }));
+    await socket.ask('s', id);
+    const posting = node.request('POST', '/v1/import', { body: JSON.stringify({ edits }) });
+    await socket.take(({ d, create }) => d === id && create);
+    const { v } = await socket.submit(id, null, { op: ['mine'] });
+    await posting;
+    await socket.drain();
+    assert.equal((await node.snapshot(id)).v, v + 1);
+  }
 });

@@ -1,7 +1,7 @@
 /* POST /v1/import: edits from another system's history, at their own versions.
  *
  * One read finds which of them the cluster lacks, so a request can be repeated. The rest go out as
- * writes of one stream, which the leader decides in order. */
+ * writes of one stream. Each names the edit that it follows, so after one fails the rest do too. */
 #include "front/rest/import.h"
 
 #include <inttypes.h>
@@ -85,17 +85,6 @@ static void on_result(struct node_write *write, const struct result *result)
     }
 }
 
-/* After a refused op, the next finds the document at the wrong version. But a create or delete can
- * start a document at any version, and an op would apply to another's create. So those go alone. */
-static bool can_start(const struct import_run *run)
-{
-    if (run->refusal || run->started == run->count)
-        return false;
-    const struct request *edit = &run->edits[run->started];
-    return run->started == run->answered ||
-           (edit->kind == REQUEST_OP && edit[-1].kind == REQUEST_OP);
-}
-
 static void start_write(struct exchange *exchange, struct import_run *run)
 {
     struct import *import = exchange->work;
@@ -162,7 +151,7 @@ static bool go_on(struct exchange *exchange)
         return false;
     import->may_start_more = false;
     for (struct import_run *run = import->batch.runs; run; run = run->hh.next)
-        while (can_start(run) && has_room(exchange))
+        while (!run->refusal && run->started < run->count && has_room(exchange))
             start_write(exchange, run);
     if (!import->pending)
         send_answer(exchange);

@@ -14,7 +14,6 @@ struct import_run {
     struct bytes key;
     struct request *edits;
     size_t count;
-    uint64_t after_ms; /* the time of the edit before the first, or 0 if there is none */
 
     size_t present;  /* how many the cluster had already */
     bool is_trimmed; /* its history lacks some of those, so they were not compared */

@@ -26,7 +26,7 @@ static bool read_name(const value *edit, const char *name, size_t max_bytes, str
 }
 
 static bool read_edit(struct arena *arena, const value *edit, struct request *out,
-                      uint64_t *after_ms, struct error *error)
+                      struct error *error)
 {
     *out = (struct request){0};
     return document_key_make(arena, value_bytes(value_get(edit, "c")),
@@ -34,7 +34,7 @@ static bool read_edit(struct arena *arena, const value *edit, struct request *ou
            read_count(edit, "v", true, &out->version, error) &&
            read_count(edit, "ts", true, &out->imported_ms, error) &&
            (out->imported_ms || BADLY_FORMED(error, "ts must be above 0")) &&
-           read_count(edit, "after", false, after_ms, error) &&
+           read_count(edit, "after", false, &out->imported_after_ms, error) &&
            read_name(edit, "user", USER_MAX_BYTES, &out->author.user, error) &&
            read_name(edit, "src", SOURCE_MAX_BYTES, &out->author.source, error) &&
            read_count(edit, "seq", out->author.source.size, &out->author.sequence, error) &&
@@ -42,20 +42,19 @@ static bool read_edit(struct arena *arena, const value *edit, struct request *ou
 }
 
 static bool add_to_run(struct arena *arena, struct import_batch *batch, struct request *edit,
-                       uint64_t after_ms, struct error *error)
+                       struct error *error)
 {
     struct import_run *run;
     TABLE_FIND(batch->runs, edit->document_key, run);
     if (!run) {
         run = arena_allocate(arena, sizeof *run);
-        *run = (struct import_run){
-            .key = edit->document_key, .edits = edit, .count = 1, .after_ms = after_ms};
+        *run = (struct import_run){.key = edit->document_key, .edits = edit, .count = 1};
         TABLE_ADD(batch->runs, run);
         return true;
     }
     const struct request *previous = &run->edits[run->count++ - 1];
     return (previous + 1 == edit && previous->version + 1 == edit->version &&
-            previous->imported_ms == after_ms) ||
+            previous->imported_ms == edit->imported_after_ms) ||
            BADLY_FORMED(error, "a document's edits must stand together, each with the next v, and "
                                "with the ts of the one before as its after");
 }
@@ -72,9 +71,8 @@ bool import_batch_read(struct arena *arena, const value *body, struct import_bat
     out->edits = arena_allocate(arena, edits.left * sizeof *out->edits);
     for (struct error problem; edits.left; out->count++) {
         struct request *edit = &out->edits[out->count];
-        uint64_t after_ms;
-        if (!read_edit(arena, fields_value(&edits), edit, &after_ms, &problem) ||
-            !add_to_run(arena, out, edit, after_ms, &problem))
+        if (!read_edit(arena, fields_value(&edits), edit, &problem) ||
+            !add_to_run(arena, out, edit, &problem))
             return FAIL(error, problem.code, "edit %zu: %s", out->count, problem.message);
     }
     return true;
@@ -111,12 +109,12 @@ static bool refuse_other_writer(const struct document *document, struct error *e
 bool import_run_compare(struct import_run *run, struct state *state, struct error *error)
 {
     struct document *document = document_visit(state, run->key);
-    uint64_t first = run->edits->version, previous_ms = run->after_ms;
+    uint64_t first = run->edits->version, previous_ms = run->edits->imported_after_ms;
     run->present = 0;
     run->is_trimmed = false;
-    if (!document->version && !run->after_ms)
+    if (!document->version && !previous_ms)
         return true;
-    if (document->version < first && run->after_ms)
+    if (document->version < first && previous_ms)
         return FAIL(error, ERR_VERSION_MISMATCH,
                     "the cluster has it at version %" PRIu64 ", and lacks the edits up to %" PRIu64,
                     document->version, first);
@@ -126,7 +124,7 @@ bool import_run_compare(struct import_run *run, struct state *state, struct erro
         const struct edit *held = document_edit(state, document, ours->version);
         if (held && !is_same_edit(ours, held))
             return refuse_other_writer(document, error);
-        bool is_start = ours == run->edits && !run->after_ms;
+        bool is_start = !ours->imported_after_ms;
         run->is_trimmed |= !held && !(is_start && is_known_start(ours, document));
         previous_ms = ours->imported_ms;
     }
