@@ -109,6 +109,8 @@ testInSteps('the manual works as written', NEEDS_HOSTS, async (step) => {
 
   await step('each node is restarted', () => assertRestartedBy('Rolling restart'));
 
+  await step('each node is compacted', () => assertRestartedBy('Compacting'));
+
   await step('each node is upgraded', async () => {
     const version = await uploadNextRelease(deb, three);
     await assertRestartedBy('Rolling upgrade');
@@ -194,7 +196,7 @@ test('the manual lists the routes for administrators', () => {
   const routes = readFileSync('src/front/rest/routes.c', 'utf8').matchAll(/\{"(\w+)", "(\S+)", ADMIN,/g);
   const listed = MANUAL.matchAll(/^\| `([A-Z]+ \/\S+)` \|/gm);
   assert.deepEqual(
-    Array.from(listed, ([, route]) => route.replace('{id}', '*')).sort(),
+    Array.from(listed, ([, route]) => route.replace(/\{\w+\}/g, '*')).sort(),
     Array.from(routes, ([, method, path]) => `${method} ${path}`).sort(),
   );
 });
