@@ -31,7 +31,7 @@ bool edit_request_read(struct arena *arena, const value *message, struct request
         request->kind = REQUEST_DELETE;
         return value_is_true(delete) || FAIL(error, ERR_OT_OP_BADLY_FORMED, "del must be true");
     }
-    /* ShareDB gives a message with no body a version too. */
+
     request->kind = REQUEST_OP;
     if (op) {
         struct buffer packed = {0};

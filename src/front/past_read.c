@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define STEP_NS 1000000
+
 static bool find_version(struct state *state, struct document *document, struct moment moment,
                          uint64_t *version, struct error *error)
 {
@@ -45,10 +47,16 @@ static void on_looked(struct node_read *node_read, const struct error *error)
         read->on_done(read, error);
 }
 
+static bool must_pause(const struct replay *replay)
+{
+    return uv_hrtime() - CONTAINER_OF(replay, struct past_read, replay)->step_started_ns > STEP_NS;
+}
+
 static void step(struct task *task)
 {
     struct past_read *read = CONTAINER_OF(task, struct past_read, task);
     struct state *state = node_documents(read->front->options.node);
+    read->step_started_ns = uv_hrtime();
     bool failed = !replay_step(&read->replay, state, read->document_key, &read->error);
     if (!failed && !replay_is_done(&read->replay))
         return;
@@ -69,6 +77,7 @@ void past_read_start(struct past_read *read, struct front *front, struct bytes d
     read->moment.name = bytes_clone(moment.name);
     read->read = (struct node_read){.look = look, .on_done = on_looked};
     read->task.step = step;
+    read->replay.must_pause = must_pause;
     read->is_reading = true;
     node_read_start(front->options.node, &read->read);
 }

@@ -33,6 +33,7 @@ struct past_read {
     bool is_reading, needs_replay;
     struct error error;
     struct task task;
+    uint64_t step_started_ns;
     struct replay replay;
 };
 

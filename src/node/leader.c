@@ -14,6 +14,8 @@
  * this much for each election. */
 #define CLOCK_INTERVAL_MS 200
 
+#define HEAVY_WEIGHT_BYTES (8 * MIB)
+
 struct stream_name {
     uint64_t node, boot, stream;
 };
@@ -24,6 +26,7 @@ struct inquiry {
     uint64_t counter;
     struct bytes packed_request;
     struct inquiry *prev, *next;
+    size_t weight_bytes; /* how large a request would take as long */
     bool is_announced;
 };
 
@@ -58,6 +61,7 @@ void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_
     inquiry->from = (struct stream_name){origin.node, origin.boot, stream};
     inquiry->counter = origin.counter;
     inquiry->packed_request = bytes_clone(packed_request);
+    inquiry->weight_bytes = packed_request.size;
     DL_APPEND(leader->inbox, inquiry);
 }
 
@@ -110,6 +114,10 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
         request_pack(&rest, &decision.request);
         bytes_free(inquiry->packed_request);
         inquiry->packed_request = buffer_bytes(&rest);
+        if (decision.request.is_heavy) {
+            inquiry->weight_bytes = MAX(inquiry->weight_bytes, HEAVY_WEIGHT_BYTES);
+            inquiry->is_announced = false;
+        }
         return false;
     }
     result_pack(&node->leader.result, &decision.result);
@@ -185,6 +193,14 @@ static void raise_cluster_version(struct node *node)
     append_entry(node, (struct origin){0});
 }
 
+/* If so, the request waits a turn, in which the others hear of it. */
+static bool asks_for_time(struct node *node, struct inquiry *inquiry)
+{
+    if (inquiry->is_announced || !consensus_ask_for_time(node->consensus, inquiry->weight_bytes))
+        return false;
+    return inquiry->is_announced = node->more_to_do = true;
+}
+
 static void cut_old_history(struct node *node)
 {
     struct host *host = node->options.consensus.host;
@@ -212,11 +228,8 @@ void leader_work(struct node *node)
     for (bool first = true; leader->inbox && has_room(node) && (first || node_has_time(node));
          first = false) {
         struct inquiry *inquiry = leader->inbox;
-        if (!inquiry->is_announced &&
-            consensus_ask_for_time(node->consensus, inquiry->packed_request.size)) {
-            inquiry->is_announced = node->more_to_do = true;
+        if (asks_for_time(node, inquiry))
             return;
-        }
         DL_DELETE(leader->inbox, inquiry);
         if (find_slow_stream(leader, inquiry) || !settle(node, inquiry, clock_ms))
             add_slow(leader, inquiry);
@@ -225,7 +238,7 @@ void leader_work(struct node *node)
     }
     while (leader->slow && has_room(node)) {
         node->more_to_do = true;
-        if (!settle(node, leader->slow, clock_ms))
+        if (asks_for_time(node, leader->slow) || !settle(node, leader->slow, clock_ms))
             break;
         drop_first_slow(leader);
         if (!node_has_time(node))

@@ -24,6 +24,7 @@ enum document_type {
 struct content_limits {
     size_t size_bytes;
     unsigned depth;
+    bool is_hurried; /* an op that takes more than some 10 ms is refused too */
 };
 
 /* Where the writing of a document's content has got to. All zeros before the first run. */

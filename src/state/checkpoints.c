@@ -14,6 +14,9 @@
 #define KEYSTROKE_MAX_BYTES 64
 #define FORMATTED_UNITS_PER_BYTE 8
 
+/* How many times a document may be rewritten between two checkpoints. */
+#define REWRITES_BETWEEN 8
+
 size_t edit_replay_cost(const struct edit *edit)
 {
     size_t cost = 0;
@@ -30,8 +33,9 @@ void checkpoints_follow_edit(struct checkpoints *checkpoints, const struct edit 
                              const struct rope *rope, size_t old_size_bytes)
 {
     /* What an edit adds would have to be loaded from a new checkpoint too. */
-    size_t size = rope_measure(rope).size_bytes, cost = edit_replay_cost(edit) + old_size_bytes;
-    checkpoints->cost_since += MAX(cost - MIN(cost, size), COST_PER_EDIT);
+    size_t size = rope_measure(rope).size_bytes;
+    size_t bulk = edit_replay_cost(edit) - COST_PER_EDIT + old_size_bytes;
+    checkpoints->cost_since += COST_PER_EDIT + (bulk - MIN(bulk, size)) / REWRITES_BETWEEN;
     if (checkpoints->cost_since >= MAX(size, MIN_COST_BETWEEN))
         checkpoints_take(checkpoints, edit->version + 1, edit->type, rope);
 }

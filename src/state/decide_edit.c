@@ -14,10 +14,15 @@ static bool check_fit(struct decision *decision, struct document *document, stru
     bool creates = edit->kind == EDIT_CREATE;
     struct rope empty = {0}, *rope = creates ? &empty : document_text(decision->state, document);
     const struct type *type = creates ? &rich_text_type : type_of(edit->type);
+    struct content_limits limits = decision->limits->content;
+    limits.is_hurried = edit->kind == EDIT_OP && !type->has_rows && !decision->request.is_heavy;
     struct error error;
-    return type->check(&decision->state->scratch, rope, &edit->delta, &decision->limits->content,
-                       &error) ||
-           decision_fail(decision, &error);
+    if (type->check(&decision->state->scratch, rope, &edit->delta, &limits, &error))
+        return true;
+    /* The leader first asks the others for time, and then tries again. */
+    decision->request.is_heavy = decision->unfinished =
+        limits.is_hurried && error.code == ERR_LIMIT_EXCEEDED;
+    return !decision->unfinished && decision_fail(decision, &error);
 }
 
 static bool check_edit(struct decision *decision, struct document *document, struct edit *edit)
@@ -46,6 +51,7 @@ static struct edit draft(const struct decision *decision, const struct document 
                          .type = kind == EDIT_DELETE ? TYPE_NONE : type,
                          .version = document->version,
                          .time_ms = request->imported_ms,
+                         .is_imported = request->imported_ms,
                          .author = request->author,
                          .delta = delta};
 }

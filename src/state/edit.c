@@ -3,8 +3,10 @@
 #include "base/pack.h"
 #include "ot/delta_codec.h"
 
-/* One small number holds the kind, and the type that says how to read the rest. */
-#define KIND_BITS 2
+/* One small number holds the kind, whether it is imported, and the type of the rest. */
+#define KIND_MASK 3U
+#define IMPORTED_BIT 4U
+#define TYPE_SHIFT 3
 
 struct edit *edit_clone(const struct edit *edit)
 {
@@ -46,7 +48,7 @@ void edit_release(struct edit *edit)
 
 void edit_pack_body(struct buffer *out, const struct edit *edit)
 {
-    pack_uint(out, edit->type << KIND_BITS | edit->kind);
+    pack_uint(out, edit->type << TYPE_SHIFT | (edit->is_imported ? IMPORTED_BIT : 0) | edit->kind);
     delta_pack(out, edit->delta);
     if (edit->amendment.size)
         pack_binary(out, edit->amendment);
@@ -54,9 +56,10 @@ void edit_pack_body(struct buffer *out, const struct edit *edit)
 
 void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit)
 {
-    uint32_t both = fields_small(fields, TYPE_LAST << KIND_BITS | EDIT_DELETE);
-    edit->kind = (enum edit_kind)(both % (1 << KIND_BITS));
-    edit->type = (enum document_type)(both >> KIND_BITS);
+    uint32_t bits = fields_small(fields, TYPE_LAST << TYPE_SHIFT | IMPORTED_BIT | KIND_MASK);
+    edit->kind = (enum edit_kind)(bits & KIND_MASK);
+    edit->is_imported = bits & IMPORTED_BIT;
+    edit->type = (enum document_type)(bits >> TYPE_SHIFT);
     if (edit->kind > EDIT_DELETE || (edit->kind == EDIT_DELETE) != !edit->type ||
         !delta_from_packed_value(arena, fields_value(fields), &edit->delta))
         fields->failed = true;

@@ -35,6 +35,7 @@ struct edit {
     uint64_t time_ms;
     uint64_t latest_ms; /* of this edit and all before it, since clocks can go back */
     bool follows_checkpoint;
+    bool is_imported; /* so its user is only what another system said */
     struct authorship author;
     struct delta delta;
     struct bytes amendment; /* packed; empty unless a lock refused part of the op */

@@ -129,6 +129,9 @@ static bool replay_edit(void *context, const struct edit *edit)
     content->type = edit->type;
     content->version++;
     replaying->cost += edit_replay_cost(edit);
+    if (edit->type == TYPE_JSON0 && replaying->replay->must_pause &&
+        replaying->replay->must_pause(replaying->replay))
+        return false;
     return !replay_is_done(replaying->replay) && replaying->cost < REPLAY_COST_PER_STEP;
 }
 
@@ -160,5 +163,5 @@ bool replay_step(struct replay *replay, struct state *state, struct bytes docume
 void replay_free(struct replay *replay)
 {
     chunk_tree_free(&replay->content.rope.tree);
-    *replay = (struct replay){.target = replay->target};
+    *replay = (struct replay){.target = replay->target, .must_pause = replay->must_pause};
 }

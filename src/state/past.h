@@ -29,9 +29,12 @@ void past_forget(struct state *state, struct document *document);
 /* Comes after the document's edits and checkpoints have been frozen. */
 void past_freeze(struct state *state, struct document *document, struct batch *batch);
 
-/* Rebuilds a committed version, a little at a time. Start with only `target` set. */
+/* Rebuilds a committed version, a little at a time. Start with only the first two fields set. */
 struct replay {
     uint64_t target;
+    /* Optional. A small json0 edit can be much work, so this is asked after each. */
+    bool (*must_pause)(const struct replay *replay);
+
     struct checkpoint_reader content; /* which the edits then bring forward */
     uint64_t oldest_version;          /* when it started */
     bool started;

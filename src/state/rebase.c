@@ -16,7 +16,11 @@
 
 static bool is_resend_of(struct decision *decision, const struct edit *edit)
 {
-    if (!authorship_equal(&decision->request.author, &edit->author) || PLANTED(NO_RESEND_DETECTION))
+    /* A client may bring an op that the system it came from committed, but never acknowledged. */
+    struct authorship author = decision->request.author;
+    if (edit->is_imported)
+        author.user = edit->author.user;
+    if (!authorship_equal(&author, &edit->author) || PLANTED(NO_RESEND_DETECTION))
         return false;
     decision->result.version = edit->version;
     decision->result.amended = edit->amendment.size > 0;

@@ -8,7 +8,7 @@
 void request_pack(struct buffer *out, const struct request *request)
 {
     bool is_edit = request->kind <= REQUEST_DELETE;
-    pack_array(out, is_edit ? 16 : 33);
+    pack_array(out, is_edit ? 17 : 34);
     pack_uint(out, request->kind);
     pack_string(out, request->author.user);
     pack_string(out, request->author.source);
@@ -25,6 +25,7 @@ void request_pack(struct buffer *out, const struct request *request)
     pack_uint(out, request->fence);
     pack_uint(out, request->searched_versions);
     pack_uint(out, request->work_done);
+    pack_bool(out, request->is_heavy);
     if (is_edit)
         return;
     pack_uint(out, request->range.start);
@@ -65,6 +66,7 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
     out->fence = fields_uint(&fields);
     out->searched_versions = fields_uint(&fields);
     out->work_done = fields_uint(&fields);
+    out->is_heavy = fields_bool(&fields);
     if (out->kind > REQUEST_DELETE) {
         out->range.start = fields_uint(&fields);
         out->range.end = fields_uint(&fields);

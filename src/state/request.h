@@ -84,6 +84,7 @@ struct request {
     /* Where a long decision has got to. */
     uint64_t searched_versions;
     uint64_t work_done;
+    bool is_heavy; /* the next call, and applying its effects, may hold up a node for long */
 };
 
 void request_pack(struct buffer *out, const struct request *request);

@@ -1,4 +1,6 @@
 /* A cluster with a majority does not stay stuck, and neither does a member that is behind. */
+
+#include "front/edit_request.h"
 #include "sim/admin.h"
 #include "sim/testing.h"
 
@@ -53,10 +55,48 @@ static void one_copy_of_a_large_store_is_enough(struct sim *sim)
     EXPECT(sim->delivered[FRAME_STATE_PART] < 70);
 }
 
+static struct sim_call submit(struct sim_node *node, struct buffer *message)
+{
+    struct request request = {.document_key = BYTES("notes\0json"), .version = CURRENT_VERSION};
+    struct arena arena;
+    struct error error;
+    value parsed;
+    arena_init(&arena);
+    EXPECT(json_parse(&arena, buffer_bytes(message), 8, &parsed, &error) &&
+           edit_request_read(&arena, &parsed, &request, &error));
+    struct sim_call call = sim_write(node, request);
+    arena_free(&arena);
+    buffer_free(message);
+    return call;
+}
+
+static struct sim_call insert_elements(struct sim_node *node, size_t count)
+{
+    struct buffer message = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&message, "%s{\"p\":[0],\"li\":{}}", i ? "," : "{\"op\":[");
+    buffer_printf(&message, "]}");
+    return submit(node, &message);
+}
+
+/* Or it would cost an election each time that its client sent it again. */
+static void a_small_op_that_is_much_work_is_announced(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim);
+    struct buffer create = {0};
+    buffer_printf(&create, "{\"create\":{\"type\":\"json0\",\"data\":[]}}");
+    EXPECT_DONE(submit(leader, &create));
+    EXPECT_DONE(insert_elements(leader, 10));
+    EXPECT(!sim->delivered[FRAME_BUSY]);
+    EXPECT_DONE(insert_elements(leader, 5000));
+    EXPECT(sim->delivered[FRAME_BUSY]);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_removal_that_never_commits_leaves_the_link, .voters = 3),
+        SCENARIO(a_small_op_that_is_much_work_is_announced, .seeds = 1, .voters = 3),
         SCENARIO(one_copy_of_a_large_store_is_enough, .voters = 3, .log_retention_bytes = KIB),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -130,7 +130,7 @@ static bool parse_op(struct served *served, const value *op, struct delta *out)
 
 static bool commit(struct served *served, struct delta *op)
 {
-    static const struct content_limits limits = {64 * MIB, 128};
+    static const struct content_limits limits = {.size_bytes = 64 * MIB, .depth = 128};
     if (!served->type->check(&arena, &served->rope, op, &limits, &served->error))
         return false;
     bool applied = served->type->apply(&served->rope, repacked(*op), &served->next_row_id, &arena);

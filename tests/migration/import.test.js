@@ -68,6 +68,15 @@ describeWithCluster('importing', { settings: ['--max-document-size', MAX_DOCUMEN
     assert.deepEqual(await importAll(documents), { ...first, edits_written: 0, edits_present: 5 * 23 });
   });
 
+  test('an op that ShareDB committed counts once when its client resends it, as whichever user', async () => {
+    const document = typed('resent', 4);
+    await importAll([document]);
+    const { v, src, seq, op } = document.ops.at(-1);
+    const socket = await cluster.socket({ token: await cluster.tokenFor('ada'), id: src });
+    assert.equal((await socket.submit(document.id, v, { src, seq, op })).v, v);
+    await assertHolds(cluster.client(), document);
+  });
+
   test('a later export adds what is new, unless someone has written meanwhile', async () => {
     const documents = [typed('quiet', 3), typed('busy', 3)];
     await importAll(documents);

@@ -166,7 +166,8 @@ static enum error_code verdict(struct test_case *test, struct rope *rope, struct
 EXAMPLE(size_depth_and_work_are_limited)
 {
     struct rope rope = rope_of(test, TEXT("{'s':'abc','l':[]}"));
-    struct content_limits tight = {rope_measure(&rope).size_bytes + 2, 3}, passed = {1, 3};
+    struct content_limits tight = {.size_bytes = rope_measure(&rope).size_bytes + 2, .depth = 3},
+                          passed = {.size_bytes = 1, .depth = 3};
     CHECK(!verdict(test, &rope, TEXT("[{'p':['s',0],'si':'é'}]"), tight));
     CHECK(verdict(test, &rope, TEXT("[{'p':['s',0],'si':'é'},{'p':['s',0],'si':'x'}]"), tight) ==
           ERR_LIMIT_EXCEEDED);
@@ -174,7 +175,7 @@ EXAMPLE(size_depth_and_work_are_limited)
         !verdict(test, &rope, TEXT("[{'p':['s',0],'si':'xyz'},{'p':['s',3],'sd':'abc'}]"), passed));
     CHECK(verdict(test, &rope, TEXT("[{'p':['s',0],'si':'x'}]"), passed) == ERR_LIMIT_EXCEEDED);
 
-    struct content_limits shallow = {MIB, 3};
+    struct content_limits shallow = {.size_bytes = MIB, .depth = 3};
     CHECK(!verdict(test, &rope, TEXT("[{'p':['l',0],'li':[1]},{'p':[],'oi':[[[]]]}]"), shallow));
     CHECK(verdict(test, &rope, TEXT("[{'p':['l',0],'li':[]},{'p':['l',0,0],'li':{}}]"), shallow) ==
           ERR_LIMIT_EXCEEDED);

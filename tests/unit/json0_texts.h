@@ -4,7 +4,7 @@
 #include "ot/type.h"
 #include "unit/property.h"
 
-static const struct content_limits roomy = {64 * MIB, 128};
+static const struct content_limits roomy = {.size_bytes = 64 * MIB, .depth = 128};
 static struct error error;
 
 static inline value parsed(struct test_case *test, struct buffer *text)

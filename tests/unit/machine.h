@@ -129,7 +129,7 @@ static inline struct bytes entry_of(struct arena *arena, struct bytes packed_res
 static inline struct bytes decide_entry(struct arena *arena, struct state *state,
                                         struct request request)
 {
-    static const struct decide_limits limits = {.content = {64 * MIB, 128},
+    static const struct decide_limits limits = {.content = {.size_bytes = 64 * MIB, .depth = 128},
                                                 .message_bytes = 16 * MIB};
     struct effects effects = {0};
     struct decision decision = {.state = state,

@@ -3,7 +3,8 @@
 #include "base/pack.h"
 #include "front/edit_request.h"
 
-static const struct content_limits widest_limits = {DELTA_MAX_UNITS, VALUE_MAX_DEPTH};
+static const struct content_limits widest_limits = {.size_bytes = DELTA_MAX_UNITS,
+                                                    .depth = VALUE_MAX_DEPTH};
 
 static bool change(struct rehearsal *rehearsal, const struct type *type, struct arena *scratch,
                    struct delta op, struct error *error)

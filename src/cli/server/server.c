@@ -107,21 +107,22 @@ static void open_parts(struct server *server, SSL_CTX *identity)
         links_open(&(struct links_options){&server->peer_streams, server->id, settings->peer_listen,
                                            server, on_link_up, on_frame, is_removed, on_guest});
     credentials_use_identity(server, identity);
-    server->node = node_open(&(struct node_options){
-        .consensus = {.id = server->id,
-                      .host = host,
-                      .disk = server->disk,
-                      .network = links_network(server->links),
-                      .store = server->store,
-                      .election_timeout_ms = settings->election_timeout_ms,
-                      .log_retention_bytes = settings->log_retention_bytes},
-        .limits = {{settings->max_document_bytes, (unsigned)settings->max_depth},
-                   settings->max_message_bytes,
-                   settings->history_retention_ms},
-        .cache_bytes = settings->cache_bytes,
-        .cluster_version = supported_cluster_version(),
-        .check_other_files = check_other_files,
-        .context = server});
+    server->node = node_open(
+        &(struct node_options){.consensus = {.id = server->id,
+                                             .host = host,
+                                             .disk = server->disk,
+                                             .network = links_network(server->links),
+                                             .store = server->store,
+                                             .election_timeout_ms = settings->election_timeout_ms,
+                                             .log_retention_bytes = settings->log_retention_bytes},
+                               .limits = {{.size_bytes = settings->max_document_bytes,
+                                           .depth = (unsigned)settings->max_depth},
+                                          settings->max_message_bytes,
+                                          settings->history_retention_ms},
+                               .cache_bytes = settings->cache_bytes,
+                               .cluster_version = supported_cluster_version(),
+                               .check_other_files = check_other_files,
+                               .context = server});
 
     credentials_renew_if_due(server);
     server->reception =

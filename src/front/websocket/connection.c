@@ -56,7 +56,7 @@ static const struct action *find_action(const value *message)
         ACTION("qu", PACE_READ, handle_query),       ACTION("nf", PACE_PAST, handle_past),
         ACTION("nt", PACE_PAST, handle_past),        ACTION("restore", PACE_PAST, handle_past),
         ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
-        ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_AT_ONCE, handle_presence),
+        ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_READ, handle_presence),
         ACTION("pr", PACE_AT_ONCE, handle_presence),
     };
     struct bytes name = value_bytes(value_get(message, "a"));

@@ -2,6 +2,7 @@
 
 /* Checking an op and then applying it each take about this many nanoseconds at most. */
 #define MAX_WORK 200000000
+#define HURRIED_WORK 10000000
 
 /* Keeps a plan back until the next is asked for, so that a check need not apply the last. */
 struct run {
@@ -80,7 +81,7 @@ bool json0_check(struct arena *arena, struct rope *rope, struct delta *op,
 {
     struct run run = {.planner = {.arena = arena,
                                   .max_depth = limits->depth,
-                                  .max_work = MAX_WORK,
+                                  .max_work = limits->is_hurried ? HURRIED_WORK : MAX_WORK,
                                   .error = error},
                       .rope = rope};
     size_t allowed = MAX(limits->size_bytes, rope_measure(rope).size_bytes);

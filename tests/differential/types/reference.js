@@ -1,6 +1,6 @@
 // What the references of all types share.
 
-// Something that docs/types.md says Rowlock refuses, whatever the package would do.
+// Something that docs/compatibility.md says Rowlock refuses, whatever the package would do.
 export class ListedRefusal extends Error {}
 
 export function refuseUnless(condition, what) {

@@ -13,8 +13,8 @@
 /* Enough for a tree of several chunks. */
 #define MAX_COPIED_BYTES 6000
 
-static const struct content_limits limits = {MAX_COPIED_BYTES + 500, 12},
-                                   no_limits = {SIZE_MAX, VALUE_MAX_DEPTH};
+static const struct content_limits limits = {.size_bytes = MAX_COPIED_BYTES + 500, .depth = 12},
+                                   no_limits = {.size_bytes = SIZE_MAX, .depth = VALUE_MAX_DEPTH};
 
 static struct bytes packed_of(struct arena *arena, struct delta delta)
 {
