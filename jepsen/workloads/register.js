@@ -11,6 +11,7 @@ const OPS_PER_KEY = 400;
 // Short, so that fresh requests keep coming to a node that has been cut off or frozen.
 const IMPATIENT = { timeoutMs: 700 };
 const LONE_WRITER_PAUSE_MS = 150;
+const BUSY_PAUSE_MS = 20;
 
 const textIn = (snapshot) => (snapshot?.data ? textOf(snapshot.data) : '');
 
@@ -33,11 +34,13 @@ class Register {
 
   async fetch(process, client) {
     const doc = client.get(this.keys.draw());
+    // The stock client would answer this fetch with the reply to the one that was given up.
+    if (doc.hasPending()) return sleep(BUSY_PAUSE_MS);
     await this.history.perform({ process, f: 'read', key: doc.id }, async () => {
       await within('a fetch', call(doc, 'fetch'), IMPATIENT.timeoutMs);
       return textIn(doc);
     });
-    if (!doc.hasPending()) await call(doc, 'destroy');
+    return doc.hasPending() || call(doc, 'destroy');
   }
 }
 

@@ -159,7 +159,8 @@ static void check_locks(struct trial *trial)
 
 static struct result submit(struct trial *trial, struct request request)
 {
-    static const struct decide_limits limits = {.content = {6 * KIB, 16}, .message_bytes = KIB};
+    static const struct decide_limits limits = {.content = {.size_bytes = 6 * KIB, .depth = 16},
+                                                .message_bytes = KIB};
     struct effects effects = {0};
     struct decision decision = {.state = trial->leader,
                                 .limits = &limits,
