@@ -27,6 +27,7 @@ void decide(struct decision *decision)
         [REQUEST_PURGE] = decide_purge,
     };
     enum request_kind kind = decision->request.kind;
+    decision->unfinished = false;
     (kind < REQUEST_INVITE ? deciders[kind] : decide_cluster)(decision);
 }
 
