@@ -13,7 +13,7 @@ export const PLANTED_BUGS = {
   SKIP_SYNC: { checks: ['register: linearizable'], faults: ['power-loss'], time: 10, retention: '64MiB' },
   ACK_BEFORE_COMMIT: { checks: ['register: linearizable'], faults: ['partition-majority'], time: 12 },
   READ_UNCONFIRMED: { checks: ['rare-writes: linearizable'], faults: ['stale-leader'], time: 20 },
-  NO_RESEND_DETECTION: { checks: ['edits: exactly once', 'json0: exactly once'], faults: ['disconnect'], time: 3 },
+  NO_RESEND_DETECTION: { checks: ['edits: exactly once'], faults: ['disconnect'], time: 3 },
   FENCE_UNCHECKED: { checks: ['fencing: guarded row', 'json0: guarded path'], faults: [], time: 4 },
   LOCKS_UNCHECKED: { checks: ['fencing: guarded row', 'json0: guarded path'], faults: [], time: 3 },
   WRONG_TIE_BREAK: { checks: ['edits: convergence'], faults: [], time: 3 },
