@@ -177,8 +177,9 @@ static bool passes(struct arena *arena, const struct type *type, struct rope *ro
                    struct delta *op)
 {
     struct error error;
-    return type->check(arena, rope, op, &(struct content_limits){SIZE_MAX / 2, VALUE_MAX_DEPTH},
-                       &error);
+    return type->check(
+        arena, rope, op,
+        &(struct content_limits){.size_bytes = SIZE_MAX / 2, .depth = VALUE_MAX_DEPTH}, &error);
 }
 
 /* The op must pass the check, and what that makes of it must read back the same. */

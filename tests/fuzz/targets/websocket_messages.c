@@ -106,7 +106,7 @@ static void create(struct arena *arena, struct watcher *watcher, const value *ho
 
 static void edit(struct arena *arena, struct watcher *watcher, const value *sent)
 {
-    static const struct content_limits limits = {64 * MIB, VALUE_MAX_DEPTH};
+    static const struct content_limits limits = {.size_bytes = 64 * MIB, .depth = VALUE_MAX_DEPTH};
     struct delta op;
     struct error error;
     ASSERT(watcher->type && watcher->type->parse_op(arena, sent, &op, &error) &&
