@@ -1,8 +1,7 @@
 /* Dropping the merged part of a log keeps all later entries, wherever the power fails. */
-#include "consensus/log.h"
+#include "consensus/instant_log.h"
 #include "sim/testing.h"
 
-#define SEGMENT_BYTES 100
 #define MAX_INDEX 24
 
 struct trial {
@@ -12,25 +11,6 @@ struct trial {
     uint64_t terms[MAX_INDEX + 1], last, merged;
     size_t crashes;
 };
-
-static void run_job(struct host *host, struct job *job)
-{
-    (void)host;
-    job->work(job);
-    job->done(job);
-}
-
-static void ignore(void *context)
-{
-    (void)context;
-}
-
-static struct log *open_at(struct memory_disk *disk, uint64_t index, uint64_t term)
-{
-    static struct host host = {.start_job = run_job};
-    return log_open(&(struct log_options){&disk->disk, &host, SEGMENT_BYTES, ignore, NULL}, index,
-                    term);
-}
 
 /* Some records hold several entries, and some replace earlier ones. */
 static void write_log(struct trial *trial)

@@ -1,31 +1,10 @@
 /* The log's files: what a crash may leave is repaired, and anything else stops the node. */
-#include "consensus/log.h"
+#include "consensus/instant_log.h"
 #include "sim/child.h"
 #include "sim/testing.h"
 
-#define SEGMENT_BYTES 100
 #define RECORDS 8 /* of one entry each: three segments, the last with two */
 #define PAYLOAD "a payload of some size"
-
-/* Has jobs done by the time that they have started. */
-static void run_job(struct host *host, struct job *job)
-{
-    (void)host;
-    job->work(job);
-    job->done(job);
-}
-
-static void ignore(void *context)
-{
-    (void)context;
-}
-
-static struct log *open_at(struct memory_disk *disk, uint64_t index, uint64_t term)
-{
-    static struct host host = {.start_job = run_job};
-    return log_open(&(struct log_options){&disk->disk, &host, SEGMENT_BYTES, ignore, NULL}, index,
-                    term);
-}
 
 static void open_and_close(void *disk)
 {

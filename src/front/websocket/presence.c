@@ -96,25 +96,16 @@ static bool submit(struct connection *connection, const value *message, struct e
     return is_taken;
 }
 
-static void repeat_member(struct json *json, const value *message, const char *name)
-{
-    const value *member = value_get(message, name);
-    if (member) {
-        json_key_bytes(json, bytes_of(name));
-        json_value(json, member);
-    }
-}
-
 /* Also refuses by itself, since the client finds its callback by `pv`. */
 static bool handle_update(struct connection *connection, const value *message, struct error *error)
 {
     bool is_taken = submit(connection, message, error);
     struct message reply = reply_begin(connection);
     write_echo(&reply.json, message);
-    repeat_member(&reply.json, message, "pv");
+    write_member_of(&reply.json, message, "pv");
     if (is_taken) {
-        repeat_member(&reply.json, message, "p");
-        repeat_member(&reply.json, message, "t");
+        write_member_of(&reply.json, message, "p");
+        write_member_of(&reply.json, message, "t");
         if (!value_get(message, "src"))
             JSON_STRING(&reply.json, "src", connection->id);
     } else {
