@@ -60,9 +60,8 @@ class Visitor {
   async arrive() {
     const { connection } = this.client;
     this.doc = this.client.get(KEY).setMaxListeners(0); // each cursor that waits for it listens
-    await this.#unlessItDies(this.client.subscribe(KEY));
-    if (!this.isAlive) return;
     await this.#unlessItDies(Promise.all([
+      this.client.subscribe(KEY),
       this.#join('cursors', connection.getDocPresence(COLLECTION, KEY)),
       this.#join('plain', connection.getPresence('lobby')),
     ]));

@@ -265,6 +265,11 @@ void node_leave(struct node *node)
     reports_send(node);
 }
 
+uint64_t node_applied_index(const struct node *node)
+{
+    return node->gate.index;
+}
+
 struct node_status node_status(const struct node *node)
 {
     struct node_status status = {.id = node->options.consensus.id,

@@ -129,3 +129,4 @@ struct node_status {
 };
 
 struct node_status node_status(const struct node *node);
+uint64_t node_applied_index(const struct node *node); /* as in its status */

@@ -136,6 +136,7 @@ struct slot *slot_write(struct node *node, const struct presence_update *update,
     peers_file_slot(node, slot, origin);
     set_latest(node, slot, statement_clone(&update->statement));
     slot->pv = MAX(slot->pv, update->statement.pv);
+    slot->is_swept = false;
     if (!slot_is_subscriber(slot)) {
         cursors_attach(node, slot, update->document_key);
         cursors_note_statement(node, slot);

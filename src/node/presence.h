@@ -49,7 +49,7 @@ struct followed {
     struct slot *slots;
 };
 
-/* Front ends only read this, but for `encoded`. */
+/* Front ends only read this, but for the encodings. */
 struct slot {
     UT_hash_handle hh;
     struct bytes key; /* a presence id; for a subscriber, its user and client, each after a zero */
@@ -63,11 +63,13 @@ struct slot {
     struct sighting shown, coming;
     uint64_t shown_serial;                      /* 0 until it has been shown */
     struct shared *encoded[PRESENCE_ENCODINGS]; /* of `shown`; released when that changes */
+    uint64_t encoded_pv;
 
     uint64_t origin;              /* the node that speaks for it */
     uint64_t origin_serial;       /* here, its place among our own; else the peer's round */
     struct presence_owner *owner; /* while it is live, and its client is on this node */
     bool is_contested;            /* two nodes have spoken for it at once */
+    bool is_swept; /* it ended with the link to its node, whose last `pv` may have been higher */
     uint64_t ended_ms;
     struct slot *showing_prev, *showing_next;
     struct slot *document_prev, *document_next;
@@ -87,6 +89,8 @@ static inline bool slot_is_live(const struct slot *slot)
     return slot->latest && slot->latest->payload.size;
 }
 
+void slot_drop_encodings(struct slot *slot);
+
 /* Whether `shown` is at the version that this node's clients have. */
 bool slot_is_current(const struct slot *slot);
 
@@ -96,11 +100,12 @@ struct presence_owner {
     size_t id_count; /* not counting subscriptions */
 };
 
-/* A subscription. Its owner sets the first field. */
+/* A subscription. Its owner sets the first two fields. */
 struct watcher {
     /* Passes on `slot->shown`, or returns false to be asked again later, which it cannot if
      * `is_urgent`. It must not call the functions below. */
     bool (*offer)(struct watcher *watcher, struct slot *slot, bool is_urgent);
+    bool is_returning; /* its client has had an earlier connection, to any node */
 
     struct channel *channel;
     struct statement *identity;

@@ -17,7 +17,7 @@ static void sighting_clear(struct sighting *sighting)
     *sighting = (struct sighting){0};
 }
 
-static void drop_encodings(struct slot *slot)
+void slot_drop_encodings(struct slot *slot)
 {
     for (size_t i = 0; i < PRESENCE_ENCODINGS; i++) {
         if (slot->encoded[i])
@@ -55,7 +55,7 @@ static void show_coming(struct node *node, struct slot *slot)
     slot->coming = (struct sighting){0};
     /* A client of a document of another type would throw on it. */
     slot->shown.is_visible &= !slot->document || slot->document->type == TYPE_RICH_TEXT;
-    drop_encodings(slot);
+    slot_drop_encodings(slot);
     watchers_note_shown(node, slot);
     if (slot->shown.statement != slot->latest)
         await_latest(slot);
@@ -116,7 +116,7 @@ static void hear_edit(struct followed *document, const struct edit *edit)
     document->version = edit->version + 1;
     document->type = edit->type;
     for (struct slot *slot = document->slots; slot; slot = slot->document_next) {
-        drop_encodings(slot);
+        slot_drop_encodings(slot);
         if (slot->shown.is_visible && slot->shown.version == edit->version && work < SLICE_WORK)
             work += pass_edit(node, slot, &slot->shown, edit);
         settle(node, slot);
@@ -156,7 +156,7 @@ static void on_read(struct node_read *read, const struct error *error)
     }
     document->is_known = true;
     for (struct slot *slot = document->slots; slot; slot = slot->document_next) {
-        drop_encodings(slot);
+        slot_drop_encodings(slot);
         settle(document->node, slot);
     }
 }
@@ -187,7 +187,7 @@ void cursors_detach(struct node *node, struct slot *slot)
     struct followed *document = slot->document;
     sighting_clear(&slot->shown);
     sighting_clear(&slot->coming);
-    drop_encodings(slot);
+    slot_drop_encodings(slot);
     SLOTS_REMOVE(slot->channel->by_showing, slot, showing);
     SLOTS_REMOVE(node->presence.lagging, slot, lag);
     slot->shown_serial = 0;

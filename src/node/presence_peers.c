@@ -252,8 +252,10 @@ static void sweep(struct node *node, struct presence_peer *peer)
 {
     peer->sweep_ms = 0;
     for (struct slot *slot; (slot = peer->slots) && slot->origin_serial < peer->round;) {
-        if (slot_is_live(slot))
+        if (slot_is_live(slot)) {
             slot_end(node, slot);
+            slot->is_swept = true;
+        }
         SLOTS_REMOVE(peer->slots, slot, origin);
     }
 }

@@ -46,13 +46,15 @@ bool presence_watch(struct node *node, struct presence_owner *owner, struct watc
     struct presence_update update = {
         .channel = channel_name, .id = {key, (size_t)(place - key)}, .statement = *who};
     /* Only a client that has been here can be showing someone who has left since. */
-    bool is_back = slot_find(node, channel_name, update.id);
+    bool is_back = watcher->is_returning || slot_find(node, channel_name, update.id);
     if (!presence_submit(node, owner, &update, error))
         return false;
 
     struct slot *slot = slot_find(node, channel_name, update.id);
     struct channel *channel = slot->channel;
     *watcher = (struct watcher){.offer = watcher->offer,
+                                .has_asked =
+                                    watcher->is_returning, /* as it may have, and will not again */
                                 .channel = channel,
                                 .identity = statement_hold(slot->latest),
                                 .joined_serial = is_back ? 0 : channel->shown_serial};

@@ -47,7 +47,8 @@ describeWithCluster('presence messages', {}, (cluster) => {
         for (const [index, { skipped, p }] of cursors.entries()) {
           const moved = edits.slice(skipped).reduce((cursor, { op, author }) => richText.type.transformPresence(cursor, op, author === 0), p);
           const expected = cursorMessage(id, { id: `${index}`, v: 1 + edits.length, p: moved, src: authors[0].id });
-          assert.deepEqual(await hear(watcher, `${index}`), expected, `replay with SEED=${seed} CASES=1`);
+          const heard = await hear(watcher, `${index}`);
+          assert.deepEqual(heard, { ...expected, pv: heard.pv }, `replay with SEED=${seed} CASES=1`);
         }
         await watcher.request({ a: 'pu', ch: channelOf(id), seq: 1 });
         for (const action of ['ps', 'pu']) await authors[0].request({ a: action, ch: channelOf(id), seq: 1 });
@@ -109,12 +110,14 @@ describeWithCluster('presence messages', {}, (cluster) => {
     const [sender, watcher] = [await watch(cluster, ch), await watch(cluster, ch, { node: cluster.nodes[1] })];
     await watcher.ask('s', id);
     await submit(sender, cursorMessage(id, { id: 'a', p: caret(1) }));
-    await hear(watcher, 'a');
+    const first = await hear(watcher, 'a');
     await sender.submit(id, 1, { op: [{ insert: 'x' }] });
     await watcher.take(({ a }) => a === 'op');
     for (const [request, answer] of [[{ a: 'pr', ch }, { a: 'pr' }], [{ a: 'ps', ch, seq: 2 }, { a: 'ps', ch, seq: 2 }]]) {
       assert.deepEqual(await watcher.request(request), answer);
-      assert.deepEqual(await watcher.next(), cursorMessage(id, { id: 'a', v: 2, p: caret(2), src: sender.id }));
+      const again = await watcher.next();
+      assert.deepEqual(again, cursorMessage(id, { id: 'a', v: 2, pv: again.pv, p: caret(2), src: sender.id }));
+      assert.ok(again.pv > first.pv);
     }
     assert.deepEqual(await sender.drain(), []);
   });

@@ -52,6 +52,7 @@ struct connection {
     struct bytes id;
     uint64_t stream;
     bool wants_additions;
+    bool is_returning;          /* its id comes from an earlier connection */
     bool is_from_another_epoch; /* so its versions mean nothing here */
     uint64_t pinged_ms;
 

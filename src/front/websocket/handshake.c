@@ -130,6 +130,7 @@ bool handle_handshake(struct connection *connection, const value *message, struc
         return false;
     bool has_id = value_is(id, MSGPACK_OBJECT_STR) ? id->via.str.size > 0 : !value_is_null(id);
     if (has_id && client_id_check(connection, value_bytes(id), error)) {
+        connection->is_returning |= !bytes_equal(connection->id, value_bytes(id));
         bytes_free(connection->id);
         connection->id = bytes_clone(value_bytes(id));
     } else if (has_id && error->code != ERR_FORBIDDEN) {

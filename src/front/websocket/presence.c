@@ -123,11 +123,11 @@ static bool subscribe(struct connection *connection, struct bytes channel, struc
         return FAIL(error, ERR_LIMIT_EXCEEDED, "a connection may subscribe to %d presence channels",
                     MAX_CHANNELS);
     struct channel_subscription *subscription = NEW(struct channel_subscription);
-    *subscription =
-        (struct channel_subscription){.watcher.offer = offer_presence,
-                                      .connection = connection,
-                                      .may_see_plain = may_use_plain(connection, channel, error),
-                                      .awaits_document = true};
+    *subscription = (struct channel_subscription){
+        .watcher = {.offer = offer_presence, .is_returning = connection->is_returning},
+        .connection = connection,
+        .may_see_plain = may_use_plain(connection, channel, error),
+        .awaits_document = true};
     struct buffer readings = {0};
     bool is_admitted =
         channel_admits(channel, &connection->identity, &readings, error) &&

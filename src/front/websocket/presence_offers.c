@@ -6,9 +6,24 @@
 
 #define MAX_HOLD_MS 1000
 
+/* A client drops a lower `pv` than it has had for an id, from whichever node. A plain null makes it
+ * forget that, so one that may have missed the last values can outbid them all. A cursor's null may
+ * be set aside instead, and so cursors go by the log's index: the read that comes before them has
+ * brought this node at least as far as the client's last. */
+static uint64_t pv_of(const struct slot *slot, const struct connection *connection)
+{
+    if (slot->document)
+        return node_applied_index(connection->node);
+    return slot->is_swept ? MAX_SAFE_INTEGER : slot->pv;
+}
+
 static struct shared *encode_once(struct slot *slot, struct connection *connection)
 {
     _Static_assert(PRESENCE_ENCODINGS == 2 * FORMAT_COUNT, "each format, with `user` or without");
+    uint64_t pv = pv_of(slot, connection);
+    if (slot->encoded_pv != pv)
+        slot_drop_encodings(slot);
+    slot->encoded_pv = pv;
     struct shared **encoded = &slot->encoded[2 * connection->format + connection->wants_additions];
     if (*encoded)
         return *encoded;
@@ -26,7 +41,7 @@ static struct shared *encode_once(struct slot *slot, struct connection *connecti
     JSON_STRING(json, "ch", slot->channel->key);
     JSON_STRING(json, "src", slot->shown.statement->client);
     JSON_STRING(json, "id", slot->key);
-    JSON_UINT(json, "pv", slot->pv);
+    JSON_UINT(json, "pv", pv);
     arena_clear(scratch);
     render_presence(json, scratch, slot);
     if (connection->wants_additions)
@@ -71,7 +86,9 @@ static bool should_hold(struct channel_subscription *subscription, struct bytes 
     uint64_t now_ms = uv_now(subscription->connection->client->front->options.streams->loop);
     if (!subscription->held_since_ms)
         subscription->held_since_ms = now_ms;
-    if (now_ms - subscription->held_since_ms < MAX_HOLD_MS)
+    /* The snapshot would wipe the cursor for good, and a read ends within the node's patience. */
+    bool is_loading = subscription->awaits_document && subscription->connection->reads;
+    if (now_ms - subscription->held_since_ms < MAX_HOLD_MS + (is_loading ? NODE_PATIENCE_MS : 0))
         return true;
     subscription->awaits_document = false;
     return false;
