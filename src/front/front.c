@@ -105,8 +105,8 @@ static void run_tasks(struct front *front)
     for (uint64_t until_ns = uv_hrtime() + TASKS_PER_TURN_NS;
          front->tasks && uv_hrtime() < until_ns;) {
         struct task *task = front->tasks;
-        task_stop(front, task);
-        task_start(front, task);
+        DL_DELETE(front->tasks, task);
+        DL_APPEND(front->tasks, task);
         task->step(task);
     }
 }

@@ -44,7 +44,7 @@ static struct bytes shared_text(struct bytes a, struct bytes b, bool backwards)
     if (!backwards) {
         while (size < most && a.data[size] == b.data[size])
             size++;
-        while (size < a.size && byte_continues(a.data[size]))
+        while (size && size < a.size && byte_continues(a.data[size]))
             size--;
         return (struct bytes){a.data, size};
     }

@@ -6,7 +6,7 @@
 #include "unit/random_op.h"
 
 #define STEPS 120
-#define RETENTION_MS 1000
+#define RETENTION_MS 1000UL
 
 static const char *const names[] = {"draft", "sent", "final"};
 
