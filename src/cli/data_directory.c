@@ -78,9 +78,10 @@ void data_directory_lock(const char *directory)
     for (int tries = 100; flock(descriptor, LOCK_EX | LOCK_NB); usleep(10000))
         if (!tries--)
             quit(EXIT_REFUSED, "%s is in use by another process", directory);
-    /* Written over the old one, so that a full disk does not keep a node from starting. */
+    /* Written over the old one, which takes no room. Power may have failed before that one had
+     * any, and a full disk must not keep a node from starting. */
     int size = dprintf(descriptor, "%d\n", getpid());
-    if (size < 0 || ftruncate(descriptor, size))
+    if (size < 0 ? errno != ENOSPC : ftruncate(descriptor, size))
         quit(EXIT_REFUSED, "cannot write %s/pid: %s", directory, strerror(errno));
     if (data_directory_exists(directory))
         unlink(PATH(directory, UNFINISHED_FILE));

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { at, call } from '../support/client.js';
@@ -132,6 +132,7 @@ testWithCluster('a follower whose disk stays full falls behind, and catches up o
   await until('the log to use up the last of the disk', () => full.disk.freeBytes < 500_000);
   for (const end of ['stop', 'kill']) {
     await full[end]();
+    if (end === 'kill') truncateSync(join(full.directory, 'pid')); // as a loss of power can leave it
     full.disk.fill();
     await full.start();
   }
