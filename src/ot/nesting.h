@@ -36,15 +36,31 @@ static inline int marker_depth_change(enum marker marker)
     return marker >= MARK_ITEM ? 0 : marker >= CLOSE_ARRAY ? -1 : 1;
 }
 
+#define MARKER_BLOCK_BYTES 64
+
+/* Compilers turn this into vector code. */
+static inline bool block_has_marker(const char *block)
+{
+    uint8_t highest = 0;
+    for (size_t i = 0; i < MARKER_BLOCK_BYTES; i++)
+        highest = MAX(highest, (uint8_t)block[i]);
+    return byte_is_marker((char)highest);
+}
+
 /* The first marker from `at` on, or `end`. */
 static inline const char *marker_find(const char *at, const char *end)
 {
-    for (uint64_t word; end - at >= 8; at += 8) {
+    for (size_t words = 1; end - at >= 8; words++) {
+        uint64_t word;
         memcpy(&word, at, 8);
         word = le64toh(word);
         word &= word << 1 & word << 2 & word << 3 & word << 4 & 0x8080808080808080;
         if (word)
             return at + __builtin_ctzll(word) / 8;
+        at += 8;
+        /* Markers are mostly near each other, or else a long string lies between. */
+        while (words == 4 && end - at >= MARKER_BLOCK_BYTES && !block_has_marker(at))
+            at += MARKER_BLOCK_BYTES;
     }
     while (at < end && !byte_is_marker(*at))
         at++;

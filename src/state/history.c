@@ -1,7 +1,9 @@
-/* A pack is [count, first latest time, last time, last log index, [user, src, last seq, ...],
- * edits]. `edits` is a binary of arrays [author's number, seq, time, log index, body...]. Time and
- * index are differences from the edit before, and seq from its author's. A pack grows without its
- * edits being read. */
+/* A pack is [count, first latest time, last time, last log index, [user, src, last seq, ...], last
+ * embed, edits]. `edits` is a binary of arrays [author, shared?, seq, time, log index, body...].
+ * Time and index are differences from the edit before, and seq from its author's. `author` is twice
+ * the author's number, and one more if the op is a lone embed that leaves out `shared` bytes which
+ * the last such started with: typing in JSON repeats its path. A pack grows without its edits being
+ * read. */
 #include "state/history.h"
 
 #include <inttypes.h>
@@ -12,11 +14,13 @@
 /* With its seal and header, a full pack fills one LMDB page. */
 #define PACK_MAX_BYTES 3960
 #define AUTHOR_OVERHEAD_BYTES 9
+#define SHARED_EMBED_MAX_BYTES 256
 
 struct pack {
     uint64_t first_version, count, first_latest_ms, last_time_ms, last_log_index;
     VECTOR(struct authorship) authors;
     size_t authors_size;
+    struct bytes last_embed;
     struct buffer edits;
 };
 
@@ -48,6 +52,27 @@ static struct edit *run_find(const struct edit_run *run, uint64_t version)
     return place < run->edits.count ? run->edits.items[place] : NULL;
 }
 
+/* Empty unless the edit is one small embed. */
+static struct bytes lone_embed(const struct edit *edit)
+{
+    const struct component *only = edit->delta.count == 1 ? edit->delta.items : NULL;
+    bool is_one =
+        only && only->kind == INSERT_EMBED && only->content.size <= SHARED_EMBED_MAX_BYTES;
+    return is_one ? only->content : NO_BYTES;
+}
+
+static void restore_embed(struct arena *arena, struct edit *edit, struct bytes start)
+{
+    ASSERT(edit->delta.count == 1);
+    struct component *whole =
+        arena_allocate(arena, sizeof *whole + start.size + edit->delta.items->content.size);
+    char *place = (char *)(whole + 1);
+    *whole = *edit->delta.items;
+    whole->content = bytes_place(&place, start);
+    whole->content.size += bytes_place(&place, edit->delta.items->content).size;
+    edit->delta.items = whole;
+}
+
 static void pack_add_author(struct pack *pack, struct authorship author)
 {
     VECTOR_PUSH(pack->authors, author);
@@ -74,6 +99,7 @@ static struct bytes pack_read(struct pack *pack, struct store *store, struct are
         struct bytes user = fields_bytes(&names), source = fields_bytes(&names);
         pack_add_author(pack, (struct authorship){user, source, fields_uint(&names)});
     }
+    pack->last_embed = fields_bytes(&fields);
     struct bytes edits = fields_bytes(&fields);
     if (fields.failed || version >= pack->first_version + pack->count)
         store_report_damage(key, "is missing");
@@ -97,12 +123,14 @@ static void walk_pack(struct store *store, uint64_t document_number, uint64_t ve
     struct bytes edits = pack_read(&pack, store, &arena, document_number, version);
     VECTOR_EACH (author, pack.authors)
         author->sequence = 0;
+    pack.last_embed = NO_BYTES;
 
     struct edit edit = {.version = pack.first_version, .latest_ms = pack.first_latest_ms};
     for (value item; value_unpack_next(&arena, &edits, &item); edit.version++) {
         struct fields fields = fields_of(&item);
-        uint64_t author = fields_uint(&fields);
-        ASSERT(author < pack.authors.count);
+        uint64_t marked = fields_uint(&fields), author = marked / 2;
+        size_t shared = marked % 2 ? fields_uint(&fields) : 0;
+        ASSERT(author < pack.authors.count && shared <= pack.last_embed.size);
         pack.authors.items[author].sequence += (uint64_t)fields_int(&fields);
         edit.author = pack.authors.items[author];
         edit.time_ms += (uint64_t)fields_int(&fields);
@@ -110,6 +138,10 @@ static void walk_pack(struct store *store, uint64_t document_number, uint64_t ve
         edit.log_index += (uint64_t)fields_int(&fields);
         edit_read_body(&arena, &fields, &edit);
         ASSERT(!fields.failed);
+        if (shared)
+            restore_embed(&arena, &edit, (struct bytes){pack.last_embed.data, shared});
+        if (lone_embed(&edit).size)
+            pack.last_embed = lone_embed(&edit);
         if (edit.version >= first_visited && !visit(context, &edit))
             break;
     }
@@ -151,6 +183,32 @@ struct edit *history_get(struct history *history, struct store *store, uint64_t 
     return edit;
 }
 
+static void pack_edit(struct pack *pack, const struct edit *edit, size_t author)
+{
+    struct bytes embed = lone_embed(edit);
+    size_t shared = 0;
+    while (shared < MIN(embed.size, pack->last_embed.size) &&
+           embed.data[shared] == pack->last_embed.data[shared])
+        shared++;
+    struct edit shortened = *edit;
+    struct component rest;
+    if (shared) {
+        rest = *edit->delta.items;
+        rest.content = bytes_from(embed, shared);
+        shortened.delta.items = &rest;
+    }
+    uint64_t last_sequence =
+        author < pack->authors.count ? pack->authors.items[author].sequence : 0;
+    pack_array(&pack->edits, 4 + (shared > 0) + edit_body_fields(edit));
+    pack_uint(&pack->edits, 2 * author + (shared > 0));
+    if (shared)
+        pack_uint(&pack->edits, shared);
+    pack_int(&pack->edits, (int64_t)(edit->author.sequence - last_sequence));
+    pack_int(&pack->edits, (int64_t)(edit->time_ms - pack->last_time_ms));
+    pack_int(&pack->edits, (int64_t)(edit->log_index - pack->last_log_index));
+    edit_pack_body(&pack->edits, &shortened);
+}
+
 /* False if the pack is too full, and then it is as before. */
 static bool pack_append(struct pack *pack, const struct edit *edit)
 {
@@ -161,16 +219,12 @@ static bool pack_append(struct pack *pack, const struct edit *edit)
         author++;
     bool is_new = author == pack->authors.count;
 
-    uint64_t last_sequence = is_new ? 0 : pack->authors.items[author].sequence;
-    pack_array(&pack->edits, 4 + edit_body_fields(edit));
-    pack_uint(&pack->edits, author);
-    pack_int(&pack->edits, (int64_t)(edit->author.sequence - last_sequence));
-    pack_int(&pack->edits, (int64_t)(edit->time_ms - pack->last_time_ms));
-    pack_int(&pack->edits, (int64_t)(edit->log_index - pack->last_log_index));
-    edit_pack_body(&pack->edits, edit);
+    pack_edit(pack, edit, author);
+    struct bytes last_embed = lone_embed(edit).size ? lone_embed(edit) : pack->last_embed;
     size_t names_size =
         is_new ? edit->author.user.size + edit->author.source.size + AUTHOR_OVERHEAD_BYTES : 0;
-    if (pack->count && pack->edits.size + pack->authors_size + names_size > PACK_MAX_BYTES) {
+    if (pack->count &&
+        pack->edits.size + pack->authors_size + names_size + last_embed.size > PACK_MAX_BYTES) {
         pack->edits.size = size_before;
         return false;
     }
@@ -181,6 +235,7 @@ static bool pack_append(struct pack *pack, const struct edit *edit)
         pack->first_version = edit->version;
         pack->first_latest_ms = edit->latest_ms;
     }
+    pack->last_embed = last_embed;
     pack->last_time_ms = edit->time_ms;
     pack->last_log_index = edit->log_index;
     return true;
@@ -192,7 +247,7 @@ static void pack_store(const struct pack *pack, uint64_t document_number, struct
     struct bytes key =
         record_key_pair(&storage, RECORD_HISTORY, document_number, pack->first_version);
     struct buffer *out = batch_begin_put(batch, key);
-    pack_array(out, 6);
+    pack_array(out, 7);
     pack_uint(out, pack->count);
     pack_uint(out, pack->first_latest_ms);
     pack_uint(out, pack->last_time_ms);
@@ -203,6 +258,7 @@ static void pack_store(const struct pack *pack, uint64_t document_number, struct
         pack_string(out, author->source);
         pack_uint(out, author->sequence);
     }
+    pack_binary(out, pack->last_embed);
     pack_binary(out, buffer_bytes(&pack->edits));
     batch_end_put(batch, key);
 }
