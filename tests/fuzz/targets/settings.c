@@ -54,8 +54,10 @@ static void check_value(const struct setting *setting, const void *field)
 {
     const uint64_t *number = field;
     const char *text = field;
+    bool may_be_for_ever = strcmp(setting->default_text, "forever") == 0;
     if (setting->lowest)
-        ASSERT(*number >= amount_of(setting->lowest) && *number <= amount_of(setting->highest));
+        ASSERT((may_be_for_ever && !*number) ||
+               (*number >= amount_of(setting->lowest) && *number <= amount_of(setting->highest)));
     else if (setting->kind == SETTING_SWITCH)
         ASSERT(*number <= 1);
     else if (setting->kind == SETTING_ADDRESS && (text[0] || setting->default_text[0]))
