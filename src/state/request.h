@@ -57,13 +57,12 @@ struct lock_request {
 /* All parts are borrowed. The front end has checked their form and the user's rights. */
 struct request {
     enum request_kind kind;
+    enum document_type type; /* of the document that it would create */
     struct authorship author;
     struct bytes session_key;
     struct bytes document_key;
-    uint64_t version; /* that `delta` or `range` refers to */
-    bool is_resend;
-    enum document_type type; /* of the document that it would create */
-    struct delta delta;      /* an op, or content; for PUT_TEXT, the text as one insert or none */
+    uint64_t version;   /* that `delta` or `range` refers to */
+    struct delta delta; /* an op, or content; for PUT_TEXT, the text as one insert or none */
     /* An op as its client sent it, packed. Only the leader knows the type to read it with. */
     struct bytes sent_op;
     /* Not 0 for an edit from another system's history: when it was made there. It commits at
@@ -77,14 +76,14 @@ struct request {
     uint64_t session_id;
     uint64_t ttl_ms; /* of a session, an invitation or an old key */
     struct lock_request lock;
-    bool is_strict;
     struct bytes name; /* of a version */
     struct cluster_request cluster;
+    bool is_resend, is_strict;
 
     /* Where a long decision has got to. */
+    bool is_heavy; /* the next call, and applying its effects, may hold up a node for long */
     uint64_t searched_versions;
     uint64_t work_done;
-    bool is_heavy; /* the next call, and applying its effects, may hold up a node for long */
 };
 
 void request_pack(struct buffer *out, const struct request *request);
