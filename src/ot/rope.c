@@ -73,6 +73,17 @@ uint64_t rope_row_id(const struct rope *rope, size_t row)
     return node ? node->chunk->row_ids[row - before.newlines] : rope->last_row_id;
 }
 
+bool rope_find_row(struct rope *rope, uint64_t id, size_t *row)
+{
+    *row = 0;
+    for (struct chunk_node *node = chunk_tree_first(&rope->tree); node;
+         node = chunk_tree_next(node))
+        for (size_t i = 0; i < node->chunk->measure.newlines; i++, ++*row)
+            if (node->chunk->row_ids[i] == id)
+                return true;
+    return id == rope->last_row_id;
+}
+
 void rope_set_row_id(struct rope *rope, size_t row, uint64_t id)
 {
     struct measure before;

@@ -37,6 +37,7 @@ size_t rope_row_at(const struct rope *rope, size_t position);
 size_t rope_row_start(const struct rope *rope, size_t row);
 
 uint64_t rope_row_id(const struct rope *rope, size_t row);
+bool rope_find_row(struct rope *rope, uint64_t id, size_t *row);
 void rope_set_row_id(struct rope *rope, size_t row, uint64_t id);
 
 /* Whether `op` changes nothing past the end. */

@@ -14,19 +14,13 @@ static struct range rows_under(const struct rope *rope, struct range range)
                           rope_row_start(rope, rope_row_at(rope, last) + 1)};
 }
 
-static bool find_row(struct decision *decision, const struct rope *rope, uint64_t id, size_t *row)
+static bool find_row(struct decision *decision, struct rope *rope, uint64_t id, size_t *row)
 {
-    *row = 0;
-    for (struct chunk_node *node = chunk_tree_first(&rope->tree); node;
-         node = chunk_tree_next(node))
-        for (size_t i = 0; i < node->chunk->measure.newlines; i++, ++*row)
-            if (node->chunk->row_ids[i] == id)
-                return true;
-    return id == rope->last_row_id ||
+    return rope_find_row(rope, id, row) ||
            REFUSE(decision, ERR_NOT_FOUND, "the document has no row %" PRIu64, id);
 }
 
-static bool find_rows(struct decision *decision, const struct rope *rope, struct range *rows)
+static bool find_rows(struct decision *decision, struct rope *rope, struct range *rows)
 {
     const struct request *request = &decision->request;
     size_t length = rope_length(rope), first, last;
@@ -58,7 +52,7 @@ static bool find_extent(struct decision *decision, struct document *document, st
         return REFUSE(decision, ERR_WRONG_TYPE, "a document of type %s is locked by %s", type->name,
                       type->has_rows ? "rows" : "path");
 
-    const struct rope *rope = document_text(decision->state, document);
+    struct rope *rope = document_text(decision->state, document);
     if (type->has_rows) {
         *extent = (struct extent){.is_whole = wanted->target == LOCK_WHOLE};
         return find_rows(decision, rope, &extent->range);

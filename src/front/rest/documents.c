@@ -1,17 +1,11 @@
 #include "front/rest/exchange.h"
 
-static void look_at_rows(struct node_read *read, struct state *state)
-{
-    struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
-    snapshot_take(&exchange->snapshot, state, exchange->document_key, true, true);
-}
-
 static bool write_document(struct exchange *exchange)
 {
     return exchange->render(&exchange->rendering, &exchange->snapshot, &exchange->json);
 }
 
-static bool check_exists(struct exchange *exchange)
+bool exchange_check_exists(struct exchange *exchange)
 {
     if (!exchange->snapshot.type)
         respond_failure(exchange, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
@@ -20,7 +14,7 @@ static bool check_exists(struct exchange *exchange)
 
 static void send_document(struct exchange *exchange)
 {
-    if (!check_exists(exchange))
+    if (!exchange_check_exists(exchange))
         return;
     if (exchange->render != render_snapshot && !type_of(exchange->snapshot.type)->has_rows)
         respond_failure(exchange, ERR_WRONG_TYPE, "a JSON document has neither text nor rows");
@@ -46,12 +40,8 @@ static void read_document(struct exchange *exchange, renderer *render)
         return;
     if (!read_moment(&query, &moment, &error))
         respond_error(exchange, &error);
-    else if (render != render_rows)
-        exchange_read_past(exchange, moment, send_past_document);
-    else if (moment_is_latest(moment))
-        exchange_read(exchange, look_at_rows, send_document);
     else
-        respond_failure(exchange, ERR_NOT_SUPPORTED, "only the latest version has rows");
+        exchange_read_past(exchange, moment, send_past_document);
 }
 
 void get_snapshot(struct exchange *exchange)
@@ -62,11 +52,6 @@ void get_snapshot(struct exchange *exchange)
 void get_text(struct exchange *exchange)
 {
     read_document(exchange, render_text);
-}
-
-void get_rows(struct exchange *exchange)
-{
-    read_document(exchange, render_rows);
 }
 
 /* Leaves `*out` alone if the query names none. */
@@ -116,7 +101,7 @@ void look_at_header(struct node_read *read, struct state *state)
 
 static void send_mode(struct exchange *exchange)
 {
-    if (!check_exists(exchange))
+    if (!exchange_check_exists(exchange))
         return;
     json_open(&exchange->json, '{');
     render_mode(&exchange->json, exchange->snapshot.is_strict);

@@ -48,6 +48,7 @@ static void free_exchange(struct http_connection *connection)
     past_read_free(&exchange->past);
     rendering_free(&exchange->rendering);
     buffer_free(&exchange->body);
+    buffer_free(&exchange->headers);
     arena_free(&exchange->arena);
     free(exchange);
     connection->exchange = NULL;

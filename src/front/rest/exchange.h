@@ -57,8 +57,10 @@ struct exchange {
     /* A handler's own state. `free_work` comes when the exchange goes away, answered or not. */
     void *work;
     void (*free_work)(struct exchange *exchange);
-    struct buffer body; /* of the response */
-    struct json json;   /* writes to it */
+    struct buffer body;        /* of the response */
+    struct buffer headers;     /* likewise, each with its line end. Errors go without them */
+    const char *cache_control; /* NULL for no-store */
+    struct json json;          /* writes to it */
 };
 
 /* Makes the client speak HTTP. */
@@ -91,7 +93,7 @@ bool exchange_decode(struct exchange *exchange, struct bytes *part, struct error
 /* Responds with an error unless the body is a JSON object, or empty. */
 bool exchange_parse_body(struct exchange *exchange, value *out);
 
-/* Likewise for the query, as an object. Digits give a number, except for the parameter `name`. */
+/* Likewise for the query, as an object. Only `v`, `ts`, `limit` and `start` can be numbers. */
 bool exchange_parse_query(struct exchange *exchange, value *out);
 
 /* Likewise for a member that counts seconds, up to 100 years. An absent one leaves `*ms` alone. */
@@ -124,10 +126,19 @@ void exchange_end(struct exchange *exchange);
 /* documents.c. Takes `exchange->snapshot` without content or locks. */
 void look_at_header(struct node_read *read, struct state *state);
 
+/* Responds with an error unless `exchange->snapshot` is of a document that exists. */
+bool exchange_check_exists(struct exchange *exchange);
+
+/* conditions.c. Adds the ETag of that version to the response. */
+void exchange_tag(struct exchange *exchange, uint64_t version);
+
 /* The handlers. */
 void get_snapshot(struct exchange *exchange);
 void get_text(struct exchange *exchange);
 void get_rows(struct exchange *exchange);
+void get_row(struct exchange *exchange);
+void get_export(struct exchange *exchange);
+void get_asset(struct exchange *exchange);
 void put_text(struct exchange *exchange);
 void get_mode(struct exchange *exchange);
 void put_mode(struct exchange *exchange);

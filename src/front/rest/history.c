@@ -85,7 +85,11 @@ void get_ops(struct exchange *exchange)
     value query;
     if (!exchange_parse_query(exchange, &query))
         return;
-    if (read_optional_count(value_get(&query, "from"), "from", &listing->next, &error) &&
+    value from = value_get(&query, "from") ? *value_get(&query, "from") : (value){0};
+    uint64_t number;
+    if (bytes_to_number(value_bytes(&from), &number))
+        from = value_of_number((double)number);
+    if (read_optional_count(&from, "from", &listing->next, &error) &&
         read_optional_count(value_get(&query, "limit"), "limit", &listing->limit, &error))
         exchange_read(exchange, look_at_header, send_ops);
     else

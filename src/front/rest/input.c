@@ -14,6 +14,15 @@ bool exchange_decode(struct exchange *exchange, struct bytes *part, struct error
     return valid || FAIL(error, ERR_MESSAGE_BADLY_FORMED, "the URL is not percent-encoded UTF-8");
 }
 
+static bool counts(struct bytes name)
+{
+    static const char *const names[] = {"v", "ts", "limit", "start"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (bytes_equal(name, bytes_of(names[i])))
+            return true;
+    return false;
+}
+
 static bool parse_parameter(struct exchange *exchange, struct bytes text, msgpack_object_kv *out,
                             struct error *error)
 {
@@ -26,7 +35,7 @@ static bool parse_parameter(struct exchange *exchange, struct bytes text, msgpac
         return false;
     uint64_t number;
     *out = (msgpack_object_kv){value_of_string(name), value_of_string(text)};
-    if (!bytes_equal(name, BYTES("name")) && bytes_to_number(text, &number))
+    if (counts(name) && bytes_to_number(text, &number))
         out->val = value_of_number((double)number);
     return true;
 }

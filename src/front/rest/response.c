@@ -13,10 +13,13 @@ static struct buffer *begin_head(struct exchange *exchange, int status, const ch
     request->keep_alive &= !exchange->client->front->is_draining;
     struct buffer *out = outbox_tail(&exchange->client->outbox);
     buffer_printf(out,
-                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nCache-Control: no-store\r\n"
+                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nCache-Control: %s\r\n"
                   "X-Content-Type-Options: nosniff\r\n%s",
                   status, http_status_text(status), content_type,
+                  exchange->cache_control && status < 400 ? exchange->cache_control : "no-store",
                   request->keep_alive && request->is_whole ? "" : "Connection: close\r\n");
+    if (status < 400)
+        buffer_add(out, buffer_bytes(&exchange->headers));
     if (status == 401)
         buffer_add(out, BYTES("WWW-Authenticate: Bearer\r\n"));
     if (status == 405) {

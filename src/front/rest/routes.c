@@ -20,6 +20,9 @@ static void get_websocket(struct exchange *exchange)
 }
 
 static const struct route routes[] = {
+    {"GET", "/", ANYONE, false, get_asset},
+    {"GET", "/assets/*", ANYONE, false, get_asset},
+    {"GET", "/v1/openapi.json", ANYONE, false, get_asset},
     {"GET", "/healthz", ANYONE, false, get_health},
     {"GET", "/readyz", ANYONE, false, get_readiness},
     {"GET", "/ws", ANY_USER, false, get_websocket},
@@ -38,6 +41,8 @@ static const struct route routes[] = {
     {"POST", "/v1/import", ADMIN, true, post_import},
     {"GET", "/v1/docs/*/*", VIEWER, false, get_snapshot},
     {"GET", "/v1/docs/*/*/rows", VIEWER, false, get_rows},
+    {"GET", "/v1/docs/*/*/rows/*", VIEWER, false, get_row},
+    {"GET", "/v1/docs/*/*/export", VIEWER, false, get_export},
     {"GET", "/v1/docs/*/*/presence", VIEWER, false, get_presence},
     {"GET", "/v1/docs/*/*/text", VIEWER, false, get_text},
     {"PUT", "/v1/docs/*/*/text", EDITOR, true, put_text},
