@@ -25,6 +25,7 @@ deb: all
 
 test: test-packages
 	@scripts/install-packages deployment
+	@scripts/install-packages browser
 	@scripts/install-packages jepsen
 	@scripts/install-packages fuzz
 	@scripts/unpack-servers

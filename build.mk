@@ -29,6 +29,7 @@ SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
 find_c = $(sort $(shell find $(1) -name '*.c'))
 CLI_SOURCES := $(call find_c,src/cli)
 CORE_SOURCES := $(filter-out $(CLI_SOURCES),$(call find_c,src))
+WEB_OBJECTS := build/web/assets.o
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 
 COMPILE = @mkdir -p $(@D); echo "  CC  $@"; $(CC) $(LANGUAGE) $(WARNINGS) -MMD -MP -c $< -o $@
@@ -46,8 +47,8 @@ build/llhttp/%.o: /usr/share/llhttp/%.c
 build/%/librowlock-core.a:
 	@rm -f $@; gcc-ar rcs $@ $^
 
-build/release/librowlock-core.a: $(call objects,release,$(CORE_SOURCES)) $(LLHTTP_OBJECTS)
-build/sanitized/librowlock-core.a: $(call objects,sanitized,$(CORE_SOURCES)) $(LLHTTP_OBJECTS)
+build/release/librowlock-core.a: $(call objects,release,$(CORE_SOURCES)) $(LLHTTP_OBJECTS) $(WEB_OBJECTS)
+build/sanitized/librowlock-core.a: $(call objects,sanitized,$(CORE_SOURCES)) $(LLHTTP_OBJECTS) $(WEB_OBJECTS)
 
 build/rowlock: $(call objects,release,$(CLI_SOURCES)) build/release/librowlock-core.a
 	$(LINK) $(RELEASE)
@@ -69,11 +70,11 @@ build/tests/%: build/sanitized/tests/%.o $(TEST_SUPPORT) build/sanitized/librowl
 test-programs: $(C_TESTS) build/tests/rowlock build/tests/differential/oracle build/rowlock-load
 
 node_modules/.package-lock.json: package.json package-lock.json
-	@echo "Installing npm packages: the stock ShareDB client and server, and ESLint"
+	@echo "Installing npm packages: the stock ShareDB client and server, Playwright and axe for tests in a browser, and ESLint"
 	@npm ci --no-audit --no-fund --loglevel=error
 
-# The fault tests, the simulator and the fuzzers add to test-programs and lint.
-include $(wildcard jepsen/rules.mk tests/*/rules.mk)
+# The editor, the fault tests, the simulator and the fuzzers add to test-programs and lint.
+include $(wildcard web/rules.mk jepsen/rules.mk tests/*/rules.mk)
 
 # Linters
 

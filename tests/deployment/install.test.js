@@ -45,7 +45,7 @@ describe('make install under a prefix', () => {
   test('the notices cover what is compiled in and what is linked', async () => {
     const notices = readFileSync(`${prefix}/share/doc/rowlock/copyright`, 'utf8');
     for (const name of ['libraft-dev', 'uthash-dev']) assert.ok(notices.includes(readFileSync(`/usr/share/doc/${name}/copyright`, 'utf8').trim()), name);
-    for (const text of [/linking exception/, /^\S*llhttp.*: /m, /^libmsgpack.*unpacker/m, /GNU LESSER GENERAL PUBLIC LICENSE\s+Version 3/, /GNU GENERAL PUBLIC LICENSE\s+Version 3/]) {
+    for (const text of [/linking exception/, /^\S*llhttp.*: /m, /^libmsgpack.*unpacker/m, /^lucide .*: bundled/m, /GNU LESSER GENERAL PUBLIC LICENSE\s+Version 3/, /GNU GENERAL PUBLIC LICENSE\s+Version 3/]) {
       assert.match(notices, text);
     }
     const libraries = (await succeed('objdump', ['-p', `${prefix}/bin/rowlock`])).match(/(?<=NEEDED +)\S+/g);
@@ -91,6 +91,11 @@ test('make install from a clone runs a cluster once the clone is gone', NEEDS_HO
   await succeed('git', ['bundle', 'create', '--quiet', bundle, 'HEAD']);
   await builder.upload(bundle);
   await builder.run('git clone --bare rowlock.bundle /srv/rowlock.git; git clone file:///srv/rowlock.git; touch before');
+  // The hosts have no network. Like Debian's packages, the editor's come from this machine.
+  const packages = join(scratchDirectory(), 'packages.tar');
+  await succeed('tar', ['-cf', packages, 'web/node_modules']);
+  await builder.upload(packages);
+  await builder.run('tar -xmf packages.tar -C rowlock');
   await administrator.follow('Installing from source');
   await builder.run('rm -rf rowlock /srv/rowlock.git');
 

@@ -18,7 +18,7 @@ build/fuzzed/src/%.o: FUZZED += -fsanitize=fuzzer-no-link
 build/fuzzed/%.o: %.c build.mk tests/fuzz/rules.mk
 	$(COMPILE) $(FUZZED) -Itests
 
-build/fuzzed/parts.a: $(call objects,fuzzed,$(FUZZED_SOURCES)) $(LLHTTP_OBJECTS)
+build/fuzzed/parts.a: $(call objects,fuzzed,$(FUZZED_SOURCES)) $(LLHTTP_OBJECTS) $(WEB_OBJECTS)
 	@rm -f $@; ar rcsT $@ $^
 
 WRAPPED := fatal quit

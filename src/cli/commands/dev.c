@@ -34,6 +34,7 @@ struct dev {
     const char *directory;
     size_t count;
     struct dev_node nodes[MAX_NODES];
+    struct buffer token; /* the admin's */
     sigset_t signals;
 };
 
@@ -170,14 +171,17 @@ static bool asks_to_stop(int signal_number)
     return signal_number == SIGINT || signal_number == SIGTERM;
 }
 
-/* False if a signal came first. */
-static bool wait_until_ready(struct dev *dev)
+static void read_token(struct dev *dev)
 {
-    struct buffer token = {0};
-    int problem = file_read(PATH(dev->directory, ADMIN_TOKEN_FILE), &token);
+    int problem = file_read(PATH(dev->directory, ADMIN_TOKEN_FILE), &dev->token);
     if (problem)
         quit(EXIT_REFUSED, "cannot read %s/" ADMIN_TOKEN_FILE ": %s", dev->directory,
              strerror(problem));
+}
+
+/* False if a signal came first. */
+static bool wait_until_ready(struct dev *dev)
+{
     time_t deadline = time(NULL) + START_TIMEOUT_SECONDS;
     size_t ready = 0;
     while (
@@ -188,17 +192,18 @@ static bool wait_until_ready(struct dev *dev)
             give_up(dev, ended, "did not start");
         if (time(NULL) > deadline)
             give_up(dev, &dev->nodes[ready], "did not become ready");
-        while (ready < dev->count && is_ready(&dev->nodes[ready], buffer_string(&token)))
+        while (ready < dev->count && is_ready(&dev->nodes[ready], buffer_string(&dev->token)))
             ready++;
     }
-    buffer_free(&token);
     return ready == dev->count;
 }
 
 static void announce(const struct dev *dev)
 {
-    printf("ready: %zu %s, with data and logs in %s. To connect:\n\n  export ROWLOCK_URL=",
-           dev->count, dev->count == 1 ? "node" : "nodes", dev->directory);
+    printf("ready: %zu %s, with data and logs in %s. To open the editor as the admin:\n\n"
+           "  http://%s/#token=%.*s\n\nTo connect from a shell:\n\n  export ROWLOCK_URL=",
+           dev->count, dev->count == 1 ? "node" : "nodes", dev->directory, dev->nodes[0].listen,
+           BYTES_ARGS(bytes_trim(buffer_bytes(&dev->token))));
     for (size_t i = 0; i < dev->count; i++)
         printf("%shttp://%s", i ? "," : "", dev->nodes[i].listen);
     printf("\n  export ROWLOCK_TOKEN=$(cat '%s/" ADMIN_TOKEN_FILE "')\n  %s status\n\n"
@@ -218,6 +223,7 @@ static enum exit_status run(const struct invocation *invocation)
     sigaddset(&dev->signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &dev->signals, NULL);
     prepare(dev, invocation);
+    read_token(dev);
     for (size_t i = 0; i < dev->count; i++)
         start_node(dev, &dev->nodes[i]);
 
@@ -229,6 +235,7 @@ static enum exit_status run(const struct invocation *invocation)
                         program_invocation_name, node->directory.text);
     }
     stop_nodes(dev);
+    buffer_free(&dev->token);
     free(dev);
     return EXIT_DONE;
 }

@@ -1,0 +1,6 @@
+// Files that the bundler lets a module import.
+declare module '*.css';
+declare module '*.svg' {
+  const dataUrl: string;
+  export default dataUrl;
+}
