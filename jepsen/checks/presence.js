@@ -21,9 +21,9 @@ export function viewFaults(views, values) {
     return ids.flatMap((id) => {
       const value = values[id]?.[channel] ?? undefined;
       const expected = value && channel === 'cursors' ? { ...value, selected: value.anchor } : value;
-      // The stock client keeps what it has until told, and a node that started later may never have known it.
-      const { predatesNode, ...rest } = shown[id] ?? {};
-      if ((predatesNode && !expected) || isDeepStrictEqual(shown[id] && rest, expected)) return [];
+      // The stock client keeps what it has until told, and only the nodes' memory holds what to tell it.
+      const { predatesOutage, ...rest } = shown[id] ?? {};
+      if ((predatesOutage && !expected) || isDeepStrictEqual(shown[id] && rest, expected)) return [];
       return `${viewer} sees ${id}'s ${channel} as ${JSON.stringify(shown[id]) ?? 'nothing'}, ${values[id] ? `not ${JSON.stringify(expected) ?? 'nothing'}` : 'who is dead'}`;
     });
   }));

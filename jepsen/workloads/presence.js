@@ -24,9 +24,9 @@ class Visitor {
   values = {};
   #serial = 0;
   #channels = {};
-  /** When it last heard of each presence, and the latest start of a node that it has connected to. */
+  /** When it last heard of each presence, and when it last connected. */
   #heardAt = new Map();
-  #youngestNode = 0;
+  #connectedAt = 0;
   #death;
   #onDeath;
 
@@ -35,8 +35,8 @@ class Visitor {
     this.#death = new Promise((resolve) => (this.#onDeath = resolve));
     client.connection.on('receive', ({ data }) => data?.a === 'p' && this.#heardAt.set(`${data.ch} ${data.id}`, performance.now()));
     client.connection.on('connected', () => {
-      const { startedAt } = cluster.nodes.find(({ api }) => client.connection.socket.url.startsWith(api.socketUrl('')));
-      this.#youngestNode = Math.max(this.#youngestNode, startedAt);
+      this.#connectedAt = performance.now();
+      history.note('connected', { process: name, node: cluster.nodes.find(({ api }) => client.connection.socket.url.startsWith(api.socketUrl(''))).name });
     });
     if (diesWithConnection) client.connection.once('connected', () => client.connection.once('disconnected', () => this.die()));
   }
@@ -94,12 +94,12 @@ class Visitor {
   }
 
   /** By channel and id. A cursor has the text that it selects in place of its range. */
-  view() {
+  view(outageAt) {
     const text = this.doc.type ? textOf(this.doc.data) : '';
     const describe = (presence) => mapValues(presence.remotePresences, ({ index, length, ...value }, id) => ({
       ...value,
       ...(length !== undefined && { selected: text.slice(index, index + length) }),
-      ...(this.#heardAt.get(`${presence.channel} ${id}`) < this.#youngestNode && { predatesNode: true }),
+      ...(this.#heardAt.get(`${presence.channel} ${id}`) < Math.min(outageAt, this.#connectedAt) && { predatesOutage: true }),
     }));
     return mapValues(this.#channels, ({ presence }) => describe(presence));
   }
@@ -108,6 +108,9 @@ class Visitor {
 class Room {
   visitors = [];
   #arrivals = 0;
+  #restedAt = performance.now();
+  /** When a majority of the nodes had last started anew between two rests. */
+  #outageAt = 0;
 
   constructor(context) {
     this.context = context;
@@ -130,9 +133,17 @@ class Room {
     else visitor.set(random.pick(['cursors', 'cursors', 'plain']), random.oneIn(8) ? null : random.pick(ANCHORS));
   }
 
+  #noteOutage() {
+    const { nodes } = this.context.cluster;
+    const starts = nodes.map(({ startedAt }) => startedAt).filter((time) => time > this.#restedAt);
+    if (starts.length > nodes.length / 2) this.#outageAt = Math.max(...starts);
+    this.#restedAt = performance.now();
+  }
+
   async noteViews() {
+    this.#noteOutage();
     const byName = (describe) => Object.fromEntries(this.visitors.filter((visitor) => visitor?.isAlive).map((visitor) => [visitor.name, describe(visitor)]));
-    const { seen, waitedMs } = await settle(() => byName((visitor) => visitor.view()), (views) => viewFaults(views, byName(({ values }) => values)));
+    const { seen, waitedMs } = await settle(() => byName((visitor) => visitor.view(this.#outageAt)), (views) => viewFaults(views, byName(({ values }) => values)));
     this.context.history.note('views', { views: seen, waitedMs });
   }
 

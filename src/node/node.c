@@ -213,7 +213,7 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
         return reports_receive(node, peer, &fields);
     if (type == FRAME_REMOVED)
         return node->is_removed = true;
-    if (type >= FRAME_PRESENCE && type <= FRAME_PRESENCE_ASK)
+    if (type >= FRAME_PRESENCE && type <= FRAME_PRESENCE_CONFIRM)
         return presence_receive(node, peer, type, &fields);
 
     uint64_t term = fields_uint(&fields), boot = fields_uint(&fields);

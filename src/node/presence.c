@@ -120,6 +120,7 @@ static void slot_free(struct node *node, struct slot *slot)
 {
     struct channel *channel = slot->channel;
     peers_forget_slot(node, slot);
+    witnesses_forget_slot(node, slot);
     cursors_detach(node, slot);
     set_latest(node, slot, NULL);
     TABLE_DELETE(hh, channel->slots, slot);
@@ -133,14 +134,30 @@ struct slot *slot_write(struct node *node, const struct presence_update *update,
     struct slot *slot = slot_find(node, update->channel, update->id);
     if (!slot)
         slot = slot_add(node, update->channel, update->id);
+    bool is_change = !slot->latest || slot_is_live(slot) != (update->statement.payload.size > 0);
     peers_file_slot(node, slot, origin);
     set_latest(node, slot, statement_clone(&update->statement));
     slot->pv = MAX(slot->pv, update->statement.pv);
-    slot->is_swept = false;
-    if (!slot_is_subscriber(slot)) {
-        cursors_attach(node, slot, update->document_key);
-        cursors_note_statement(node, slot);
+    if (slot_is_subscriber(slot))
+        return slot;
+    if (is_change)
+        witnesses_note_change(node, slot);
+    cursors_attach(node, slot, update->document_key);
+    cursors_note_statement(node, slot);
+    return slot;
+}
+
+struct slot *slot_remember(struct node *node, const struct presence_update *id)
+{
+    struct slot *slot = slot_find(node, id->channel, id->id);
+    if (slot) {
+        set_latest(node, slot, statement_hold(slot->latest));
+        return slot;
     }
+    slot = slot_add(node, id->channel, id->id);
+    set_latest(node, slot, statement_clone(&id->statement));
+    cursors_attach(node, slot, id->document_key);
+    cursors_note_statement(node, slot);
     return slot;
 }
 
@@ -218,6 +235,7 @@ void presence_turn(struct node *node)
     if (!node->presence.channels)
         return;
     peers_turn(node);
+    witnesses_turn(node);
     cursors_turn(node);
     watchers_turn(node);
     while (node->presence.ended_count > ENDED_MAX_COUNT)

@@ -24,6 +24,7 @@ struct statement {
     struct selection cursor; /* at that version; it overrides the numbers in the payload */
     uint64_t pv;             /* as the client counts */
     uint64_t rank;           /* when its connection took the slot */
+    bool is_hearsay;         /* a null that stands in for whatever it has said to other nodes */
 };
 
 /* A statement as it stands at a version of its document. */
@@ -65,11 +66,12 @@ struct slot {
     struct shared *encoded[PRESENCE_ENCODINGS]; /* of `shown`; released when that changes */
     uint64_t encoded_pv;
 
-    uint64_t origin;              /* the node that speaks for it */
+    uint64_t origin;              /* the node that speaks for it; 0 if it was only mentioned */
     uint64_t origin_serial;       /* here, its place among our own; else the peer's round */
     struct presence_owner *owner; /* while it is live, and its client is on this node */
     bool is_contested;            /* two nodes have spoken for it at once */
-    bool is_swept; /* it ended with the link to its node, whose last `pv` may have been higher */
+    bool is_first_hand;           /* when it was last to be mentioned, it had begun or ended here */
+    uint64_t mention_serial;
     uint64_t ended_ms;
     struct slot *showing_prev, *showing_next;
     struct slot *document_prev, *document_next;
@@ -77,6 +79,8 @@ struct slot {
     struct slot *owner_prev, *owner_next;
     struct slot *ending_prev, *ending_next;
     struct slot *lag_prev, *lag_next;
+    struct slot *mention_prev, *mention_next;
+    struct slot *unwitnessed_prev, *unwitnessed_next;
 };
 
 static inline bool slot_is_subscriber(const struct slot *slot)

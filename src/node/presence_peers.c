@@ -17,7 +17,7 @@ union packed_cursor {
     uint64_t bits[2];
 };
 
-static struct presence_peer *find_peer(struct node *node, uint64_t id)
+struct presence_peer *peers_find(struct node *node, uint64_t id)
 {
     VECTOR_EACH (peer, node->presence.peers)
         if (peer->id == id)
@@ -27,16 +27,35 @@ static struct presence_peer *find_peer(struct node *node, uint64_t id)
 
 static struct presence_peer *find_or_add_peer(struct node *node, uint64_t id)
 {
-    if (!find_peer(node, id))
+    if (!peers_find(node, id))
         VECTOR_PUSH(node->presence.peers,
-                    (struct presence_peer){.id = id, .unsent = node->presence.own});
-    return find_peer(node, id);
+                    (struct presence_peer){.id = id,
+                                           .unsent = node->presence.own,
+                                           .unmentioned = node->presence.mentions});
+    return peers_find(node, id);
 }
 
-static bool has_room(struct node *node, const struct presence_peer *peer)
+bool peers_have_room(struct node *node, const struct presence_peer *peer)
 {
     struct network *network = node->options.consensus.network;
     return network->backlog(network, peer->id) < MAX_BACKLOG_BYTES;
+}
+
+struct buffer *peers_begin_slot_frame(struct node *node, uint64_t peer, enum frame_type type,
+                                      const struct slot *slot, size_t field_count)
+{
+    struct bytes document_key = slot->document ? slot->document->key : NO_BYTES;
+    const struct bytes texts[] = {slot->channel->key,
+                                  slot->key,
+                                  document_key_collection(document_key),
+                                  document_key_id(document_key),
+                                  slot->latest->user,
+                                  slot->latest->client};
+    struct buffer *out =
+        frame_begin(node->options.consensus.network, peer, type, COUNT_OF(texts) + field_count);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        pack_binary(out, texts[i]);
+    return out;
 }
 
 static void send_slot(struct node *node, uint64_t peer, const struct slot *slot,
@@ -44,14 +63,6 @@ static void send_slot(struct node *node, uint64_t peer, const struct slot *slot,
 {
     struct network *network = node->options.consensus.network;
     const struct statement *said = slot->latest;
-    struct bytes document_key = slot->document ? slot->document->key : NO_BYTES;
-    const struct bytes texts[] = {slot->channel->key,
-                                  slot->key,
-                                  document_key_collection(document_key),
-                                  document_key_id(document_key),
-                                  said->user,
-                                  said->client,
-                                  payload};
     /* As far as it has been moved here, since the peer's history may not reach back. */
     bool is_moved = slot->shown.statement == said && slot->shown.is_visible;
     union packed_cursor packed = {is_moved ? slot->shown.cursor : said->cursor};
@@ -59,9 +70,8 @@ static void send_slot(struct node *node, uint64_t peer, const struct slot *slot,
     const uint64_t numbers[] = {version,  said->pv,       said->rank,
                                 slot->pv, packed.bits[0], packed.bits[1]};
     struct buffer *out =
-        frame_begin(network, peer, FRAME_PRESENCE, COUNT_OF(texts) + COUNT_OF(numbers));
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        pack_binary(out, texts[i]);
+        peers_begin_slot_frame(node, peer, FRAME_PRESENCE, slot, 1 + COUNT_OF(numbers));
+    pack_binary(out, payload);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         pack_uint(out, numbers[i]);
     network->end(network, peer);
@@ -70,20 +80,22 @@ static void send_slot(struct node *node, uint64_t peer, const struct slot *slot,
 void peers_turn(struct node *node)
 {
     VECTOR_EACH (peer, node->presence.peers) {
-        if (peer->must_start_over && has_room(node, peer)) {
+        witnesses_send(node, peer);
+        if (peer->must_start_over && peers_have_room(node, peer)) {
             frame_send_numbers(node->options.consensus.network, peer->id, FRAME_PRESENCE_ANEW, NULL,
                                0);
             peer->must_start_over = false;
             peer->unsent = node->presence.own;
         }
-        for (; peer->unsent && has_room(node, peer); peer->unsent = peer->unsent->origin_next)
+        for (; peer->unsent && peers_have_room(node, peer);
+             peer->unsent = peer->unsent->origin_next)
             send_slot(node, peer->id, peer->unsent, peer->unsent->latest->payload);
     }
 }
 
 static void unfile(struct node *node, struct slot *slot)
 {
-    struct presence_peer *origin = find_peer(node, slot->origin);
+    struct presence_peer *origin = peers_find(node, slot->origin);
     VECTOR_EACH (peer, node->presence.peers)
         if (peer->unsent == slot)
             peer->unsent = slot->origin_next;
@@ -102,7 +114,7 @@ static void withdraw(struct node *node, const struct slot *slot)
         bool is_unsent = peer->unsent && peer->unsent->origin_serial <= slot->origin_serial;
         if (!is_unsent && !slot_is_live(slot))
             continue;
-        if (has_room(node, peer))
+        if (peers_have_room(node, peer))
             send_slot(node, peer->id, slot, NO_BYTES);
         else
             peer->must_start_over = true;
@@ -148,6 +160,7 @@ void presence_link_up(struct node *node, uint64_t id)
     peer->unsent = node->presence.own;
     peer->must_start_over = false;
     begin_round(node, peer);
+    witnesses_link_up(node, peer);
 }
 
 /* Between users the first to come keeps an id, and between one user's connections the last. */
@@ -162,16 +175,25 @@ static bool prevails(const struct statement *said, uint64_t origin, const struct
     return bytes_equal(said->user, held->user) ? is_later : said->payload.size && !is_later;
 }
 
-static bool makes_sense(struct node *node, struct presence_update *update, struct bytes collection,
-                        struct bytes document_id)
+/* Reads what peers_begin_slot_frame packs. False if it makes no sense. */
+static bool read_id(struct node *node, struct fields *fields, struct presence_update *update)
 {
-    struct bytes payload = update->statement.payload;
+    struct bytes collection, document_id;
+    struct bytes *texts[] = {
+        &update->channel,         &update->id, &collection, &document_id, &update->statement.user,
+        &update->statement.client};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = fields_bytes(fields);
     struct error error;
-    value presence;
     return update->channel.size && update->id.size &&
-           (!payload.size || value_unpack_next(&node->scratch, &payload, &presence)) &&
            (!collection.size || document_key_make(&node->scratch, collection, document_id,
                                                   &update->document_key, &error));
+}
+
+static bool is_payload(struct node *node, struct bytes payload)
+{
+    value presence;
+    return !payload.size || value_unpack_next(&node->scratch, &payload, &presence);
 }
 
 static uint64_t read_counter(struct fields *fields)
@@ -186,11 +208,8 @@ static bool receive_slot(struct node *node, struct presence_peer *peer, struct f
     const uint64_t id = peer->id;
     struct presence_update update = {0};
     struct statement *said = &update.statement;
-    struct bytes collection, document_id;
-    struct bytes *texts[] = {&update.channel, &update.id,    &collection,   &document_id,
-                             &said->user,     &said->client, &said->payload};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = fields_bytes(fields);
+    bool makes_sense = read_id(node, fields, &update);
+    said->payload = fields_bytes(fields);
     said->version = read_counter(fields);
     said->pv = read_counter(fields);
     said->rank = read_counter(fields);
@@ -199,7 +218,7 @@ static bool receive_slot(struct node *node, struct presence_peer *peer, struct f
     for (size_t i = 0; i < COUNT_OF(packed.bits); i++)
         packed.bits[i] = fields_uint(fields);
     said->cursor = packed.cursor;
-    if (fields->failed || !makes_sense(node, &update, collection, document_id))
+    if (fields->failed || !makes_sense || !is_payload(node, said->payload))
         return !fields->failed;
 
     struct slot *slot = slot_find(node, update.channel, update.id);
@@ -218,7 +237,7 @@ void peers_note_end(struct node *node, struct slot *slot)
 {
     struct network *network = node->options.consensus.network;
     VECTOR_EACH (peer, node->presence.peers) {
-        if (!slot->is_contested || !has_room(node, peer))
+        if (!slot->is_contested || !peers_have_room(node, peer))
             continue;
         struct buffer *out = frame_begin(network, peer->id, FRAME_PRESENCE_ASK, 2);
         pack_binary(out, slot->channel->key);
@@ -237,6 +256,28 @@ static bool receive_ask(struct node *node, struct fields *fields)
     return !fields->failed;
 }
 
+static bool receive_mention(struct node *node, struct presence_peer *peer, struct fields *fields)
+{
+    struct presence_update id = {.statement.is_hearsay = true};
+    bool makes_sense = read_id(node, fields, &id);
+    uint64_t serial = fields_uint(fields);
+    bool is_first_hand = fields_small(fields, 1);
+    if (fields->failed)
+        return false;
+    peer->serial_to_confirm = MAX(peer->serial_to_confirm, serial);
+    if (makes_sense && id.id.data[0])
+        witnesses_hear(node, &id, is_first_hand);
+    return true;
+}
+
+static bool receive_confirmation(struct presence_peer *peer, struct fields *fields)
+{
+    uint64_t serial = fields_uint(fields);
+    if (!fields->failed)
+        peer->confirmed_serial = serial;
+    return !fields->failed;
+}
+
 bool presence_receive(struct node *node, uint64_t id, enum frame_type type, struct fields *fields)
 {
     struct presence_peer *peer = find_or_add_peer(node, id);
@@ -244,6 +285,10 @@ bool presence_receive(struct node *node, uint64_t id, enum frame_type type, stru
         return receive_slot(node, peer, fields);
     if (type == FRAME_PRESENCE_ASK)
         return receive_ask(node, fields);
+    if (type == FRAME_PRESENCE_MENTION)
+        return receive_mention(node, peer, fields);
+    if (type == FRAME_PRESENCE_CONFIRM)
+        return receive_confirmation(peer, fields);
     begin_round(node, peer);
     return true;
 }
@@ -252,10 +297,8 @@ static void sweep(struct node *node, struct presence_peer *peer)
 {
     peer->sweep_ms = 0;
     for (struct slot *slot; (slot = peer->slots) && slot->origin_serial < peer->round;) {
-        if (slot_is_live(slot)) {
+        if (slot_is_live(slot))
             slot_end(node, slot);
-            slot->is_swept = true;
-        }
         SLOTS_REMOVE(peer->slots, slot, origin);
     }
 }

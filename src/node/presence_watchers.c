@@ -53,8 +53,9 @@ bool presence_watch(struct node *node, struct presence_owner *owner, struct watc
     struct slot *slot = slot_find(node, channel_name, update.id);
     struct channel *channel = slot->channel;
     *watcher = (struct watcher){.offer = watcher->offer,
-                                .has_asked =
-                                    watcher->is_returning, /* as it may have, and will not again */
+                                .is_returning = watcher->is_returning,
+                                /* As it may have, and will not again. */
+                                .has_asked = watcher->is_returning,
                                 .channel = channel,
                                 .identity = statement_hold(slot->latest),
                                 .joined_serial = is_back ? 0 : channel->shown_serial};
@@ -109,7 +110,9 @@ void watchers_note_edit(struct node *node, struct channel *channel, const struct
 static bool concerns(const struct watcher *watcher, const struct slot *slot)
 {
     const struct statement *said = slot->shown.statement;
-    return (slot->shown.is_visible || slot->shown_serial > watcher->joined_serial) &&
+    bool may_be_showing =
+        said->is_hearsay ? watcher->is_returning : slot->shown_serial > watcher->joined_serial;
+    return (slot->shown.is_visible ? !slot->unwitnessed_prev : may_be_showing) &&
            !(bytes_equal(said->client, watcher->identity->client) &&
              bytes_equal(said->user, watcher->identity->user));
 }

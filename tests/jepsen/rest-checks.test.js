@@ -31,9 +31,9 @@ test('at rest, a presence that has ended is gone', () => {
   assertVerdict(seeing({ a: cursor(LAST), cleared: cursor(OLD) }), 'invalid', /not nothing/);
 });
 
-test('a node that started later is excused only for what has ended', () => {
-  assertVerdict(seeing({ a: cursor(LAST), dead: cursor(OLD, { predatesNode: true }) }), 'valid');
-  assertVerdict(seeing({ a: cursor(OLD, { predatesNode: true }) }), 'invalid', /"serial":1/);
+test('the restart of a majority excuses only what has ended', () => {
+  assertVerdict(seeing({ a: cursor(LAST), dead: cursor(OLD, { predatesOutage: true }) }), 'valid');
+  assertVerdict(seeing({ a: cursor(OLD, { predatesOutage: true }) }), 'invalid', /"serial":1/);
 });
 
 const cards = [1, 7, 4, 7, 3].map((score, index) => ({ id: `card${index}`, v: 2, score }));

@@ -42,6 +42,10 @@ testWithCluster('what a link loses is made up for, and a partition clears presen
   // The leader applies this edit, which never commits. No cursor may show it.
   const [writer, watcher] = [await cluster.socket({ node: alone }), await watch(cluster, channelOf(id), { node: alone })];
   await watcher.ask('s', id);
+  for (const name of ['ahead', 'current']) {
+    await submit(writer, cursorMessage(id, { id: name, p: caret(3) }));
+    await hear(watcher, name);
+  }
   proxy.cut();
   writer.send(writer.opMessage(id, 1, { op: [{ insert: 'lost ' }] }));
   await submit(writer, cursorMessage(id, { id: 'ahead', v: 2, p: caret(0) }));

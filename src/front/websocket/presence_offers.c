@@ -7,14 +7,14 @@
 #define MAX_HOLD_MS 1000
 
 /* A client drops a lower `pv` than it has had for an id, from whichever node. A plain null makes it
- * forget that, so one that may have missed the last values can outbid them all. A cursor's null may
- * be set aside instead, and so cursors go by the log's index: the read that comes before them has
- * brought this node at least as far as the client's last. */
+ * forget that, so one for a client that has been elsewhere can outbid whatever it had there. A
+ * cursor's null may be set aside instead, and so cursors go by the log's index: the read that comes
+ * before them has brought this node at least as far as the client's last. */
 static uint64_t pv_of(const struct slot *slot, const struct connection *connection)
 {
     if (slot->document)
         return node_applied_index(connection->node);
-    return slot->is_swept ? MAX_SAFE_INTEGER : slot->pv;
+    return connection->is_returning && !slot->shown.is_visible ? MAX_SAFE_INTEGER : slot->pv;
 }
 
 static struct shared *encode_once(struct slot *slot, struct connection *connection)

@@ -14,16 +14,28 @@
 
 /* n: a number, c: a counter, f: a flag, r: a role, b: bytes, E: entries to the end. */
 static const char *const shapes[FRAME_TYPES] = {
-    [FRAME_APPEND] = "ccccE",     [FRAME_APPEND_RESULT] = "ccc",
-    [FRAME_VOTE] = "cccff",       [FRAME_VOTE_RESULT] = "cff",
-    [FRAME_TIMEOUT_NOW] = "ccc",  [FRAME_COMMITTED] = "nn",
-    [FRAME_READ_ASK] = "nn",      [FRAME_READ_GRANT] = "nnn",
-    [FRAME_PROBE] = "nn",         [FRAME_PROBE_ANSWER] = "nn",
-    [FRAME_STATE_NEEDED] = "nnn", [FRAME_STATE_ASK] = "nn",
-    [FRAME_STATE_PART] = "nnb",   [FRAME_BUSY] = "nn",
-    [FRAME_FORWARD] = "nnnnb",    [FRAME_REPORT] = "nrnnnnnnnffnnbb",
-    [FRAME_REMOVED] = "",         [FRAME_PRESENCE] = "bbbbbbbccccnn",
-    [FRAME_PRESENCE_ANEW] = "",   [FRAME_PRESENCE_ASK] = "bb",
+    [FRAME_APPEND] = "ccccE",
+    [FRAME_APPEND_RESULT] = "ccc",
+    [FRAME_VOTE] = "cccff",
+    [FRAME_VOTE_RESULT] = "cff",
+    [FRAME_TIMEOUT_NOW] = "ccc",
+    [FRAME_COMMITTED] = "nn",
+    [FRAME_READ_ASK] = "nn",
+    [FRAME_READ_GRANT] = "nnn",
+    [FRAME_PROBE] = "nn",
+    [FRAME_PROBE_ANSWER] = "nn",
+    [FRAME_STATE_NEEDED] = "nnn",
+    [FRAME_STATE_ASK] = "nn",
+    [FRAME_STATE_PART] = "nnb",
+    [FRAME_BUSY] = "nn",
+    [FRAME_FORWARD] = "nnnnb",
+    [FRAME_REPORT] = "nrnnnnnnnffnnbb",
+    [FRAME_REMOVED] = "",
+    [FRAME_PRESENCE] = "bbbbbbbccccnn",
+    [FRAME_PRESENCE_ANEW] = "",
+    [FRAME_PRESENCE_ASK] = "bb",
+    [FRAME_PRESENCE_MENTION] = "bbbbbbnf",
+    [FRAME_PRESENCE_CONFIRM] = "n",
 };
 
 struct claim {
