@@ -136,6 +136,17 @@ void chunk_splice(struct chunk *chunk, const struct chunk_splice *splice)
         sum_nesting(chunk);
 }
 
+bool chunk_find_row(const struct chunk *chunk, uint64_t id, size_t *place)
+{
+    for (size_t i = 0; i < chunk->measure.newlines; i++) {
+        if (chunk->row_ids[i] == id) {
+            *place = i;
+            return true;
+        }
+    }
+    return false;
+}
+
 void chunk_pack(struct buffer *out, const struct chunk *chunk)
 {
     pack_array(out, 2);

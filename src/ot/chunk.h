@@ -61,6 +61,8 @@ struct chunk_splice {
 /* The chunk must come from chunk_unshare, and not hold the inserted bytes. */
 void chunk_splice(struct chunk *chunk, const struct chunk_splice *splice);
 
+bool chunk_find_row(const struct chunk *chunk, uint64_t id, size_t *place);
+
 /* Packs [runs, row ids], each id as its difference from the one before. */
 void chunk_pack(struct buffer *out, const struct chunk *chunk);
 

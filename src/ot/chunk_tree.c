@@ -65,6 +65,15 @@ struct chunk_node *chunk_tree_find(const struct chunk_tree *tree, enum counted_i
     return node;
 }
 
+size_t chunk_tree_newlines_before(const struct chunk_node *node)
+{
+    size_t newlines = node->children[LEFT] ? node->children[LEFT]->total.newlines : 0;
+    for (; node->parent; node = node->parent)
+        if (node->parent->children[RIGHT] == node)
+            newlines += node->parent->total.newlines - node->total.newlines;
+    return newlines;
+}
+
 static int height(const struct chunk_node *node)
 {
     return node ? node->height : 0;
@@ -152,6 +161,7 @@ static void attach(struct chunk_tree *tree, struct chunk_node *previous, struct 
     else
         adopt(previous ? chunk_tree_next(previous) : chunk_tree_first(tree), LEFT, node);
     rebalance_upwards(tree, node);
+    row_index_add(tree->row_index, node);
 }
 
 static void detach(struct chunk_tree *tree, struct chunk_node *node)
@@ -168,6 +178,7 @@ static void detach(struct chunk_tree *tree, struct chunk_node *node)
         take_place(tree, node, node->children[node->children[LEFT] ? LEFT : RIGHT]);
     }
     rebalance_upwards(tree, lowest_changed);
+    row_index_remove(tree->row_index, node);
 }
 
 static void free_node(struct chunk_node *node)
@@ -202,17 +213,18 @@ static void prepare_change(struct chunk_tree *tree, struct chunk_node *node)
                 (struct chunk_undo){UNDO_REPLACE, node, .chunk = chunk_hold(node->chunk)});
 }
 
-static void set_chunk(struct chunk_node *node, struct chunk *chunk)
+static void set_chunk(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk)
 {
     chunk_release(node->chunk);
     node->chunk = chunk;
     recount_upwards(node);
+    row_index_refresh(tree->row_index, node);
 }
 
 void chunk_tree_replace(struct chunk_tree *tree, struct chunk_node *node, struct chunk *chunk)
 {
     prepare_change(tree, node);
-    set_chunk(node, chunk);
+    set_chunk(tree, node, chunk);
 }
 
 void chunk_tree_splice(struct chunk_tree *tree, struct chunk_node *node,
@@ -261,7 +273,7 @@ void chunk_tree_roll_back(struct chunk_tree *tree)
             attach(tree, step.previous, step.node);
         } else if (step.kind == UNDO_REPLACE) {
             step.node->saved = false;
-            set_chunk(step.node, step.chunk);
+            set_chunk(tree, step.node, step.chunk);
         } else {
             detach(tree, step.node);
             free_node(step.node);
@@ -292,6 +304,7 @@ static void free_subtree(struct chunk_node *node)
 void chunk_tree_free(struct chunk_tree *tree)
 {
     free_subtree(tree->root);
+    row_index_free(tree->row_index);
     VECTOR_FREE(tree->removed_ids);
     *tree = (struct chunk_tree){0};
 }

@@ -4,7 +4,7 @@
  * and which went, so that storing an edit costs no more than making it. */
 #pragma once
 
-#include "ot/chunk.h"
+#include "ot/row_index.h"
 
 struct chunk_node {
     struct chunk_node *parent, *children[2];
@@ -12,6 +12,7 @@ struct chunk_node {
     struct measure total;   /* of this subtree */
     struct nesting nesting; /* likewise */
     int height;
+    uint32_t index_slot;
     uint64_t id;
     bool changed; /* its chunk, or which node follows it */
     bool saved;   /* the trial under way can already restore its chunk */
@@ -41,6 +42,7 @@ struct chunk_tree {
     struct chunk_node *changed;
     VECTOR(uint64_t) removed_ids;
     struct chunk_trial *trial;
+    struct row_index *row_index; /* NULL until a row is looked for in a large tree */
 };
 
 struct chunk_node *chunk_tree_first(const struct chunk_tree *tree);
@@ -56,6 +58,8 @@ enum counted_in {
  * returns NULL, with the whole sum. */
 struct chunk_node *chunk_tree_find(const struct chunk_tree *tree, enum counted_in counted,
                                    size_t index, struct measure *before);
+
+size_t chunk_tree_newlines_before(const struct chunk_node *node);
 
 /* These take over the caller's reference to `chunk`. A NULL `previous` means the front. */
 struct chunk_node *chunk_tree_insert(struct chunk_tree *tree, struct chunk_node *previous,

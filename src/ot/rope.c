@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+/* A tree that is no higher has under 128 chunks, which are as quick to read as an index. */
+#define UNINDEXED_HEIGHT 7
+
 struct measure rope_measure(const struct rope *rope)
 {
     return rope->tree.root ? rope->tree.root->total : (struct measure){0};
@@ -73,15 +76,27 @@ uint64_t rope_row_id(const struct rope *rope, size_t row)
     return node ? node->chunk->row_ids[row - before.newlines] : rope->last_row_id;
 }
 
+static struct chunk_node *find_row_node(struct chunk_tree *tree, uint64_t id, size_t *place)
+{
+    if (!tree->row_index && tree->root && tree->root->height > UNINDEXED_HEIGHT)
+        tree->row_index = row_index_build(tree);
+    if (tree->row_index)
+        return row_index_find(tree->row_index, id, place);
+    struct chunk_node *node = chunk_tree_first(tree);
+    while (node && !chunk_find_row(node->chunk, id, place))
+        node = chunk_tree_next(node);
+    return node;
+}
+
 bool rope_find_row(struct rope *rope, uint64_t id, size_t *row)
 {
-    *row = 0;
-    for (struct chunk_node *node = chunk_tree_first(&rope->tree); node;
-         node = chunk_tree_next(node))
-        for (size_t i = 0; i < node->chunk->measure.newlines; i++, ++*row)
-            if (node->chunk->row_ids[i] == id)
-                return true;
-    return id == rope->last_row_id;
+    *row = rope_measure(rope).newlines;
+    if (id == rope->last_row_id)
+        return true;
+    struct chunk_node *node = find_row_node(&rope->tree, id, row);
+    if (node)
+        *row += chunk_tree_newlines_before(node);
+    return node;
 }
 
 void rope_set_row_id(struct rope *rope, size_t row, uint64_t id)
@@ -94,6 +109,7 @@ void rope_set_row_id(struct rope *rope, size_t row, uint64_t id)
     }
     node->chunk = chunk_unshare(node->chunk, 0);
     node->chunk->row_ids[row - before.newlines] = id;
+    row_index_note_id(rope->tree.row_index, node, id);
     chunk_tree_mark_changed(&rope->tree, node);
 }
 

@@ -37,8 +37,15 @@ size_t rope_row_at(const struct rope *rope, size_t position);
 size_t rope_row_start(const struct rope *rope, size_t row);
 
 uint64_t rope_row_id(const struct rope *rope, size_t row);
-bool rope_find_row(struct rope *rope, uint64_t id, size_t *row);
 void rope_set_row_id(struct rope *rope, size_t row, uint64_t id);
+
+/* In a large rope, the first call builds an index, which edits then keep up. */
+bool rope_find_row(struct rope *rope, uint64_t id, size_t *row);
+
+static inline size_t rope_index_size_bytes(const struct rope *rope)
+{
+    return row_index_size_bytes(rope->tree.row_index);
+}
 
 /* Whether `op` changes nothing past the end. */
 bool rope_fits(const struct rope *rope, struct delta op);
