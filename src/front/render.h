@@ -14,7 +14,6 @@ struct rendering {
     size_t next_chunk;
     struct content_writer content;
     struct utf8_writer utf8;
-    size_t position, row_start, next_lock;
 };
 
 void rendering_free(struct rendering *rendering);
@@ -25,7 +24,6 @@ typedef bool renderer(struct rendering *rendering, const struct snapshot *snapsh
 
 renderer render_snapshot;         /* {v, type, data} */
 renderer render_snapshot_members; /* the same, into an object that is open */
-renderer render_rows;             /* {v, rows: [{id, text, lock}]} */
 renderer render_text;             /* UTF-8, not JSON */
 
 /* These write members of an object that the caller has opened. */
