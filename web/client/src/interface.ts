@@ -20,6 +20,8 @@ export interface ApiOptions {
 export interface ClientOptions extends ApiOptions {
   /** Where unsent edits are kept. By default the browser's storage, and none in Node. Null keeps none. */
   storage?: DraftStorage | null;
+  /** The token's `sub`. With it, stored edits are found even while the token callback fails, as it may offline. */
+  user?: string;
   /** How long locks outlast this client's silence: 10,000 by default. */
   sessionTtlMs?: number;
   /** After this much silence the node is pinged, and after twice as much more it is given up: 1,500 by default. */
@@ -185,7 +187,8 @@ export interface LiveDocument<Data = RichText, Op = Data> extends Listenable<Doc
   /** Null until it has been read, which begins at `open`. The `title` event follows. */
   readonly title: string | null;
   /**
-   * An `index` refers to `shared.data` as it is now. Offline, the request waits for the connection.
+   * An `index` refers to `shared.data` as it is now. The request takes its turn among the edits, so in
+   * strict mode, call this before `submitOp`; there is no need to wait. Offline, it waits with them.
    * Asking again for what is held gives the same lock. Rejects with `ERR_ROW_LOCKED` and its `holder`.
    */
   lock(target: LockTarget, options?: LockOptions): Promise<Lock>;

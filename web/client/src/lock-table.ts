@@ -1,0 +1,98 @@
+// Everybody's locks in one document. They are kept as the cluster has them, each at a version, and
+// moved over the pending edits when somebody looks.
+import type { LockView, LossReason } from './interface.js';
+import type { Extent, LockHolder, Mode } from './records.js';
+import { pendingOf, type Message, type OtType, type StockDoc } from './stock.js';
+import { changesOf, followPath, hasRows, inUnits, plainText, rowsUnder, shift, type Change, type Span } from './text.js';
+
+export interface LocksMessage extends Message {
+  v: number;
+  all?: boolean;
+  mode?: Mode;
+  held?: (LockHolder & Extent)[];
+  freed?: (LockHolder & { reason: LossReason })[];
+}
+
+interface Entry extends LockHolder, Extent {
+  v: number;
+  /** It may stop short of the ends of its rows, since only the text can tell where those are. */
+  span: Span;
+}
+
+/** What the holder adds at the start joins the run. */
+const followHolder = (changes: Change[], { start, end }: Span): Span => ({ start: shift(changes, start, false), end: shift(changes, end, false) });
+
+/** What others add at the start, or before the last newline, is rows of its own. */
+function followOthers(changes: Change[], span: Span): Span {
+  const start = shift(changes, span.start, true);
+  return { start, end: span.end > span.start ? Math.max(start, shift(changes, span.end - 1, false)) + 1 : start };
+}
+
+const reachesInto = (changes: Change[], { start, end }: Span) => changes.some(({ position, oldLength }) => position < end && position + oldLength > start);
+
+export class LockTable {
+  readonly #doc: StockDoc;
+  readonly #ownSession: () => string | undefined;
+  readonly #entries = new Map<number, Entry>();
+
+  constructor(doc: StockDoc, ownSession: () => string | undefined) {
+    this.#doc = doc;
+    this.#ownSession = ownSession;
+  }
+
+  get isEmpty(): boolean {
+    return !this.#entries.size;
+  }
+
+  has(fence: number): boolean {
+    return this.#entries.has(fence);
+  }
+
+  remove(fence: number): void {
+    this.#entries.delete(fence);
+  }
+
+  receive({ v, all, held = [], freed = [] }: LocksMessage): void {
+    if (all) this.#entries.clear();
+    for (const lock of held) this.#entries.set(lock.fence, { ...lock, v, span: { start: lock.index ?? 0, end: (lock.index ?? 0) + (lock.length ?? 0) } });
+    for (const { fence } of freed) this.remove(fence);
+  }
+
+  /**
+   * Takes the edit that was committed at version `v`, as a run of ops. Returns false if the result is a guess:
+   * the cluster rewrites an edit of ours that reaches into another's lock, and does not say how.
+   */
+  follow(v: number, type: OtType | null, ops: unknown[], isOwn: boolean): boolean {
+    const entries = [...this.#entries.values()].filter((entry) => entry.v === v);
+    let isSure = true;
+    for (const changes of entries.length && type && hasRows(type) ? ops.map((op) => changesOf(type, op)) : []) {
+      for (const entry of entries) {
+        const isInside = reachesInto(changes, entry.span);
+        const byHolder = isOwn ? entry.session === this.#ownSession() : isInside;
+        isSure &&= byHolder || !isInside;
+        entry.span = (byHolder ? followHolder : followOthers)(changes, entry.span);
+      }
+    }
+    for (const entry of entries) entry.v++;
+    return isSure && !(entries.length && ops.length > 1);
+  }
+
+  view(): LockView[] {
+    const { type, data } = this.#doc;
+    if (!this.#entries.size || !type) return [];
+    const ops = pendingOf(this.#doc).flatMap(({ op }) => (op ? [op] : []));
+    const text = hasRows(type) ? inUnits(type, plainText(type, data)) : '';
+    const pending = hasRows(type) ? ops.map((op) => changesOf(type, op)) : [];
+
+    const views = [...this.#entries.values()].flatMap(({ fence, holder, session, path, whole = false, span }): LockView[] => {
+      const view = { fence, holder, session, mine: session === this.#ownSession(), whole, index: 0, length: 0 };
+      if (path) return [{ ...view, path: ops.reduce<typeof path>((at, op) => followPath(type, at, op) ?? at, path) }];
+      if (whole) return [{ ...view, length: text.length }];
+      const moved = pending.reduce((at, changes) => (view.mine ? followHolder : followOthers)(changes, at), span);
+      const isDeleted = moved.end <= moved.start && span.end > span.start && moved.start < text.length;
+      const { start, end } = rowsUnder(text, moved);
+      return isDeleted ? [] : [{ ...view, index: start, length: end - start }];
+    });
+    return views.sort((a, b) => a.index - b.index || a.fence - b.fence);
+  }
+}
