@@ -6,11 +6,7 @@ import type { ApiOptions } from './interface.js';
 import type * as R from './records.js';
 import type { RichText, TypeName } from './sharedb.js';
 
-/** URL parsers resolve `.` and `..` even when they are escaped, which would address something else. */
-function segment(name: string | number): string {
-  if (/^\.{0,2}$/.test(String(name))) throw new RangeError(`${JSON.stringify(name)} cannot be a name in a URL`);
-  return encodeURIComponent(name);
-}
+const segment = encodeURIComponent;
 
 const json = async <Result>(answer: Promise<HttpAnswer>) => JSON.parse(textOf(await answer) || '{}') as Result;
 

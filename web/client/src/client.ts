@@ -219,6 +219,7 @@ class LiveClient extends Emitter<ClientEvents> implements Client, Host {
 
   /** Whether `message` is to be kept from the stock client. */
   #takes(message: Message): boolean {
+    this.#socket.relaxIf(() => this.connection.canSend && !this.#all.some(({ shared }) => shared.hasPending()));
     if (PUSHED.has(message.a)) {
       this.#documents.get(keyOf(message.c, message.d))?.receive(message);
       return true;
@@ -228,9 +229,6 @@ class LiveClient extends Emitter<ClientEvents> implements Client, Host {
         return true;
       case 'hs':
         return this.#onHandshake(message);
-      case 'pp':
-        if (this.#all.every(({ shared }) => shared.subscribed && !shared.inflightOp)) this.#socket.caughtUp();
-        return false;
       case 'u':
         return this.#left(keyOf(message.c, message.d));
       case 'p': {

@@ -203,10 +203,13 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
   end(error: RowlockError): void {
     if (this.#failure) return;
     this.#failure = error;
+    this.shared._submit = (_op, _source, callback) => (callback ? callback(error) : this.emit('error', error));
     const isVoid = VERSION_IS_VOID.has(error.code);
-    if (this.hasPendingEdits && isVoid) this.keeper.handBack(this.#recordOf(error, pendingOf(this.shared)), this.#content());
+    const record = this.hasPendingEdits && this.#recordOf(error, pendingOf(this.shared));
+    if (record && isVoid) this.keeper.handBack(record, this.#content());
     this.keeper.stop({ erase: isVoid });
-    if (this.hasPendingEdits && error.code === 'ERR_UNAUTHORIZED') this.keeper.offerBack(this.#recordOf(error, pendingOf(this.shared)), this.#content());
+    const isStored = this.shelf && !this.storageError;
+    if (record && !isVoid && !(isStored && error.code === 'ERR_CLOSED')) this.keeper.offerBack(record, this.#content());
     this.#loseAll(error.code === 'ERR_UNAUTHORIZED' ? 'revoked' : 'closed');
     for (const waiter of [...this.#waiters]) waiter(error);
     for (const cleanUp of this.#cleanUps) cleanUp();

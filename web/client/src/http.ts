@@ -79,7 +79,10 @@ function problemOf(answer: HttpAnswer): RowlockError {
   return new RowlockError('ERR_HTTP', `HTTP status ${status}`, { status, outcome: status >= 500 ? 'unknown' : 'refused' });
 }
 
-const isVerdict = ({ status, outcome }: RowlockError) => outcome === 'refused' && status !== 503;
+const isVerdict = ({ code, status, outcome }: RowlockError) => outcome === 'refused' && status !== 503 && code !== 'ERR_UNREACHABLE';
+
+/** Only Node tells. */
+const neverConnected = (error: unknown) => (error as { cause?: { code?: string } } | null)?.cause?.code === 'ECONNREFUSED';
 
 export class Http {
   readonly endpoints: Endpoints;
@@ -108,6 +111,8 @@ export class Http {
   }
 
   async send(method: string, path: string, options: HttpRequest): Promise<HttpAnswer> {
+    // URL parsers resolve `.` and `..` even when they are escaped, which would address something else.
+    if (/\/\.{0,2}(\/|$)/.test(path)) throw new RowlockError('ERR_MESSAGE_BADLY_FORMED', 'a name in a URL cannot be empty, "." or ".."');
     const isWrite = method !== 'GET';
     const request = isWrite ? { ...options, idempotencyKey: options.idempotencyKey ?? randomSecret() } : options;
     const target = path + queryOf(request);
@@ -131,8 +136,8 @@ export class Http {
           if (!(error instanceof RowlockError)) throw error;
           last = error;
         }
-        // A refusal of the token comes before the key is looked up, so it says nothing of earlier attempts.
-        if (isVerdict(last) && mayHaveCommitted && (last.status ?? 401) === 401) throw failure(request, last, true);
+        // A refusal of rights comes before the key is looked up, so it says nothing of earlier attempts.
+        if (isVerdict(last) && mayHaveCommitted && [undefined, 401, 403].includes(last.status)) throw failure(request, last, true);
         if (isVerdict(last)) throw last;
         mayHaveCommitted ||= isWrite && last.outcome === 'unknown';
         if (request.signal?.aborted) break;
@@ -181,7 +186,7 @@ export class Http {
       }
       return { status: response.status, headers: response.headers, body: await new Blob(pieces).arrayBuffer() };
     } catch (cause) {
-      throw new RowlockError('ERR_UNREACHABLE', `no answer from ${new URL(url).origin}`, { outcome: 'unknown', cause });
+      throw new RowlockError('ERR_UNREACHABLE', `no answer from ${new URL(url).origin}`, { outcome: neverConnected(cause) ? 'refused' : 'unknown', cause });
     } finally {
       clearTimeout(timer);
       init.signal?.removeEventListener('abort', abort);

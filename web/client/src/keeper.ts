@@ -25,6 +25,7 @@ export class Keeper {
   #isClaiming = false;
   #isStopped = false;
   #retry: Timer;
+  #lastError: Error | null = null;
 
   constructor(context: KeeperContext) {
     this.#context = context;
@@ -57,8 +58,9 @@ export class Keeper {
   save(): void {
     const { doc, shelf } = this.#context;
     const isPending = doc.hasWritePending();
+    if (this.#isStopped || !shelf) return;
     // A full storage is not offered the whole content at every keystroke.
-    if (this.#isStopped || !shelf || (isPending && this.#retry)) return;
+    if (isPending && this.#retry) return this.#setError(this.#lastError);
     try {
       if (this.#draft) this.#draft.save(this.#context.sessionKey());
       else if (isPending) void this.#claim();
@@ -145,7 +147,8 @@ export class Keeper {
       this.#retry = undefined;
       this.save();
     }, RETRY_MS);
-    this.#setError(this.error ?? (error instanceof Error ? error : new Error(String(error))));
+    this.#lastError = error instanceof Error ? error : new Error(String(error));
+    this.#setError(this.#lastError);
   }
 
   #setError(error: Error | null): void {

@@ -92,9 +92,9 @@ export class FailoverSocket extends Emitter<SocketEvents> {
     if (this.#isBackingOff) void this.#dial();
   }
 
-  /** Says that all that was asked for has arrived. */
-  caughtUp(): void {
-    this.#patienceMs = 2 * this.#heartbeatMs;
+  /** Goes back to the usual patience once all that was asked for has arrived. */
+  relaxIf(isCaughtUp: () => boolean): void {
+    if (this.#patienceMs > 2 * this.#heartbeatMs && isCaughtUp()) this.#patienceMs = 2 * this.#heartbeatMs;
   }
 
   #detach(): RawSocket | undefined {

@@ -66,6 +66,8 @@ export interface StockDoc extends SharedDoc<unknown, unknown> {
   subscribe(callback?: Callback): void;
   flush(): void;
   hasPending(): boolean;
+  /** Behind `submitOp`, `create` and `del`. */
+  _submit(op: OpBody, source: unknown, callback?: Callback): void;
   _handleOp(error: StockError | null, message: OpMessage): void;
   /** Drops all pending ops, and loads the document anew. */
   _hardRollback(error: StockError): void;
