@@ -1,9 +1,15 @@
 // The app's addresses. They are in the fragment, so that a node has one page to serve.
 
+/** A folder of a collection. The top is `''`. */
+export interface Place {
+  c: string;
+  folder: string;
+}
+
+export type HomeRoute = { page: 'recent' | 'shared' | 'trash' | 'cluster' } | ({ page: 'folder' } & Place);
+
 export type Route =
-  | { page: 'recent' | 'shared' | 'cluster' }
-  | { page: 'folder'; c: string; folder: string }
-  | { page: 'trash'; c: string }
+  | HomeRoute
   | { page: 'document'; c: string; d: string }
   /** `handle` names a share link that this browser has kept. It is no secret, and means nothing elsewhere. */
   | { page: 'guest'; handle: string };
@@ -16,8 +22,6 @@ function segments(route: Route): string[] {
       return [];
     case 'folder':
       return ['c', route.c, ...(route.folder ? route.folder.split('/') : [])];
-    case 'trash':
-      return ['trash', route.c];
     case 'document':
       return ['d', route.c, route.d];
     case 'guest':
@@ -39,10 +43,9 @@ export function parseRoute(fragment: string): Route | null {
   }
   const [kind, first, ...rest] = parts;
   if (!kind) return HOME;
-  if (kind === 'shared' || kind === 'cluster') return { page: kind };
+  if (kind === 'shared' || kind === 'trash' || kind === 'cluster') return { page: kind };
   if (!first) return null;
   if (kind === 'c') return { page: 'folder', c: first, folder: rest.filter(Boolean).join('/') };
-  if (kind === 'trash') return { page: 'trash', c: first };
   if (kind === 'guest') return { page: 'guest', handle: first };
   return kind === 'd' && rest[0] ? { page: 'document', c: first, d: rest[0] } : null;
 }
