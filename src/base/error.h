@@ -20,6 +20,8 @@
     X(ERR_SUBMIT_TRANSFORM_OPS_NOT_FOUND, 410)         \
     X(ERR_HISTORY_TRIMMED, 410)                        \
     X(ERR_VERSION_MISMATCH, 409)                       \
+    X(ERR_PRECONDITION_FAILED, 412)                    \
+    X(ERR_IDEMPOTENCY_KEY_REUSED, 422)                 \
     X(ERR_WRONG_TYPE, 409)                             \
     X(ERR_TYPE_DOES_NOT_SUPPORT_PRESENCE, 400)         \
     X(ERR_QUERY_BADLY_FORMED, 400)                     \

@@ -9,7 +9,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "cli/units.h"
-#include "front/access.h"
+#include "front/token.h"
 #include "net/address.h"
 #include "net/certificates.h"
 #include "net/server_tls.h"
@@ -170,7 +170,8 @@ uint64_t setup_refound(struct state *state, uint64_t term, uint64_t id, const ch
 
 void write_admin_token(const char *directory, const struct charter *charter)
 {
-    struct identity admin = {.user = BYTES("admin"), .is_admin = true, .expires_ms = UINT64_MAX};
+    struct identity admin = {
+        .user = BYTES("admin"), .is_admin = true, .credential.expires_ms = UINT64_MAX};
     struct buffer token = {0};
     token_issue(charter->token_key, &admin, &token);
     buffer_add_char(&token, '\n');

@@ -1,46 +1,42 @@
-/* access: tokens, and the one check of rights that every front end uses.
+/* access: the checks of tokens and rights that every front end uses.
  *
- * A token is a JWT, signed with HS256 under the cluster's key. Its claims are `sub` (the user),
- * `grants` (a role for each collection, or for "*"), `admin`, `exp` and `nbf`. */
+ * They go by this node's state, which may be behind. So a front end catches up before it refuses,
+ * checks a read again once it is done, and has the leader check a write again. */
 #pragma once
 
-#include "base/json.h"
-#include "state/charter.h"
+#include "front/client.h"
+#include "front/identity.h"
 
-enum right {
-    RIGHT_NONE,
-    RIGHT_VIEW,
-    RIGHT_EDIT
-};
+/* Takes a JWT or a share link. Free the identity on failure too. */
+bool access_authenticate(struct front *front, struct bytes token, struct identity *out,
+                         struct error *error);
 
-struct grant {
-    struct bytes collection;
-    enum right right;
-};
+/* False once it has expired, or its key has been retired. Quick enough to ask often. */
+bool access_is_current(const struct front *front, const struct identity *identity,
+                       struct error *error);
 
-/* Owns its parts. */
-struct identity {
-    struct bytes user;
-    bool is_admin;
-    uint64_t expires_ms; /* by the wall clock; UINT64_MAX for never */
-    uint64_t key_sum;    /* of the key that signed its token */
-    VECTOR(struct grant) grants;
-};
+/* Also false once it has been revoked. */
+bool access_still_holds(const struct front *front, const struct identity *identity,
+                        struct error *error);
 
-/* Reads `sub`, `grants` and `admin`. Free the identity on failure too. */
-bool identity_from_claims(const value *claims, struct identity *out, struct error *error);
-void identity_free(struct identity *identity);
+struct claimant access_claimant(const struct identity *identity, struct bytes document_key);
 
-bool identity_may(const struct identity *identity, enum right right, struct bytes collection,
-                  struct error *error);
+bool access_check(struct front *front, const struct identity *identity, enum right needed,
+                  struct bytes document_key, struct error *error);
 
-void token_issue(const char key[TOKEN_KEY_BYTES], const struct identity *identity,
-                 struct buffer *out);
+/* For listing and querying. */
+bool access_check_collection(const struct identity *identity, struct bytes collection,
+                             struct error *error);
 
-/* Free the identity on failure too. */
-bool token_verify(const struct charter *charter, struct bytes token, uint64_t now_ms,
-                  struct identity *out, struct error *error);
+/* Fills in who asks. `checked_index` is the applied index at which the identity last held. */
+void access_stamp(struct front *front, const struct identity *identity, uint64_t checked_index,
+                  struct request *request);
 
-/* False once its token has expired, or the key that signed it has been retired. */
-bool identity_still_holds(const struct identity *identity, const struct charter *charter,
-                          uint64_t now_ms, struct error *error);
+/* Whether a refusal could be only for being behind. */
+static inline bool access_may_be_outdated(const struct error *error)
+{
+    return error->code == ERR_FORBIDDEN || error->code == ERR_UNAUTHORIZED;
+}
+
+/* The look of a read that only catches up. */
+void look_at_nothing(struct node_read *read, struct state *state);

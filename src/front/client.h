@@ -14,6 +14,8 @@ struct protocol {
     /* A few times a second. While the front drains, this ends a client that waits for nothing. */
     void (*check)(struct protocol *protocol, const struct node_status *status, uint64_t now_ms);
     void (*free)(struct protocol *protocol);
+    /* Only for a client in an account. It may be closed, but not freed. */
+    void (*check_rights)(struct protocol *protocol);
 };
 
 struct client {
@@ -25,6 +27,8 @@ struct client {
     bool waiting;
     struct client *prev, *next;
     struct client *waiting_prev, *waiting_next;
+    struct account *account; /* or NULL */
+    struct client *account_prev, *account_next;
 };
 
 /* Long work, done a step at a time between other clients' requests. */
@@ -41,6 +45,9 @@ struct front {
     bool is_draining;
     struct client *clients, *waiting;
     struct task *tasks;
+    struct account *accounts;
+    struct topic *rights_topic;
+    struct subscriber rights_subscriber;
     size_t client_count;
     struct arena scratch; /* for one message or request */
     uint64_t last_stream;

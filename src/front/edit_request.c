@@ -73,3 +73,11 @@ bool read_mode(const value *holder, bool *is_strict, struct error *error)
     return *is_strict || bytes_equal(mode, BYTES("open")) ||
            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "mode must be \"open\" or \"strict\"");
 }
+
+void render_time(struct json *json, uint64_t time_ms)
+{
+    if (time_ms == UINT64_MAX)
+        json_null(json);
+    else
+        json_uint(json, time_ms);
+}

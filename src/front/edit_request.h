@@ -8,6 +8,9 @@
 bool edit_request_read(struct arena *arena, const value *message, struct request *request,
                        struct error *error);
 
+/* A time, or null for UINT64_MAX. */
+void render_time(struct json *json, uint64_t time_ms);
+
 /* An absent or null member leaves `*out` alone. */
 bool read_optional_count(const value *number, const char *name, uint64_t *out, struct error *error);
 

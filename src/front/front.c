@@ -1,4 +1,4 @@
-#include "front/client.h"
+#include "front/accounts.h"
 #include "front/rest/exchange.h"
 
 #define CHECK_INTERVAL_MS 200
@@ -49,6 +49,7 @@ static void on_closed(struct stream *stream)
 {
     struct client *client = client_of(stream);
     outbox_clear(&client->outbox);
+    account_leave(client);
     client->protocol->free(client->protocol);
     client_set_waiting(client, false);
     DL_DELETE(client->front->clients, client);
@@ -80,6 +81,7 @@ struct front *front_open(const struct front_options *options, const char *listen
     struct front *front = NEW(struct front);
     front->options = *options;
     arena_init(&front->scratch);
+    accounts_open(front);
     const char *problem =
         streams_listen(options->streams, &front->listener, listen_address, on_connection);
     if (problem)
@@ -173,6 +175,7 @@ void front_stop(struct front *front)
 void front_free(struct front *front)
 {
     ASSERT(!front->clients);
+    accounts_close(front);
     SSL_CTX_free(front->tls);
     arena_free(&front->scratch);
     free(front);

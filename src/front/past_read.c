@@ -7,6 +7,10 @@
 static bool find_version(struct state *state, struct document *document, struct moment moment,
                          uint64_t *version, struct error *error)
 {
+    if (moment.is_before_trash) {
+        *version = document->trashed_version;
+        return document_is_in_trash(document) || FAIL(error, ERR_NOT_FOUND, NOT_IN_TRASH_REFUSAL);
+    }
     if (moment.name.size) {
         const struct version_name *named =
             version_names_find(past_names(state, document), moment.name);
@@ -33,6 +37,8 @@ static void look(struct node_read *node_read, struct state *state)
         return;
     read->needs_replay = read->replay.target != document->version;
     snapshot_take(&read->snapshot, state, read->document_key, !read->needs_replay, false);
+    if (read->needs_replay)
+        read->snapshot.title = bytes_clone(document_title(document));
 }
 
 static void on_looked(struct node_read *node_read, const struct error *error)
@@ -75,7 +81,8 @@ void past_read_start(struct past_read *read, struct front *front, struct bytes d
     read->document_key = bytes_clone(document_key);
     read->moment = moment;
     read->moment.name = bytes_clone(moment.name);
-    read->read = (struct node_read){.look = look, .on_done = on_looked};
+    read->read.look = look;
+    read->read.on_done = on_looked;
     read->task.step = step;
     read->replay.must_pause = must_pause;
     read->is_reading = true;
@@ -104,10 +111,11 @@ bool past_read_restore(const struct past_read *read, struct arena *arena, struct
     VECTOR_EACH (chunk, snapshot->chunks)
         for (size_t i = 0; i < (*chunk)->run_count; i++)
             delta_push(&content, (*chunk)->runs[i]);
-    *out = (struct request){.kind = REQUEST_RESTORE,
-                            .document_key = read->document_key,
-                            .version = snapshot->version,
-                            .type = snapshot->type,
-                            .delta = delta_finish(&content)};
+    *out =
+        (struct request){.kind = read->moment.is_before_trash ? REQUEST_UNDELETE : REQUEST_RESTORE,
+                         .document_key = read->document_key,
+                         .version = snapshot->version,
+                         .type = snapshot->type,
+                         .delta = delta_finish(&content)};
     return true;
 }

@@ -9,9 +9,10 @@
 struct moment {
     struct bytes name;
     uint64_t version, time_ms;
+    bool is_before_trash; /* with none of the others */
 };
 
-#define LATEST_MOMENT ((struct moment){NO_BYTES, CURRENT_VERSION, UINT64_MAX})
+#define LATEST_MOMENT ((struct moment){NO_BYTES, CURRENT_VERSION, UINT64_MAX, false})
 
 static inline bool moment_is_latest(struct moment moment)
 {
@@ -20,7 +21,7 @@ static inline bool moment_is_latest(struct moment moment)
 
 #define RESTORE_NEEDS_MOMENT "say what to restore, by v, ts or name"
 
-/* The caller owns this. It starts as all zeros but for `on_done`. */
+/* The caller owns this. It starts as all zeros but for `on_done`, and perhaps `read.is_stale`. */
 struct past_read {
     /* Without an error, `snapshot` is there. */
     void (*on_done)(struct past_read *read, const struct error *error);

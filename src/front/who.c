@@ -1,28 +1,11 @@
 #include "front/who.h"
 
-#include "base/pack.h"
 #include "state/document.h"
 
 struct bytes channel_collection(struct bytes channel)
 {
     struct bytes rest = channel, collection = bytes_split(&rest, '.');
     return collection.size < channel.size ? collection : NO_BYTES;
-}
-
-/* A reading is the length of the collection's name, in a byte. */
-bool channel_admits(struct bytes channel, const struct identity *identity, struct buffer *readings,
-                    struct error *error)
-{
-    char lengths[COLLECTION_MAX_BYTES];
-    size_t count = 0;
-    for (size_t length = 1; length < MIN(channel.size, COLLECTION_MAX_BYTES + 1); length++)
-        if (channel.data[length] == '.' &&
-            identity_may(identity, RIGHT_VIEW, (struct bytes){channel.data, length}, error))
-            lengths[count++] = (char)length;
-    if (readings)
-        pack_binary(readings, (struct bytes){lengths, count});
-    struct bytes collection = channel_collection(channel);
-    return count || !collection.size || identity_may(identity, RIGHT_VIEW, collection, error);
 }
 
 static value unpack(struct arena *arena, struct bytes payload)

@@ -9,11 +9,6 @@
 /* What stands before its first dot, to which its plain presence belongs. Empty if it has none. */
 struct bytes channel_collection(struct bytes channel);
 
-/* Whether the user may subscribe: the name has no dot, or can be read as that of a document that
- * the user may view. Packs into `readings` which ways it can, for the subscriber's slot. */
-bool channel_admits(struct bytes channel, const struct identity *identity, struct buffer *readings,
-                    struct error *error);
-
 /* Writes `p`, as the slot is shown. */
 void render_presence(struct json *json, struct arena *arena, const struct slot *slot);
 

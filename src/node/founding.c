@@ -43,7 +43,7 @@ void cluster_refound(struct state *state, uint64_t epoch, uint64_t term,
     state_apply_members(state, term, buffer_bytes(&members));
     buffer_free(&members);
     while (state->sessions_by_id)
-        session_end(state, state->sessions_by_id, false);
+        session_end(state, state->sessions_by_id, LOCK_SESSION_ENDED);
     state_set_charter(state, charter);
     meta_begin_epoch(&state->meta, epoch);
 

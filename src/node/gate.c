@@ -26,12 +26,33 @@ static struct news *hold_news(struct node *node, struct bytes key, enum news_kin
     return &VECTOR_LAST(node->gate.queue).news;
 }
 
+static void on_will_edit(struct state_listener *listener, struct document *document,
+                         const struct edit *edit)
+{
+    struct node *node = node_of(listener);
+    if (!node->topics.row_watchers || edit->kind != EDIT_OP || !type_of(edit->type)->has_rows ||
+        is_replay(node))
+        return;
+    struct topic *topic = topic_hold_if_wanted(&node->topics, document->key);
+    if (!topic)
+        return;
+    topic_release(topic);
+    node->gate.rows = NEW(struct row_changes);
+    row_changes_begin(node->gate.rows, document_text(node->state, document), edit->delta);
+}
+
 static void on_edited(struct state_listener *listener, const struct document *document,
                       struct edit *edit)
 {
+    struct gate *gate = &node_of(listener)->gate;
     struct news *news = hold_news(node_of(listener), document->key, NEWS_EDIT);
-    if (news)
+    if (gate->rows)
+        row_changes_finish(gate->rows, &document->rope, edit->delta);
+    if (news) {
         news->edit = edit_hold(edit);
+        news->rows = gate->rows;
+    }
+    gate->rows = NULL;
     news = hold_news(node_of(listener), topic_key_of_collection(document->key), NEWS_EDIT);
     if (news) {
         news->edit = edit_hold(edit);
@@ -51,13 +72,13 @@ static void on_lock_changed(struct state_listener *listener, const struct lock *
 }
 
 static void on_session_ended(struct state_listener *listener, const struct session *session,
-                             bool expired)
+                             enum lock_event why)
 {
     char storage[SESSION_TOPIC_BYTES];
     struct news *news = hold_news(node_of(listener), topic_key_of_session(session->id, storage),
                                   NEWS_SESSION_ENDED);
     if (news)
-        news->event = expired ? LOCK_SESSION_EXPIRED : LOCK_SESSION_ENDED;
+        news->event = why;
 }
 
 static void on_mode_changed(struct state_listener *listener, const struct document *document)
@@ -69,10 +90,25 @@ static void on_mode_changed(struct state_listener *listener, const struct docume
     news->is_strict = document->is_strict;
 }
 
+static void on_title_changed(struct state_listener *listener, const struct document *document)
+{
+    struct news *news = hold_news(node_of(listener), document->key, NEWS_TITLE);
+    if (news)
+        news->text = bytes_clone(document_title(document));
+}
+
+static void on_rights_ended(struct state_listener *listener, struct bytes account)
+{
+    struct news *news = hold_news(node_of(listener), RIGHTS_TOPIC, NEWS_RIGHTS_ENDED);
+    if (news)
+        news->text = bytes_clone(account);
+}
+
 void gate_init(struct node *node)
 {
-    node->gate.listener =
-        (struct state_listener){on_edited, on_lock_changed, on_session_ended, on_mode_changed};
+    node->gate.listener = (struct state_listener){
+        on_will_edit,    on_edited,        on_lock_changed, on_session_ended,
+        on_mode_changed, on_title_changed, on_rights_ended};
 }
 
 void gate_hold_result(struct node *node, struct applied applied)
@@ -94,19 +130,30 @@ static void free_held(struct held *held)
     bytes_free(held->packed_result);
 }
 
-void node_read_start(struct node *node, struct node_read *read)
+static struct node_read **list_of(struct gate *gate, const struct node_read *read)
 {
-    read->ticket = consensus_read_ticket(node->consensus);
+    return read->looked ? &gate->looked : read->is_stale ? &gate->unlooked_stale : &gate->unlooked;
+}
+
+static void enqueue_read(struct node *node, struct node_read *read)
+{
+    read->ticket = read->is_stale ? 0 : consensus_read_ticket(node->consensus);
     read->index = 0;
     read->looked = false;
+    struct node_read **list = list_of(&node->gate, read);
+    DL_APPEND(*list, read);
+}
+
+void node_read_start(struct node *node, struct node_read *read)
+{
     read->deadline_ms = node_now_ms(node) + NODE_PATIENCE_MS;
-    DL_APPEND(node->gate.unlooked, read);
+    enqueue_read(node, read);
     node->counters.reads++;
 }
 
 void node_read_cancel(struct node *node, struct node_read *read)
 {
-    struct node_read **list = read->looked ? &node->gate.looked : &node->gate.unlooked;
+    struct node_read **list = list_of(&node->gate, read);
     DL_DELETE(*list, read);
 }
 
@@ -116,21 +163,27 @@ static void finish_read(struct node *node, struct node_read *read, const struct 
     read->on_done(read, error);
 }
 
-/* From its look on, a read's index is that of the state it saw. */
+/* From its look on, a read's index is that of the state it saw. Returns true if there is time left.
+ */
+static bool let_look(struct node *node, struct node_read *read)
+{
+    read->look(read, node->state);
+    node_read_cancel(node, read);
+    DL_APPEND(node->gate.looked, read);
+    read->looked = true;
+    read->index = node->state->meta.index;
+    return node_has_time(node);
+}
+
 static void let_reads_look(struct node *node)
 {
     struct gate *gate = &node->gate;
+    while (gate->unlooked_stale && let_look(node, gate->unlooked_stale))
+        continue;
     for (struct node_read *read; (read = gate->unlooked);) {
         if (!read->index)
             read->index = consensus_read_index(node->consensus, read->ticket);
-        if (!read->index || read->index > node->state->meta.index)
-            break;
-        read->look(read, node->state);
-        DL_DELETE(gate->unlooked, read);
-        DL_APPEND(gate->looked, read);
-        read->looked = true;
-        read->index = node->state->meta.index;
-        if (!node_has_time(node))
+        if (!read->index || read->index > node->state->meta.index || !let_look(node, read))
             break;
     }
 }
@@ -181,12 +234,11 @@ void gate_discard(struct node *node)
     gate->head = gate->queue.count = 0;
 
     DL_CONCAT(gate->looked, gate->unlooked);
-    gate->unlooked = gate->looked;
-    gate->looked = NULL;
-    for (struct node_read *read = gate->unlooked; read; read = read->next) {
-        read->looked = false;
-        read->index = 0;
-        read->ticket = consensus_read_ticket(node->consensus);
+    struct node_read *read = gate->looked, *next;
+    gate->looked = gate->unlooked = NULL;
+    for (; read; read = next) {
+        next = read->next;
+        enqueue_read(node, read);
     }
 }
 

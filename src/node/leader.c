@@ -71,12 +71,16 @@ static void free_inquiry(struct inquiry *inquiry)
     free(inquiry);
 }
 
+static uint64_t wall_clock_ms(const struct node *node)
+{
+    return node->options.consensus.host->wall_clock_ms(node->options.consensus.host);
+}
+
 /* Logs and applies the effects and the result that have been packed. */
 static void append_entry(struct node *node, struct origin origin)
 {
     struct leader *leader = &node->leader;
-    struct host *host = node->options.consensus.host;
-    entry_pack(&leader->entry, origin, host->wall_clock_ms(host), buffer_bytes(&leader->result),
+    entry_pack(&leader->entry, origin, wall_clock_ms(node), buffer_bytes(&leader->result),
                &leader->effects);
     consensus_append(node->consensus, buffer_bytes(&leader->entry));
     buffer_reset(&leader->entry);
@@ -92,6 +96,7 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
     struct decision decision = {.state = node->state,
                                 .limits = &node->options.limits,
                                 .clock_ms = clock_ms,
+                                .wall_clock_ms = wall_clock_ms(node),
                                 .disks_are_full = node->reports.cluster_is_full,
                                 .effects = &node->leader.effects};
     arena_clear(&node->state->scratch);
@@ -99,10 +104,8 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
         request_unpack(&node->state->scratch, inquiry->packed_request, &decision.request);
     struct standing standing;
     if (decision.request.kind >= REQUEST_INVITE) {
-        struct host *host = node->options.consensus.host;
         steward_describe(node, &standing);
         decision.standing = &standing;
-        decision.wall_clock_ms = host->wall_clock_ms(host);
     }
     if (is_known)
         decide(&decision);
@@ -203,10 +206,20 @@ static bool asks_for_time(struct node *node, struct inquiry *inquiry)
 
 static void cut_old_history(struct node *node)
 {
-    struct host *host = node->options.consensus.host;
-    retention_sweep(node->state, host->wall_clock_ms(host), node->options.limits.history_ms,
+    retention_sweep(node->state, wall_clock_ms(node), node->options.limits.history_ms,
                     &node->leader.effects);
     if (node->leader.effects.count)
+        append_entry(node, (struct origin){0});
+}
+
+static void end_lapsed_sessions(struct node *node)
+{
+    struct leader *leader = &node->leader;
+    if (node_now_ms(node) < leader->next_review_ms)
+        return;
+    leader->next_review_ms = node_now_ms(node) + CLOCK_INTERVAL_MS;
+    decide_lapsed_sessions(node->state, wall_clock_ms(node), &leader->effects);
+    if (leader->effects.count)
         append_entry(node, (struct origin){0});
 }
 
@@ -218,6 +231,7 @@ void leader_work(struct node *node)
         (leader->in_office && !has_room(node)))
         return;
     uint64_t clock_ms = keep_time(node);
+    end_lapsed_sessions(node);
     if (leader->common_version > node->state->charter.cluster_version)
         raise_cluster_version(node);
     leader->common_version = 0; /* a member may join before the next tick */

@@ -184,8 +184,9 @@ bool node_turn(struct node *node)
     consensus_flush(node->consensus);
 
     const struct node_read *read = node->gate.unlooked;
-    return node->more_to_do || (read && !read->index && !node->state_is_void &&
-                                consensus_read_index(node->consensus, read->ticket));
+    return node->more_to_do || (node->gate.unlooked_stale && !node->state_is_void) ||
+           (read && !read->index && !node->state_is_void &&
+            consensus_read_index(node->consensus, read->ticket));
 }
 
 void node_tick(struct node *node)

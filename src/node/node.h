@@ -69,6 +69,9 @@ struct node_read {
     /* Without an error, the last look has committed, and subscribers have heard exactly that far.
      */
     void (*on_done)(struct node_read *read, const struct error *error);
+    /* It asks no other node. A leader still waits until what it saw has committed, or it is
+     * deposed. */
+    bool is_stale;
 
     uint64_t ticket, index, deadline_ms;
     bool looked;

@@ -25,7 +25,8 @@ struct gate {
     VECTOR(struct held) queue;
     size_t head;
     uint64_t index, term; /* of the last entry let through */
-    struct node_read *unlooked, *looked;
+    struct node_read *unlooked, *unlooked_stale, *looked;
+    struct row_changes *rows; /* of the edit that is being applied, if anyone wants them */
 };
 
 /* This node's own writes, on their way to the leader. */
@@ -44,6 +45,7 @@ struct leader {
     uint64_t term; /* 0 unless this node leads */
     bool in_office;
     uint64_t clock_offset_ms; /* from the monotonic clock to cluster time; wraps */
+    uint64_t next_review_ms;  /* of the credentials of sessions */
     VECTOR(struct origin) last_taken;
     struct inquiry *inbox, *slow;
     struct slow_stream *slow_streams;

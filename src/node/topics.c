@@ -59,9 +59,13 @@ void news_free(struct news *news)
 {
     if (news->edit)
         edit_release(news->edit);
-    for (int format = 0; format < FORMAT_COUNT; format++)
-        if (news->encoded[format])
-            shared_release(news->encoded[format]);
+    for (size_t i = 0; i < COUNT_OF(news->encoded); i++)
+        if (news->encoded[i])
+            shared_release(news->encoded[i]);
     bytes_free(news->document_key);
+    bytes_free(news->text);
+    if (news->rows)
+        row_changes_free(news->rows);
+    free(news->rows);
     lock_view_free(&news->lock);
 }

@@ -3,12 +3,15 @@
 
 #include "base/shared.h"
 #include "state/keys.h"
+#include "state/row_changes.h"
 #include "state/snapshot.h"
 
 enum news_kind {
     NEWS_EDIT,
     NEWS_LOCK,
     NEWS_MODE,
+    NEWS_TITLE,
+    NEWS_RIGHTS_ENDED,
     NEWS_SESSION_ENDED,
     NEWS_GAP /* the node skipped ahead; what happened meanwhile is not coming */
 };
@@ -16,13 +19,15 @@ enum news_kind {
 struct news {
     enum news_kind kind;
     struct edit *edit;
+    struct row_changes *rows;  /* owned; with an op on rows, while anyone wants them */
+    struct bytes text;         /* owned; a title, or the account whose rights ended */
     struct bytes document_key; /* owned; only on a collection's topic */
     uint64_t version;          /* of the document, for a lock or a mode */
     bool is_strict;
     struct lock_view lock;
     enum lock_event event; /* also says why a session ended */
     /* The first subscriber that encodes the news leaves that here for the others. */
-    struct shared *encoded[FORMAT_COUNT];
+    struct shared *encoded[2 * FORMAT_COUNT]; /* in each format, the news and its rows */
 };
 
 /* From `hear`, it may leave this topic, unless the news is a gap, and join or leave no other. */
@@ -41,7 +46,11 @@ struct topic {
 
 struct topics {
     struct topic *table;
+    size_t row_watchers; /* clients that want to hear which rows change */
 };
+
+/* No other topic has this key. */
+#define RIGHTS_TOPIC BYTES("\0")
 
 #define SESSION_TOPIC_BYTES 9
 

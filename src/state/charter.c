@@ -1,6 +1,7 @@
 #include "state/charter.h"
 
 #include "base/pack.h"
+#include "base/seal.h"
 
 #define MEMBER_FIELDS 3
 #define INVITE_FIELDS 5
@@ -10,6 +11,18 @@ bool charter_add_member(struct charter *charter, struct bytes address, bool vote
     bool added = members_add(&charter->members, charter->last_member_id + 1, address, votes);
     charter->last_member_id += added;
     return added;
+}
+
+uint64_t charter_key_sum(struct bytes key)
+{
+    return checksum(key, 0);
+}
+
+bool charter_trusts(const struct charter *charter, uint64_t key_sum, uint64_t wall_clock_ms)
+{
+    return key_sum == charter_key_sum((struct bytes){charter->token_key, TOKEN_KEY_BYTES}) ||
+           (wall_clock_ms < charter->old_key_expires_ms &&
+            key_sum == charter_key_sum((struct bytes){charter->old_token_key, TOKEN_KEY_BYTES}));
 }
 
 const struct invite *charter_find_invite(const struct charter *charter, struct bytes hash,

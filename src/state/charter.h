@@ -39,6 +39,11 @@ struct charter {
 /* Gives the member the next id. False as for members_add. */
 bool charter_add_member(struct charter *charter, struct bytes address, bool votes);
 
+uint64_t charter_key_sum(struct bytes key);
+
+/* Whether tokens count that were signed by the key with that sum. */
+bool charter_trusts(const struct charter *charter, uint64_t key_sum, uint64_t wall_clock_ms);
+
 /* NULL if there is none, or it has expired. */
 const struct invite *charter_find_invite(const struct charter *charter, struct bytes hash,
                                          uint64_t wall_clock_ms);

@@ -4,31 +4,121 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/planted.h"
 #include "state/locks.h"
+#include "state/receipts.h"
 
 #define MESSAGE_MAX_BYTES 400
 
+static void decide_recall(struct decision *decision)
+{
+    decision_refuse(decision, error_from_name(decision->request.name), "%.*s",
+                    BYTES_ARGS(decision->request.text));
+}
+
+static const struct {
+    void (*decide)(struct decision *decision);
+    enum right needed; /* on the request's document */
+    bool checks_fence; /* by itself, or means something else by it */
+} kinds[REQUEST_INVITE] = {
+    [REQUEST_CREATE] = {decide_edit, RIGHT_MANAGE, true},
+    [REQUEST_OP] = {decide_edit, RIGHT_EDIT, true},
+    [REQUEST_DELETE] = {decide_edit, RIGHT_MANAGE, true},
+    [REQUEST_PUT_TEXT] = {decide_put, RIGHT_EDIT, false},
+    [REQUEST_PUT_DATA] = {decide_put, RIGHT_EDIT, false},
+    [REQUEST_INSERT_BEFORE] = {decide_rows, RIGHT_EDIT, false},
+    [REQUEST_INSERT_AFTER] = {decide_rows, RIGHT_EDIT, false},
+    [REQUEST_REPLACE_ROW] = {decide_rows, RIGHT_EDIT, false},
+    [REQUEST_DELETE_ROW] = {decide_rows, RIGHT_EDIT, false},
+    [REQUEST_DESCRIBE] = {decide_description, RIGHT_EDIT, false},
+    [REQUEST_SET_MODE] = {decide_mode, RIGHT_EDIT, false},
+    [REQUEST_RESTORE] = {decide_restore, RIGHT_EDIT, false},
+    [REQUEST_UNDELETE] = {decide_restore, RIGHT_MANAGE, false},
+    [REQUEST_NAME_VERSION] = {decide_version_name, RIGHT_EDIT, false},
+    [REQUEST_UNNAME_VERSION] = {decide_version_name, RIGHT_EDIT, false},
+    [REQUEST_PURGE] = {decide_purge, RIGHT_OWN, false},
+    [REQUEST_SET_MEMBER] = {decide_member, RIGHT_OWN, false},
+    [REQUEST_ADD_LINK] = {decide_add_link, RIGHT_OWN, false},
+    [REQUEST_REMOVE_LINK] = {decide_remove_link, RIGHT_OWN, false},
+    [REQUEST_LOCK] = {decide_lock, RIGHT_EDIT, false},
+    [REQUEST_UNLOCK] = {decide_unlock, RIGHT_NONE, true},
+    [REQUEST_BREAK_LOCK] = {decide_break_lock, RIGHT_OWN, true},
+    [REQUEST_OPEN_SESSION] = {decide_session, RIGHT_NONE, false},
+    [REQUEST_RESUME] = {decide_session, RIGHT_NONE, false},
+    [REQUEST_RENEW] = {decide_session, RIGHT_NONE, false},
+    [REQUEST_END] = {decide_session, RIGHT_NONE, false},
+    [REQUEST_EVICT_SESSION] = {decide_session, RIGHT_NONE, false},
+    [REQUEST_REVOKE_TOKEN] = {decide_revoke_token, RIGHT_NONE, false},
+    [REQUEST_REVOKE_USER] = {decide_revoke_user, RIGHT_NONE, false},
+    [REQUEST_RECALL] = {decide_recall, RIGHT_NONE, true},
+};
+
+static bool check_credential(struct decision *decision)
+{
+    const struct request *request = &decision->request;
+    const struct state *state = decision->state;
+    struct error error;
+    return request->checked_index >= state->rights_index ||
+           (credential_is_current(&request->credential, &state->charter, decision->wall_clock_ms,
+                                  &error) &&
+            credential_is_unrevoked(&request->credential, request->author.user, state, &error)) ||
+           decision_fail(decision, &error);
+}
+
+static enum right right_needed(struct decision *decision)
+{
+    const struct request *request = &decision->request;
+    if (request->described & DESCRIBES_OWNER)
+        return RIGHT_OWN;
+    bool may_create = request->kind == REQUEST_PUT_TEXT || request->kind == REQUEST_PUT_DATA ||
+                      request->kind == REQUEST_RESTORE;
+    if (request->described & DESCRIBES_FOLDER ||
+        (may_create && !document_find(decision->state, request->document_key)->type))
+        return RIGHT_MANAGE;
+    return kinds[request->kind].needed;
+}
+
+static bool check_right(struct decision *decision)
+{
+    const struct request *request = &decision->request;
+    struct claimant claimant = {request->author.user, &request->credential, request->granted};
+    struct error error;
+    return right_check(decision->state, request->document_key, claimant, right_needed(decision),
+                       &error) ||
+           decision_fail(decision, &error);
+}
+
+static bool check_conditions(struct decision *decision)
+{
+    const struct request *request = &decision->request;
+    if (request->fence && !kinds[request->kind].checks_fence && !PLANTED(FENCE_UNCHECKED) &&
+        !decision_fenced_lock(decision))
+        return false;
+    if (!request->condition)
+        return true;
+    const struct document *document = document_find(decision->state, request->document_key);
+    if (request->condition == IF_ABSENT)
+        return !document->type ||
+               REFUSE(decision, ERR_PRECONDITION_FAILED, "the document exists already");
+    if (request->condition == IF_PRESENT)
+        return document->type || REFUSE(decision, ERR_PRECONDITION_FAILED, NO_DOCUMENT_REFUSAL);
+    return document->version == request->expected_version ||
+           REFUSE(decision, ERR_PRECONDITION_FAILED,
+                  "the document is at version %" PRIu64 ", and not as expected", document->version);
+}
+
 void decide(struct decision *decision)
 {
-    static void (*const deciders[REQUEST_INVITE])(struct decision *) = {
-        [REQUEST_CREATE] = decide_edit,
-        [REQUEST_OP] = decide_edit,
-        [REQUEST_DELETE] = decide_edit,
-        [REQUEST_PUT_TEXT] = decide_put_text,
-        [REQUEST_LOCK] = decide_lock,
-        [REQUEST_UNLOCK] = decide_unlock,
-        [REQUEST_RESUME] = decide_session,
-        [REQUEST_RENEW] = decide_session,
-        [REQUEST_END] = decide_session,
-        [REQUEST_SET_MODE] = decide_mode,
-        [REQUEST_RESTORE] = decide_restore,
-        [REQUEST_NAME_VERSION] = decide_version_name,
-        [REQUEST_UNNAME_VERSION] = decide_version_name,
-        [REQUEST_PURGE] = decide_purge,
-    };
-    enum request_kind kind = decision->request.kind;
+    const struct request *request = &decision->request;
     decision->unfinished = false;
-    (kind < REQUEST_INVITE ? deciders[kind] : decide_cluster)(decision);
+    if (!check_credential(decision) || (request->receipt.size && receipt_replay(decision)))
+        return;
+    if (request->kind >= REQUEST_INVITE)
+        decide_cluster(decision);
+    else if (check_right(decision) && check_conditions(decision))
+        kinds[request->kind].decide(decision);
+    if (request->receipt.size && !decision->unfinished)
+        receipt_issue(decision);
 }
 
 void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)
@@ -75,8 +165,14 @@ struct document *decision_existing_document(struct decision *decision)
 {
     struct document *document = document_find(decision->state, decision->request.document_key);
     if (!document->type)
-        decision_refuse(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+        decision_refuse(decision, ERR_DOC_DOES_NOT_EXIST, NO_DOCUMENT_REFUSAL);
     return document->type ? document : NULL;
+}
+
+struct document *decision_known_document(struct decision *decision)
+{
+    struct document *document = document_find(decision->state, decision->request.document_key);
+    return document->version ? document : decision_existing_document(decision);
 }
 
 struct session *decision_session(struct decision *decision)

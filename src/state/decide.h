@@ -42,6 +42,7 @@ struct decision {
 
     struct effects *effects;
     struct result result;
+    size_t edit_count; /* among the effects */
     bool unfinished;
 };
 
@@ -49,16 +50,27 @@ struct decision {
  * result yet, and `request` says how to go on. */
 void decide(struct decision *decision);
 
+/* Ends the sessions whose token or link has expired, or whose key has been retired. */
+void decide_lapsed_sessions(struct state *state, uint64_t wall_clock_ms, struct effects *effects);
+
 /* For the files that decide each kind of request. */
 
 void decide_edit(struct decision *decision);
-void decide_put_text(struct decision *decision);
+void decide_put(struct decision *decision);
+void decide_rows(struct decision *decision);
+void decide_description(struct decision *decision);
+void decide_member(struct decision *decision);
+void decide_add_link(struct decision *decision);
+void decide_remove_link(struct decision *decision);
+void decide_revoke_token(struct decision *decision);
+void decide_revoke_user(struct decision *decision);
 void decide_restore(struct decision *decision);
 void decide_purge(struct decision *decision);
 void decide_version_name(struct decision *decision);
 void decide_mode(struct decision *decision);
 void decide_lock(struct decision *decision);
 void decide_unlock(struct decision *decision);
+void decide_break_lock(struct decision *decision);
 void decide_session(struct decision *decision);
 void decide_cluster(struct decision *decision);
 
@@ -78,6 +90,31 @@ bool decision_check_conflict(struct decision *decision);
 /* NULL, with a refusal, unless the request's document exists. */
 struct document *decision_existing_document(struct decision *decision);
 
+/* Likewise, unless it has ever existed. */
+struct document *decision_known_document(struct decision *decision);
+
+/* decide_edit.c. Commits the op, or the content of a document that does not exist, if it is allowed
+ * and changes anything. The result is the version after it. */
+void decision_commit_change(struct decision *decision, struct document *document,
+                            struct delta delta);
+
+/* Plain text as content of a type that has rows. */
+bool decision_parse_text(struct decision *decision, const struct type *type, struct bytes text,
+                         struct delta *out);
+
+/* decide_rows.c */
+bool decision_find_row(struct decision *decision, struct rope *rope, uint64_t id, size_t *row);
+
+/* decide_description.c. Both set the title and folder that the request gives. The second is for a
+ * new document, and first takes away what an earlier one under its id had. */
+void decision_describe(struct decision *decision, const struct document *document);
+void decision_begin_anew(struct decision *decision, const struct document *document);
+
+/* decide_access.c */
+bool decision_set_member(struct decision *decision, const struct document *document,
+                         struct membership wanted);
+void decision_end_sharing(struct decision *decision, const struct document *document);
+
 /* admit_edit.c. Whether the locks and the mode allow an edit that fits. Of a text op that need not
  * be all or nothing, this takes out what they refuse. */
 bool decision_admit(struct decision *decision, struct document *document, struct edit *edit);
@@ -88,6 +125,12 @@ bool decision_admit_replacement(struct decision *decision, struct document *docu
 /* Brings the request's op, range or path up to the document's version. False if that settled the
  * request, as a refusal or as a resend of what has committed, or if it is unfinished. */
 bool decision_rebase(struct decision *decision, struct document *document);
+
+/* decide_session.c. Describes the request's session in the result, and opens it if there is none.
+ * Returns the first serial that is left for the entry. */
+uint64_t decision_open_session(struct decision *decision);
+
+#define NO_SESSION_REFUSAL "there is no such session, or it has ended"
 
 /* The request's own session, or NULL. */
 struct session *decision_session(struct decision *decision);

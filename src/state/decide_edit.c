@@ -4,16 +4,16 @@
 #include <inttypes.h>
 
 #include "base/planted.h"
+#include "base/text.h"
 #include "ot/rich_text.h"
 #include "state/locks.h"
 #include "state/past.h"
 
-/* Content is checked as the inserts that it is, whatever its type. */
 static bool check_fit(struct decision *decision, struct document *document, struct edit *edit)
 {
     bool creates = edit->kind == EDIT_CREATE;
     struct rope empty = {0}, *rope = creates ? &empty : document_text(decision->state, document);
-    const struct type *type = creates ? &rich_text_type : type_of(edit->type);
+    const struct type *type = edit_algebra(edit);
     struct content_limits limits = decision->limits->content;
     limits.is_hurried = edit->kind == EDIT_OP && !type->has_rows && !decision->request.is_heavy;
     struct error error;
@@ -29,14 +29,17 @@ static bool check_edit(struct decision *decision, struct document *document, str
 {
     if (decision->request.fence && !PLANTED(FENCE_UNCHECKED) && !decision_fenced_lock(decision))
         return false;
+    /* As in ShareDB, a client may delete what does not exist. */
     if (edit->kind == EDIT_DELETE)
-        return decision_admit(decision, document, edit);
+        return (edit->author.source.size || edit->is_imported ||
+                decision_existing_document(decision)) &&
+               decision_admit(decision, document, edit);
     if (decision->disks_are_full)
         return REFUSE(decision, ERR_DISK_FULL, DISK_FULL_REFUSAL);
     if (edit->kind == EDIT_CREATE && document->type)
         return REFUSE(decision, ERR_DOC_ALREADY_CREATED, "the document exists already");
-    if (edit->kind == EDIT_OP && !document->type)
-        return REFUSE(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+    if (edit->kind == EDIT_OP && !decision_existing_document(decision))
+        return false;
     /* The part that locks refuse may have been what made room for the rest. */
     return check_fit(decision, document, edit) && decision_admit(decision, document, edit) &&
            (!edit->amendment.size || check_fit(decision, document, edit));
@@ -62,6 +65,7 @@ static void commit(struct decision *decision, const struct edit *edit)
     effect_edit(decision->effects, decision->request.document_key, edit, session ? session->id : 0);
     decision->result.version = edit->version;
     decision->result.amended = edit->amendment.size > 0;
+    decision->edit_count++;
 }
 
 /* Decides an edit that refers to the document's current version. */
@@ -69,8 +73,14 @@ static void commit_if_allowed(struct decision *decision, struct document *docume
                               enum edit_kind kind, struct delta delta)
 {
     struct edit edit = draft(decision, document, kind, delta);
-    if (check_edit(decision, document, &edit))
-        commit(decision, &edit);
+    if (!check_edit(decision, document, &edit))
+        return;
+    if (kind == EDIT_CREATE && decision->request.kind != REQUEST_RESTORE &&
+        decision->request.kind != REQUEST_UNDELETE)
+        decision_begin_anew(decision, document);
+    if (kind == EDIT_CREATE && !edit.author.source.size)
+        decision->result.name = document_key_id(document->key);
+    commit(decision, &edit);
 }
 
 static void commit_request(struct decision *decision, struct document *document)
@@ -123,6 +133,9 @@ void decide_edit(struct decision *decision)
     if (decision_rebase(decision, document))
         commit_request(decision, document);
 
+    /* Only ShareDB's clients want the version that the edit applied to. */
+    if (!request->author.source.size)
+        decision->result.version += decision->edit_count;
     if (decision->result.code && request->is_resend) {
         struct buffer reason = {0};
         result_pack(&reason, &decision->result);
@@ -132,37 +145,74 @@ void decide_edit(struct decision *decision)
     }
 }
 
-/* Commits the op, or the content of a document that does not exist. */
-static void replace(struct decision *decision, struct document *document, struct delta delta)
+void decision_commit_change(struct decision *decision, struct document *document,
+                            struct delta delta)
 {
-    decision->result.created = !document->type;
+    decision->result.created |= !document->type;
     if (delta.count || !document->type)
         commit_if_allowed(decision, document, document->type ? EDIT_OP : EDIT_CREATE, delta);
-    decision->result.version = document->version + decision->effects->count;
+    decision->result.version = document->version + decision->edit_count;
 }
 
-void decide_put_text(struct decision *decision)
+bool decision_parse_text(struct decision *decision, const struct type *type, struct bytes text,
+                         struct delta *out)
+{
+    struct arena *arena = &decision->state->scratch;
+    struct error error;
+    value string = value_of_string(text);
+    if (!type->has_rows)
+        return REFUSE(decision, ERR_WRONG_TYPE, NO_ROWS_REFUSAL);
+    if (type != &rich_text_type)
+        return type->parse_content(arena, &string, out, &error) || decision_fail(decision, &error);
+    struct delta_builder content = {.arena = arena};
+    delta_push(&content,
+               (struct component){INSERT_TEXT, (uint32_t)text_count(text).units, text, NO_BYTES});
+    *out = delta_finish(&content);
+    return true;
+}
+
+static bool parse_data(struct decision *decision, const struct type *type, struct delta *out)
+{
+    struct arena *arena = &decision->state->scratch;
+    struct bytes packed = decision->request.sent_op;
+    struct error error;
+    value data;
+    bool has_data = value_unpack_next(arena, &packed, &data);
+    return type->parse_content(arena, has_data ? &data : NULL, out, &error) ||
+           decision_fail(decision, &error);
+}
+
+void decide_put(struct decision *decision)
 {
     struct request *request = &decision->request;
     struct arena *arena = &decision->state->scratch;
     struct document *document = document_find(decision->state, request->document_key);
-    enum document_type wanted = request->type;
-    if (document->type || !wanted)
-        request->type = document->type ? document->type : TYPE_RICH_TEXT;
-    const struct type *type = type_of(request->type);
-    if (!type->has_rows || (wanted && wanted != type->id)) {
-        decision_refuse(decision, ERR_WRONG_TYPE, "a document of type %s cannot take this text",
-                        type->name);
+    if (document->type && request->type && document->type != request->type) {
+        decision_refuse(decision, ERR_WRONG_TYPE, "the document is of type %s",
+                        type_of(document->type)->name);
         return;
     }
-    struct error error;
-    value text = value_of_string(request->delta.count ? request->delta.items[0].content : NO_BYTES);
-    if (type != &rich_text_type && !type->parse_content(arena, &text, &request->delta, &error))
-        decision_fail(decision, &error);
-    else
-        replace(decision, document,
-                rich_text_replace(arena, document_text(decision->state, document), request->delta,
-                                  false));
+    if (!request->type)
+        request->type = document->type ? document->type : TYPE_RICH_TEXT;
+    const struct type *type = type_of(request->type);
+    bool is_text = request->kind == REQUEST_PUT_TEXT;
+    if (document->type && !is_text && !request->sent_op.size) {
+        decision_refuse(decision, ERR_DOC_ALREADY_CREATED,
+                        "the document exists already; to replace its content, give data or text");
+        return;
+    }
+    struct delta delta;
+    if (!(is_text ? decision_parse_text(decision, type, request->text, &delta)
+                  : parse_data(decision, type, &delta)))
+        return;
+    if (document->type) {
+        const struct rope *rope = document_text(decision->state, document);
+        delta =
+            is_text ? rich_text_replace(arena, rope, delta, false) : type->diff(arena, rope, delta);
+    }
+    decision_commit_change(decision, document, delta);
+    if (document->type && !decision->result.code && !decision->unfinished)
+        decision_describe(decision, document);
 }
 
 /* No op changes a document's type. */
@@ -187,26 +237,29 @@ void decide_restore(struct decision *decision)
     /* A purge may have come since the content was read. */
     if (!past_keeps(state, document, request->version, &error))
         decision_fail(decision, &error);
+    else if (request->kind == REQUEST_UNDELETE && request->version != document->trashed_version)
+        decision_refuse(decision, ERR_NOT_FOUND, NOT_IN_TRASH_REFUSAL);
     else if (!document->type)
-        replace(decision, document, request->delta);
+        decision_commit_change(decision, document, request->delta);
     else if (document->type != request->type)
         restore_with_other_type(decision, document);
     else if (decision_admit_replacement(decision, document))
-        replace(decision, document,
-                type_of(document->type)
-                    ->diff(&state->scratch, document_text(state, document), request->delta));
+        decision_commit_change(
+            decision, document,
+            type_of(document->type)
+                ->diff(&state->scratch, document_text(state, document), request->delta));
 }
 
 void decide_purge(struct decision *decision)
 {
-    struct document *document = document_find(decision->state, decision->request.document_key);
-    if (!document->version) {
-        decision_refuse(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+    struct document *document = decision_known_document(decision);
+    if (!document)
         return;
-    }
     struct edit delete = draft(decision, document, EDIT_DELETE, (struct delta){0});
     if (document->type)
         commit(decision, &delete);
-    decision->result.version = document->version + decision->effects->count;
+    decision->result.version = document->version + decision->edit_count;
     effect_forget_history(decision->effects, document->key);
+    effect_describe(decision->effects, document->key, &(struct description){0});
+    decision_end_sharing(decision, document);
 }

@@ -1,4 +1,4 @@
-/* Decides requests about locks, modes and sessions. */
+/* Decides requests about locks and modes. */
 #include "state/decide.h"
 
 #include <inttypes.h>
@@ -14,12 +14,6 @@ static struct range rows_under(const struct rope *rope, struct range range)
                           rope_row_start(rope, rope_row_at(rope, last) + 1)};
 }
 
-static bool find_row(struct decision *decision, struct rope *rope, uint64_t id, size_t *row)
-{
-    return rope_find_row(rope, id, row) ||
-           REFUSE(decision, ERR_NOT_FOUND, "the document has no row %" PRIu64, id);
-}
-
 static bool find_rows(struct decision *decision, struct rope *rope, struct range *rows)
 {
     const struct request *request = &decision->request;
@@ -27,8 +21,8 @@ static bool find_rows(struct decision *decision, struct rope *rope, struct range
     if (request->lock.target == LOCK_WHOLE) {
         *rows = (struct range){0, length + 1};
     } else if (request->lock.target == LOCK_ROW_IDS) {
-        if (!find_row(decision, rope, request->lock.first_row_id, &first) ||
-            !find_row(decision, rope, request->lock.last_row_id, &last))
+        if (!decision_find_row(decision, rope, request->lock.first_row_id, &first) ||
+            !decision_find_row(decision, rope, request->lock.last_row_id, &last))
             return false;
         *rows = (struct range){rope_row_start(rope, MIN(first, last)),
                                rope_row_start(rope, MAX(first, last) + 1)};
@@ -91,29 +85,13 @@ static void refuse_lock(struct decision *decision, const struct document *docume
     decision_check_conflict(decision);
 }
 
-static void describe_session(struct result *result, const struct session *session)
-{
-    result->session_id = session->id;
-    result->ttl_ms = session->ttl_ms;
-}
-
-/* Grants the lock or queues for it, and opens a session if there is none. */
-static uint64_t add_lock(struct decision *decision, const struct extent *extent, bool waits)
+/* Grants the lock or queues for it. */
+static void add_lock(struct decision *decision, uint64_t serial, const struct extent *extent,
+                     bool waits)
 {
     const struct request *request = &decision->request;
-    struct result *result = &decision->result;
-    uint64_t serial = decision->state->meta.next_serial;
-    result->created = !result->session_id;
-    if (result->created) {
-        result->session_id = serial++;
-        result->ttl_ms = request->ttl_ms;
-        effect_clock(decision->effects, decision->clock_ms);
-        effect_open_session(decision->effects, result->session_id, request->session_key,
-                            request->author.user, request->ttl_ms);
-    }
-    effect_lock(decision->effects, serial, request->document_key, result->session_id, extent,
-                waits ? decision->clock_ms + request->lock.wait_ms : 0);
-    return serial;
+    effect_lock(decision->effects, serial, request->document_key, decision->result.session_id,
+                extent, waits ? decision->clock_ms + request->lock.wait_ms : 0);
 }
 
 void decide_lock(struct decision *decision)
@@ -121,10 +99,14 @@ void decide_lock(struct decision *decision)
     struct result *result = &decision->result;
     struct document *document = document_find(decision->state, decision->request.document_key);
     struct extent extent;
+    const struct session *session = decision_session(decision);
+    if (!session && decision->request.needs_session) {
+        decision_refuse(decision, ERR_SESSION_EXPIRED, NO_SESSION_REFUSAL);
+        return;
+    }
     if (!find_extent(decision, document, &extent))
         return;
 
-    const struct session *session = decision_session(decision);
     const struct lock *same =
         find_same(document->locks.items, document->locks.count, session, &extent);
     const struct lock *obstacle =
@@ -141,10 +123,10 @@ void decide_lock(struct decision *decision)
         return;
     }
 
-    if (session)
-        describe_session(result, session);
-    *(obstacle ? &result->number : &result->fence) =
-        same ? same->fence : add_lock(decision, &extent, obstacle);
+    uint64_t serial = decision_open_session(decision);
+    if (!same)
+        add_lock(decision, serial, &extent, obstacle);
+    *(obstacle ? &result->number : &result->fence) = same ? same->fence : serial;
     result->version = document->version;
     result->is_path = extent_is_path(&extent);
     result->extent = extent;
@@ -170,22 +152,13 @@ void decide_unlock(struct decision *decision)
         effect_unlock(decision->effects, lock->fence);
 }
 
-void decide_session(struct decision *decision)
+void decide_break_lock(struct decision *decision)
 {
     const struct request *request = &decision->request;
-    struct session *session = decision_session(decision);
-    if (request->kind == REQUEST_END) {
-        if (session)
-            effect_end_session(decision->effects, session->id);
-        return;
-    }
-    if (!session || (request->kind == REQUEST_RESUME && session->id != request->session_id)) {
-        decision_refuse(decision, ERR_SESSION_EXPIRED, "there is no such session, or it has ended");
-        return;
-    }
-    describe_session(&decision->result, session);
-    if (request->kind == REQUEST_RENEW) {
-        effect_clock(decision->effects, decision->clock_ms);
-        effect_renew_session(decision->effects, session->id);
-    }
+    const struct lock *lock = lock_find(decision->state, request->fence);
+    if (lock && bytes_equal(lock->document->key, request->document_key))
+        effect_break_lock(decision->effects, lock->fence);
+    else
+        decision_refuse(decision, ERR_STALE_FENCE, "the document has no lock under fence %" PRIu64,
+                        request->fence);
 }

@@ -6,7 +6,9 @@
 void decide_version_name(struct decision *decision)
 {
     const struct request *request = &decision->request;
-    struct document *document = document_find(decision->state, request->document_key);
+    struct document *document = decision_known_document(decision);
+    if (!document)
+        return;
     const struct version_names *names = past_names(decision->state, document);
     const struct version_name *old = version_names_find(names, request->name);
     uint64_t version = request->version == CURRENT_VERSION ? document->version : request->version;
@@ -18,8 +20,7 @@ void decide_version_name(struct decision *decision)
         decision->result.version = old->version;
         effect_name_version(decision->effects, document->key, request->name, CURRENT_VERSION,
                             NO_BYTES);
-    } else if (!document->version) {
-        decision_refuse(decision, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+
     } else if (!past_keeps(decision->state, document, version, &error)) {
         decision_fail(decision, &error);
     } else if (!old && names->list.count == VERSION_NAMES_MAX) {

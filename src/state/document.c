@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/pack.h"
+#include "state/catalog.h"
 #include "state/keys.h"
 #include "state/past.h"
 #include "state/stored_text.h"
@@ -16,8 +17,9 @@ static void recount(struct state *state, struct document *document)
 {
     struct measure text = rope_measure(&document->rope);
     state->cached_bytes -= document->cached_bytes;
-    document->cached_bytes = sizeof *document + document->key.size + text.size_bytes * 5 / 4 +
-                             text.newlines * sizeof(uint64_t) +
+    document->cached_bytes = sizeof *document + document->key.size + document->title.size +
+                             document->folder.size + document->owner.size + document->editor.size +
+                             text.size_bytes * 5 / 4 + text.newlines * sizeof(uint64_t) +
                              history_size_bytes(&document->history) +
                              document->names.list.count * NAME_BYTES;
     state->cached_bytes += document->cached_bytes;
@@ -29,8 +31,27 @@ static void recount(struct state *state, struct document *document)
             &(document)->created_ms, &(document)->changed_ms, &(document)->first_chunk_id, \
             &(document)->rope.tree.last_id, &(document)->rope.last_row_id,                 \
             &(document)->oldest_version, &(document)->cut_ms, &(document)->latest_ms,      \
-            &(document)->checkpoints.last_version, &(document)->checkpoints.cost_since     \
+            &(document)->checkpoints.last_version, &(document)->checkpoints.cost_since,    \
+            &(document)->listed_type, &(document)->size_bytes, &(document)->row_count,     \
+            &(document)->trashed_version                                                   \
     }
+#define LABELS_OF(document)                                                              \
+    {                                                                                    \
+        &(document)->title, &(document)->folder, &(document)->owner, &(document)->editor \
+    }
+
+static void set_label(struct bytes *label, struct bytes text)
+{
+    if (bytes_equal(*label, text))
+        return;
+    bytes_free(*label);
+    *label = text.size ? bytes_clone(text) : NO_BYTES;
+}
+
+struct bytes document_title(const struct document *document)
+{
+    return document->title.size ? document->title : document_key_id(document->key);
+}
 
 static void load_header(struct state *state, struct document *document)
 {
@@ -47,6 +68,10 @@ static void load_header(struct state *state, struct document *document)
         uint64_t *numbers[] = NUMBERS_OF(document);
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             *numbers[i] = fields_uint(&fields);
+        struct bytes *labels[] = LABELS_OF(document);
+        for (size_t i = 0; i < COUNT_OF(labels); i++)
+            set_label(labels[i], fields_bytes(&fields));
+        document->listed_ms = document->changed_ms;
         if (fields.failed)
             store_report_damage(key, "is malformed");
     }
@@ -59,12 +84,15 @@ static void store_header(const struct document *document, struct batch *batch)
     struct bytes key = record_key_named(&storage, RECORD_DOCUMENT, document->key);
     struct buffer *out = batch_begin_put(batch, key);
     const uint64_t *numbers[] = NUMBERS_OF(document);
-    pack_array(out, 3 + COUNT_OF(numbers));
+    const struct bytes *labels[] = LABELS_OF(document);
+    pack_array(out, 3 + COUNT_OF(numbers) + COUNT_OF(labels));
     pack_uint(out, document->type);
     pack_bool(out, document->is_strict);
     pack_bool(out, document->has_refusals);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         pack_uint(out, *numbers[i]);
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        pack_string(out, *labels[i]);
     batch_end_put(batch, key);
 }
 
@@ -142,10 +170,41 @@ static void clear_content(struct document *document)
     document->is_strict = false;
 }
 
+static void update_summary(struct document *document, const struct edit *edit)
+{
+    set_label(&document->editor, edit->author.user);
+    if (edit->kind == EDIT_CREATE && !document->owner.size && !edit->is_imported)
+        set_label(&document->owner, edit->author.user);
+    if (edit->kind == EDIT_DELETE) {
+        if (document->type)
+            document->trashed_version = edit->version;
+        return;
+    }
+    struct measure text = rope_measure(&document->rope);
+    document->trashed_version = 0;
+    document->listed_type = edit->type;
+    document->size_bytes = text.size_bytes;
+    document->row_count = type_of(edit->type)->has_rows ? text.newlines + 1 : 0;
+}
+
+void document_describe(struct state *state, struct document *document,
+                       const struct description *description)
+{
+    document_mark_changed(state, document);
+    catalog_leave(state, document);
+    set_label(&document->title, description->title);
+    set_label(&document->folder, description->folder);
+    set_label(&document->owner, description->owner);
+    catalog_enter(state, document);
+    recount(state, document);
+}
+
 bool document_apply(struct state *state, struct document *document, struct edit *edit)
 {
     ASSERT(edit->version == document->version);
     document_mark_changed(state, document);
+    if (edit->kind != EDIT_OP)
+        catalog_leave(state, document);
     if (edit->kind == EDIT_DELETE)
         clear_content(document);
     struct rope *rope = document_text(state, document);
@@ -158,9 +217,11 @@ bool document_apply(struct state *state, struct document *document, struct edit 
     bool fits = edit->kind == EDIT_DELETE ||
                 edit_apply(edit, rope, &state->meta.next_row_id, &state->scratch);
 
+    update_summary(document, edit);
     document->type = edit->type;
     document->version++;
     document->changed_ms = edit->time_ms;
+    (edit->kind == EDIT_OP ? catalog_note_edited : catalog_enter)(state, document);
     edit->latest_ms = document->latest_ms = MAX(document->latest_ms, edit->time_ms);
     edit->follows_checkpoint = edit->version == document->checkpoints.last_version;
     history_add(&document->history, edit);
@@ -265,6 +326,9 @@ static void document_free(struct state *state, struct document *document)
     version_names_free(&document->names);
     VECTOR_FREE(document->locks);
     VECTOR_FREE(document->waiters);
+    struct bytes *labels[] = LABELS_OF(document);
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        bytes_free(*labels[i]);
     bytes_free(document->key);
     free(document);
 }
@@ -295,4 +359,5 @@ void documents_free(struct state *state)
         document_free(state, state->documents);
     VECTOR_FREE(state->changed_documents);
     VECTOR_FREE(state->frozen_documents);
+    VECTOR_FREE(state->listed_late);
 }

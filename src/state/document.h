@@ -17,6 +17,11 @@ struct refusal {
     bool frozen;
 };
 
+/* What users say about a document. An empty title stands for its id. */
+struct description {
+    struct bytes title, folder, owner;
+};
+
 struct document {
     UT_hash_handle hh;
     struct bytes key;
@@ -25,6 +30,12 @@ struct document {
     uint64_t version;
     uint64_t created_version;        /* of the latest create */
     uint64_t created_ms, changed_ms; /* by the wall clock of the leader of the time */
+
+    struct bytes title, folder, owner, editor; /* owned */
+    /* So that a listing loads no text. In the trash, as they were before. */
+    uint64_t listed_type, size_bytes, row_count;
+    uint64_t trashed_version; /* the last at which it existed, if it is deleted; or 0 */
+    uint64_t listed_ms;       /* its `changed_ms` as the catalog has it */
 
     struct rope rope; /* has its chunks only if text_loaded */
     uint64_t first_chunk_id;
@@ -44,6 +55,7 @@ struct document {
     bool is_strict;
     VECTOR(struct lock *) locks;   /* by start */
     VECTOR(struct lock *) waiters; /* in the order that they came */
+    bool is_listed_late;
     bool is_loosened;
     bool locks_changed;
 
@@ -51,6 +63,17 @@ struct document {
     size_t cached_bytes;
     struct document *prev, *next; /* by last use */
 };
+
+static inline bool document_is_in_trash(const struct document *document)
+{
+    return document->trashed_version && document->trashed_version >= document->oldest_version;
+}
+
+struct bytes document_title(const struct document *document);
+
+#define NO_DOCUMENT_REFUSAL "the document does not exist"
+#define NOT_IN_TRASH_REFUSAL "the document is not in the trash"
+#define NO_ROWS_REFUSAL "a JSON document has neither text nor rows"
 
 /* Never NULL: a document that was never written has version 0. */
 struct document *document_find(struct state *state, struct bytes key);
@@ -66,6 +89,9 @@ struct edit *document_edit(struct state *state, struct document *document, uint6
 
 /* Applies the edit, and takes over the caller's reference. False if it does not fit. */
 bool document_apply(struct state *state, struct document *document, struct edit *edit);
+
+void document_describe(struct state *state, struct document *document,
+                       const struct description *description);
 
 /* Whoever changes a document calls this, so that it is merged. */
 void document_mark_changed(struct state *state, struct document *document);

@@ -69,9 +69,7 @@ void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edi
 bool edit_apply(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
                 struct arena *scratch)
 {
-    /* Content is a delta of inserts, whatever its type. */
-    const struct type *type = edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type);
-    return type->apply(rope, edit->delta, next_row_id, scratch);
+    return edit_algebra(edit)->apply(rope, edit->delta, next_row_id, scratch);
 }
 
 void conflict_pack(struct buffer *out, const struct lock_conflict *conflict)

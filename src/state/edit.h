@@ -56,6 +56,12 @@ static inline size_t edit_body_fields(const struct edit *edit)
 void edit_pack_body(struct buffer *out, const struct edit *edit);
 void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit);
 
+/* What checks and applies a create or an op. Content is a delta of inserts, whatever its type. */
+static inline const struct type *edit_algebra(const struct edit *edit)
+{
+    return edit->kind == EDIT_CREATE ? &rich_text_type : type_of(edit->type);
+}
+
 /* Applies a create or an op. False, with the rope in any state, if it does not fit. */
 bool edit_apply(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
                 struct arena *scratch);

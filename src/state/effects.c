@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/pack.h"
-#include "state/keys.h"
+#include "state/catalog.h"
 #include "state/locks.h"
 #include "state/past.h"
 
@@ -26,6 +26,12 @@ enum effect_kind {
     EFFECT_CUT_HISTORY,
     EFFECT_FORGET_HISTORY,
     EFFECT_SKIP_TO_VERSION,
+    EFFECT_REVOKE_SESSION,
+    EFFECT_BIND_SESSION,
+    EFFECT_BREAK_LOCK,
+    EFFECT_DESCRIBE,
+    EFFECT_RECORD,
+    EFFECT_RIGHTS_ENDED,
     EFFECT_KINDS
 };
 
@@ -130,6 +136,7 @@ static void apply_edit(struct applying *applying)
     require(state, !fields->failed && edit_fits(document, &borrowed));
 
     struct edit *edit = edit_clone(&borrowed);
+    STATE_TELL(state, will_edit, document, edit);
     require(state, document_apply(state, document, edit));
     STATE_TELL(state, edited, document, edit);
     locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
@@ -207,7 +214,30 @@ void effect_end_session(struct effects *effects, uint64_t id)
 
 static void apply_end_session(struct applying *applying)
 {
-    session_end(applying->state, read_session(applying), false);
+    session_end(applying->state, read_session(applying), LOCK_SESSION_ENDED);
+}
+
+void effect_revoke_session(struct effects *effects, uint64_t id)
+{
+    pack_uint(begin(effects, EFFECT_REVOKE_SESSION, 1), id);
+}
+
+static void apply_revoke_session(struct applying *applying)
+{
+    session_end(applying->state, read_session(applying), LOCK_SESSION_REVOKED);
+}
+
+void effect_bind_session(struct effects *effects, uint64_t id, const struct credential *credential)
+{
+    pack_uint(begin(effects, EFFECT_BIND_SESSION, 2), id);
+    credential_pack(&effects->packed, credential);
+}
+
+static void apply_bind_session(struct applying *applying)
+{
+    struct session *session = read_session(applying);
+    struct credential credential = credential_read(&applying->fields);
+    session_bind(applying->state, session, &credential);
 }
 
 void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
@@ -245,11 +275,26 @@ void effect_unlock(struct effects *effects, uint64_t fence)
     pack_uint(begin(effects, EFFECT_UNLOCK, 1), fence);
 }
 
-static void apply_unlock(struct applying *applying)
+static struct lock *read_lock(struct applying *applying)
 {
     struct lock *lock = lock_find(applying->state, fields_uint(&applying->fields));
     require(applying->state, lock);
-    lock_release(applying->state, lock, LOCK_UNLOCKED);
+    return lock;
+}
+
+static void apply_unlock(struct applying *applying)
+{
+    lock_release(applying->state, read_lock(applying), LOCK_UNLOCKED);
+}
+
+void effect_break_lock(struct effects *effects, uint64_t fence)
+{
+    pack_uint(begin(effects, EFFECT_BREAK_LOCK, 1), fence);
+}
+
+static void apply_break_lock(struct applying *applying)
+{
+    lock_release(applying->state, read_lock(applying), LOCK_BROKEN);
 }
 
 void effect_mode(struct effects *effects, struct bytes document_key, bool is_strict)
@@ -343,6 +388,56 @@ static void apply_skip_to_version(struct applying *applying)
     past_forget(applying->state, document);
 }
 
+void effect_describe(struct effects *effects, struct bytes document_key,
+                     const struct description *description)
+{
+    struct buffer *out = begin_on(effects, EFFECT_DESCRIBE, document_key, 3);
+    pack_string(out, description->title);
+    pack_string(out, description->folder);
+    pack_string(out, description->owner);
+}
+
+static void apply_describe(struct applying *applying)
+{
+    struct document *document = read_document(applying);
+    struct description description = {.title = fields_bytes(&applying->fields)};
+    description.folder = fields_bytes(&applying->fields);
+    description.owner = fields_bytes(&applying->fields);
+    require(applying->state, description.folder.size <= FOLDER_MAX_BYTES);
+    bool is_renamed = !bytes_equal(description.title, document->title);
+    document_describe(applying->state, document, &description);
+    if (is_renamed)
+        STATE_TELL(applying->state, title_changed, document);
+}
+
+void effect_record(struct effects *effects, struct bytes key, struct buffer *packed)
+{
+    pack_binary(begin(effects, EFFECT_RECORD, 2), key);
+    pack_binary(&effects->packed, packed ? buffer_bytes(packed) : NO_BYTES);
+    if (packed)
+        buffer_free(packed);
+}
+
+static void apply_record(struct applying *applying)
+{
+    struct bytes key = fields_bytes(&applying->fields);
+    require(applying->state,
+            key.size && key.size <= STORE_KEY_MAX_BYTES && isupper((uint8_t)key.data[0]));
+    ledger_set(applying->state->ledger, key, fields_bytes(&applying->fields));
+}
+
+void effect_rights_ended(struct effects *effects, struct bytes account)
+{
+    pack_binary(begin(effects, EFFECT_RIGHTS_ENDED, 1), account);
+}
+
+static void apply_rights_ended(struct applying *applying)
+{
+    struct bytes account = fields_bytes(&applying->fields);
+    applying->state->rights_index = applying->state->meta.index;
+    STATE_TELL(applying->state, rights_ended, account);
+}
+
 void effect_charter(struct effects *effects, const struct charter *charter)
 {
     charter_pack(begin(effects, EFFECT_CHARTER, 1), charter);
@@ -383,6 +478,12 @@ static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_CUT_HISTORY] = apply_cut_history,
     [EFFECT_FORGET_HISTORY] = apply_forget_history,
     [EFFECT_SKIP_TO_VERSION] = apply_skip_to_version,
+    [EFFECT_REVOKE_SESSION] = apply_revoke_session,
+    [EFFECT_BIND_SESSION] = apply_bind_session,
+    [EFFECT_BREAK_LOCK] = apply_break_lock,
+    [EFFECT_DESCRIBE] = apply_describe,
+    [EFFECT_RECORD] = apply_record,
+    [EFFECT_RIGHTS_ENDED] = apply_rights_ended,
 };
 
 void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,

@@ -4,6 +4,8 @@
  * that starts with its kind. Applying has no clock, no randomness and no way to refuse. */
 #pragma once
 
+#include "state/credential.h"
+#include "state/document.h"
 #include "state/extent.h"
 #include "state/state.h"
 
@@ -30,10 +32,13 @@ void effect_open_session(struct effects *effects, uint64_t id, struct bytes key,
                          uint64_t ttl_ms);
 void effect_renew_session(struct effects *effects, uint64_t id);
 void effect_end_session(struct effects *effects, uint64_t id);
+void effect_revoke_session(struct effects *effects, uint64_t id);
+void effect_bind_session(struct effects *effects, uint64_t id, const struct credential *credential);
 /* With a deadline, the lock is waited for, and `fence` is its ticket. */
 void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
                  uint64_t session_id, const struct extent *extent, uint64_t deadline_ms);
 void effect_unlock(struct effects *effects, uint64_t fence);
+void effect_break_lock(struct effects *effects, uint64_t fence);
 void effect_mode(struct effects *effects, struct bytes document_key, bool is_strict);
 
 /* CURRENT_VERSION takes the name away. */
@@ -46,6 +51,15 @@ void effect_forget_history(struct effects *effects, struct bytes document_key);
 
 /* For a document that was never written. */
 void effect_skip_to_version(struct effects *effects, struct bytes document_key, uint64_t version);
+
+void effect_describe(struct effects *effects, struct bytes document_key,
+                     const struct description *description);
+
+/* Sets a record of the ledger, and frees `packed`. If that is NULL or empty, it deletes it. */
+void effect_record(struct effects *effects, struct bytes key, struct buffer *packed);
+
+/* For the listener of that name. */
+void effect_rights_ended(struct effects *effects, struct bytes account);
 
 void effect_charter(struct effects *effects, const struct charter *charter);
 void effect_check_replicas(struct effects *effects);

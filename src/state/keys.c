@@ -2,18 +2,23 @@
 
 #include "base/value.h"
 
+bool label_check(struct bytes label, const char *what, size_t max_bytes, struct error *error)
+{
+    if (label.size > max_bytes)
+        return FAIL(error, ERR_LIMIT_EXCEEDED, "%s is longer than %zu bytes", what, max_bytes);
+    for (size_t i = 0; i < label.size; i++)
+        if ((uint8_t)label.data[i] < ' ' || label.data[i] == 0x7f)
+            return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s holds a control character", what);
+    return true;
+}
+
 bool name_check(struct bytes name, const char *what, size_t max_bytes, struct error *error)
 {
     if (!name.size)
         return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s must be a string, and not empty", what);
-    if (name.size > max_bytes)
-        return FAIL(error, ERR_LIMIT_EXCEEDED, "%s is longer than %zu bytes", what, max_bytes);
-    for (size_t i = 0; i < name.size; i++)
-        if ((uint8_t)name.data[i] < ' ' || name.data[i] == 0x7f)
-            return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s holds a control character", what);
     if (name_is_reserved(name))
         return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s cannot be %.*s", what, BYTES_ARGS(name));
-    return true;
+    return label_check(name, what, max_bytes, error);
 }
 
 bool document_key_make(struct arena *arena, struct bytes collection, struct bytes id,
@@ -31,13 +36,19 @@ bool document_key_make(struct arena *arena, struct bytes collection, struct byte
     return true;
 }
 
+struct bytes record_key_add(struct record_key *key, struct bytes name)
+{
+    ASSERT(name.size <= sizeof key->data - key->size);
+    char *place = key->data + key->size;
+    key->size += bytes_place(&place, name).size;
+    return (struct bytes){key->data, key->size};
+}
+
 struct bytes record_key_named(struct record_key *key, enum record_kind kind, struct bytes name)
 {
-    ASSERT(name.size < sizeof key->data);
-    char *place = key->data;
-    *place++ = (char)kind;
-    key->size = 1 + bytes_place(&place, name).size;
-    return (struct bytes){key->data, key->size};
+    key->data[0] = (char)kind;
+    key->size = 1;
+    return record_key_add(key, name);
 }
 
 struct bytes record_key_add_number(struct record_key *key, uint64_t number)

@@ -14,6 +14,9 @@
 /* Checks a name that a client chose. `what` names it in the error. */
 bool name_check(struct bytes name, const char *what, size_t max_bytes, struct error *error);
 
+/* The same for a title or the like, which may be empty and is never a member of an object. */
+bool label_check(struct bytes label, const char *what, size_t max_bytes, struct error *error);
+
 /* A document's key is its collection, a zero byte and its id. */
 bool document_key_make(struct arena *arena, struct bytes collection, struct bytes id,
                        struct bytes *key, struct error *error);
@@ -41,6 +44,20 @@ enum record_kind {
     RECORD_CHECKPOINT = 'p', /* document number, version, part */
     RECORD_REFUSAL = 'r',    /* document number, hash of user, src and seq */
     RECORD_SESSION = 's',    /* session id */
+
+    /* The ledger's. In an index, a zero byte ends each name, and numbers are inverted. */
+    RECORD_RECEIPT_AGE = 'A',   /* time, receipt */
+    RECORD_BY_CHANGE = 'C',     /* collection, time, document number */
+    RECORD_DOCUMENT_LINK = 'D', /* document number, link id */
+    RECORD_BY_FOLDER = 'F',     /* collection, folder, title, document number */
+    RECORD_REVOKED_TOKEN = 'J', /* token id */
+    RECORD_LINK = 'L',          /* link id */
+    RECORD_MEMBER = 'M',        /* document number, user */
+    RECORD_RECEIPT = 'R',       /* hash of user and idempotency key */
+    RECORD_BY_MEMBER = 'S',     /* user, document number */
+    RECORD_BY_TITLE = 'T',      /* collection, title, document number */
+    RECORD_REVOKED_USER = 'U',  /* user */
+    RECORD_TRASH = 'X',         /* collection, time, document number */
 };
 
 struct record_key {
@@ -57,6 +74,7 @@ struct bytes record_key_numbered(struct record_key *key, enum record_kind kind, 
 struct bytes record_key_pair(struct record_key *key, enum record_kind kind, uint64_t first,
                              uint64_t second);
 
+struct bytes record_key_add(struct record_key *key, struct bytes name);
 struct bytes record_key_add_number(struct record_key *key, uint64_t number);
 
 /* The number that ends a key. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "state/keys.h"
+#include "state/catalog.h"
 
 /* Some 600 keystrokes. */
 #define REPLAY_COST_PER_STEP (8 * KIB)
@@ -13,13 +13,19 @@ struct version_names *past_names(struct state *state, struct document *document)
     return &document->names;
 }
 
+bool past_has_reached(const struct document *document, uint64_t version, struct error *error)
+{
+    return version <= document->version ||
+           FAIL(error, ERR_OP_VERSION_NEWER_THAN_CURRENT_SNAPSHOT,
+                "version %" PRIu64 " is past the document's, which is %" PRIu64, version,
+                document->version);
+}
+
 bool past_keeps(struct state *state, struct document *document, uint64_t version,
                 struct error *error)
 {
-    if (version > document->version)
-        return FAIL(error, ERR_OP_VERSION_NEWER_THAN_CURRENT_SNAPSHOT,
-                    "version %" PRIu64 " is past the document's, which is %" PRIu64, version,
-                    document->version);
+    if (!past_has_reached(document, version, error))
+        return false;
     if (version >= document->oldest_version)
         return true;
     const struct version_names *names = past_names(state, document);
@@ -61,6 +67,8 @@ uint64_t past_version_at(struct state *state, struct document *document, uint64_
 void past_cut(struct state *state, struct document *document, uint64_t version, uint64_t cut_ms)
 {
     document_mark_changed(state, document);
+    if (document->trashed_version && document->trashed_version < version)
+        catalog_leave(state, document);
     document->oldest_version = version;
     document->cut_ms = cut_ms;
     document->has_obsolete_past = true;

@@ -8,6 +8,8 @@
 
 struct version_names *past_names(struct state *state, struct document *document);
 
+bool past_has_reached(const struct document *document, uint64_t version, struct error *error);
+
 /* Fails for a version that is yet to come, or no longer kept. */
 bool past_keeps(struct state *state, struct document *document, uint64_t version,
                 struct error *error);

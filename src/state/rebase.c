@@ -7,7 +7,7 @@
 #include "base/planted.h"
 #include "ot/json0/path.h"
 #include "ot/rich_text.h"
-#include "state/document.h"
+#include "state/past.h"
 
 #define WORK_PER_VERSION 256
 #define WORK_PER_TURN (8 * MIB)
@@ -77,11 +77,9 @@ bool decision_rebase(struct decision *decision, struct document *document)
 {
     struct request *request = &decision->request;
     bool has_version = request->version != CURRENT_VERSION;
-    if (has_version && request->version > document->version)
-        return REFUSE(decision, ERR_OP_VERSION_NEWER_THAN_CURRENT_SNAPSHOT,
-                      "version %" PRIu64 " is past the document's, which is %" PRIu64,
-                      request->version, document->version);
-
+    struct error error;
+    if (has_version && !past_has_reached(document, request->version, &error))
+        return decision_fail(decision, &error);
     if (has_version && request->version < document->oldest_version)
         return REFUSE(decision, ERR_SUBMIT_TRANSFORM_OPS_NOT_FOUND,
                       "version %" PRIu64
@@ -100,7 +98,6 @@ bool decision_rebase(struct decision *decision, struct document *document)
 
     uint64_t *version = has_version ? &request->version : &request->searched_versions;
     for (uint64_t work_before = request->work_done; *version < document->version;) {
-        struct error error;
         if (request->work_done > WORK_PER_REQUEST)
             return type_refuse_work(&error) || decision_fail(decision, &error);
         decision->unfinished = request->work_done - work_before > WORK_PER_TURN;

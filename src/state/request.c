@@ -5,91 +5,122 @@
 #include "state/keys.h"
 #include "state/locks.h"
 
+/* What every edit has. */
+#define NUMBERS_OF(request)                                                                  \
+    {                                                                                        \
+        &(request)->author.sequence, &(request)->checked_index, &(request)->imported_ms,     \
+            &(request)->imported_after_ms, &(request)->fence, &(request)->searched_versions, \
+            &(request)->work_done                                                            \
+    }
+#define STRINGS_OF(request)                                                          \
+    {                                                                                \
+        &(request)->author.user, &(request)->author.source, &(request)->session_key, \
+            &(request)->document_key, &(request)->sent_op                            \
+    }
+
+/* A keystroke has none of these. */
+#define RARE_NUMBERS_OF(request)                                                                   \
+    {                                                                                              \
+        &(request)->range.start, &(request)->range.end, &(request)->session_id,                    \
+            &(request)->ttl_ms, &(request)->row_id, &(request)->expected_version,                  \
+            &(request)->lock.first_row_id, &(request)->lock.last_row_id, &(request)->lock.wait_ms, \
+            &(request)->cluster.member_id, &(request)->cluster.nonce,                              \
+            &(request)->cluster.cluster_version                                                    \
+    }
+#define RARE_STRINGS_OF(request)                                                                  \
+    {                                                                                             \
+        &(request)->text, &(request)->name, &(request)->lock.path, &(request)->description.title, \
+            &(request)->description.folder, &(request)->description.owner, &(request)->receipt,   \
+            &(request)->fingerprint, &(request)->cluster.secret, &(request)->cluster.address      \
+    }
+#define RARE_FLAGS_OF(request)                                                        \
+    {                                                                                 \
+        &(request)->is_strict, &(request)->needs_session, &(request)->adopts_session, \
+            &(request)->cluster.votes                                                 \
+    }
+
+#define PACK_ALL(out, pack, list)               \
+    for (size_t i = 0; i < COUNT_OF(list); i++) \
+    pack(out, *(list)[i])
+#define READ_ALL(fields, read, list)            \
+    for (size_t i = 0; i < COUNT_OF(list); i++) \
+    *(list)[i] = read(fields)
+
+static void pack_rare(struct buffer *out, const struct request *request)
+{
+    const uint64_t choices[] = {request->lock.target, request->right, request->described,
+                                request->condition};
+    const uint64_t *numbers[] = RARE_NUMBERS_OF(request);
+    const struct bytes *strings[] = RARE_STRINGS_OF(request);
+    const bool *flags[] = RARE_FLAGS_OF(request);
+    pack_array(out, COUNT_OF(choices) + COUNT_OF(numbers) + COUNT_OF(strings) + COUNT_OF(flags));
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        pack_uint(out, choices[i]);
+    PACK_ALL(out, pack_uint, numbers);
+    PACK_ALL(out, pack_binary, strings);
+    PACK_ALL(out, pack_bool, flags);
+}
+
+static bool read_rare(struct fields fields, struct request *out)
+{
+    uint64_t *numbers[] = RARE_NUMBERS_OF(out);
+    struct bytes *strings[] = RARE_STRINGS_OF(out);
+    bool *flags[] = RARE_FLAGS_OF(out);
+    out->lock.target = fields_small(&fields, LOCK_WHOLE);
+    out->right = fields_small(&fields, RIGHT_OWN);
+    out->described = fields_small(&fields, DESCRIBES_TITLE | DESCRIBES_FOLDER | DESCRIBES_OWNER);
+    out->condition = fields_small(&fields, IF_ABSENT);
+    READ_ALL(&fields, fields_uint, numbers);
+    READ_ALL(&fields, fields_bytes, strings);
+    READ_ALL(&fields, fields_bool, flags);
+    return !fields.failed && out->range.start <= out->range.end &&
+           out->lock.wait_ms <= LOCK_MAX_WAIT_MS && out->name.size <= USER_MAX_BYTES &&
+           out->receipt.size <= RECEIPT_BYTES && out->description.folder.size <= FOLDER_MAX_BYTES &&
+           out->description.owner.size <= USER_MAX_BYTES;
+}
+
 void request_pack(struct buffer *out, const struct request *request)
 {
-    bool is_edit = request->kind <= REQUEST_DELETE;
-    pack_array(out, is_edit ? 17 : 34);
-    pack_uint(out, request->kind);
-    pack_string(out, request->author.user);
-    pack_string(out, request->author.source);
-    pack_uint(out, request->author.sequence);
-    pack_binary(out, request->session_key);
-    pack_binary(out, request->document_key);
+    const uint64_t choices[] = {request->kind, request->type, request->granted, request->is_resend,
+                                request->is_heavy};
+    const uint64_t *numbers[] = NUMBERS_OF(request);
+    const struct bytes *strings[] = STRINGS_OF(request);
+    bool has_rare = request->kind > REQUEST_DELETE || request->described || request->condition ||
+                    request->receipt.size;
+    pack_array(out, COUNT_OF(choices) + COUNT_OF(numbers) + COUNT_OF(strings) + 3 + has_rare);
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        pack_uint(out, choices[i]);
+    PACK_ALL(out, pack_uint, numbers);
+    PACK_ALL(out, pack_binary, strings);
     pack_int(out, (int64_t)request->version);
-    pack_bool(out, request->is_resend);
+    credential_pack(out, &request->credential);
     delta_pack(out, request->delta);
-    pack_uint(out, request->type);
-    pack_binary(out, request->sent_op);
-    pack_uint(out, request->imported_ms);
-    pack_uint(out, request->imported_after_ms);
-    pack_uint(out, request->fence);
-    pack_uint(out, request->searched_versions);
-    pack_uint(out, request->work_done);
-    pack_bool(out, request->is_heavy);
-    if (is_edit)
-        return;
-    pack_uint(out, request->range.start);
-    pack_uint(out, request->range.end);
-    pack_uint(out, request->session_id);
-    pack_uint(out, request->ttl_ms);
-    pack_uint(out, request->lock.target);
-    pack_uint(out, request->lock.first_row_id);
-    pack_uint(out, request->lock.last_row_id);
-    pack_binary(out, request->lock.path);
-    pack_uint(out, request->lock.wait_ms);
-    pack_bool(out, request->is_strict);
-    pack_string(out, request->name);
-    pack_uint(out, request->cluster.member_id);
-    pack_bool(out, request->cluster.votes);
-    pack_binary(out, request->cluster.secret);
-    pack_string(out, request->cluster.address);
-    pack_uint(out, request->cluster.nonce);
-    pack_uint(out, request->cluster.cluster_version);
+    if (has_rare)
+        pack_rare(out, request);
 }
 
 bool request_unpack(struct arena *arena, struct bytes packed, struct request *out)
 {
     struct fields fields = fields_unpack(arena, packed);
+    uint64_t *numbers[] = NUMBERS_OF(out);
+    struct bytes *strings[] = STRINGS_OF(out);
     *out = (struct request){.kind = fields_small(&fields, REQUEST_KINDS - 1)};
-    out->author.user = fields_bytes(&fields);
-    out->author.source = fields_bytes(&fields);
-    out->author.sequence = fields_uint(&fields);
-    out->session_key = fields_bytes(&fields);
-    out->document_key = fields_bytes(&fields);
-    out->version = (uint64_t)fields_int(&fields);
-    out->is_resend = fields_bool(&fields);
-    fields.failed |= !delta_from_packed_value(arena, fields_value(&fields), &out->delta);
     out->type = fields_small(&fields, TYPE_LAST);
-    out->sent_op = fields_bytes(&fields);
-    out->imported_ms = fields_uint(&fields);
-    out->imported_after_ms = fields_uint(&fields);
-    out->fence = fields_uint(&fields);
-    out->searched_versions = fields_uint(&fields);
-    out->work_done = fields_uint(&fields);
-    out->is_heavy = fields_bool(&fields);
-    if (out->kind > REQUEST_DELETE) {
-        out->range.start = fields_uint(&fields);
-        out->range.end = fields_uint(&fields);
-        out->session_id = fields_uint(&fields);
-        out->ttl_ms = fields_uint(&fields);
-        out->lock.target = fields_small(&fields, LOCK_WHOLE);
-        out->lock.first_row_id = fields_uint(&fields);
-        out->lock.last_row_id = fields_uint(&fields);
-        out->lock.path = fields_bytes(&fields);
-        out->lock.wait_ms = fields_small(&fields, LOCK_MAX_WAIT_MS);
-        out->is_strict = fields_bool(&fields);
-        out->name = fields_bytes(&fields);
-        out->cluster.member_id = fields_uint(&fields);
-        out->cluster.votes = fields_bool(&fields);
-        out->cluster.secret = fields_bytes(&fields);
-        out->cluster.address = fields_bytes(&fields);
-        out->cluster.nonce = fields_uint(&fields);
-        out->cluster.cluster_version = fields_uint(&fields);
-    }
-    return !fields.failed &&
-           (out->type || (out->kind != REQUEST_CREATE && out->kind != REQUEST_RESTORE)) &&
-           out->range.start <= out->range.end && out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
-           (out->kind != REQUEST_LOCK || out->session_key.size == SESSION_KEY_BYTES);
+    out->granted = fields_small(&fields, RIGHT_OWN);
+    out->is_resend = fields_small(&fields, true);
+    out->is_heavy = fields_small(&fields, true);
+    READ_ALL(&fields, fields_uint, numbers);
+    READ_ALL(&fields, fields_bytes, strings);
+    out->version = (uint64_t)fields_int(&fields);
+    out->credential = credential_read(&fields);
+    bool opens_session = out->kind == REQUEST_LOCK || out->kind == REQUEST_OPEN_SESSION;
+    return delta_from_packed_value(arena, fields_value(&fields), &out->delta) &&
+           (!fields.left || read_rare(fields_array(&fields), out)) && !fields.failed &&
+           (out->type || (out->kind != REQUEST_CREATE && out->kind != REQUEST_RESTORE &&
+                          out->kind != REQUEST_UNDELETE)) &&
+           out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
+           out->author.user.size <= USER_MAX_BYTES &&
+           (!opens_session || out->session_key.size == SESSION_KEY_BYTES);
 }
 
 /* A refusal is [code, message, conflict]. A success starts with a number, and the short form
@@ -103,14 +134,15 @@ void result_pack(struct buffer *out, const struct result *result)
         conflict_pack(out, &result->conflict);
         return;
     }
-    bool is_short = !result->session_id && !result->number;
-    pack_array(out, is_short ? 3 : 8 + EXTENT_FIELDS);
+    bool is_short = !result->session_id && !result->number && !result->name.size;
+    pack_array(out, is_short ? 3 : 9 + EXTENT_FIELDS);
     pack_uint(out, result->version);
     pack_bool(out, result->amended);
     pack_bool(out, result->created);
     if (is_short)
         return;
     pack_uint(out, result->number);
+    pack_string(out, result->name);
     pack_uint(out, result->session_id);
     pack_uint(out, result->ttl_ms);
     pack_uint(out, result->fence);
@@ -133,6 +165,7 @@ void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
     }
     if (!out->code && fields.left) {
         out->number = fields_uint(&fields);
+        out->name = fields_bytes(&fields);
         out->session_id = fields_uint(&fields);
         out->ttl_ms = fields_uint(&fields);
         out->fence = fields_uint(&fields);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "state/edit.h"
 #include "state/extent.h"
+#include "state/sharing.h"
 
 /* These numbers travel between nodes. */
 enum request_kind {
@@ -17,10 +18,27 @@ enum request_kind {
     REQUEST_RENEW,
     REQUEST_END,
     REQUEST_SET_MODE,
-    REQUEST_RESTORE, /* `delta` is the content that the document had at `version` */
+    REQUEST_RESTORE,  /* `delta` is the content that the document had at `version` */
+    REQUEST_UNDELETE, /* the same, only out of the trash */
     REQUEST_NAME_VERSION,
     REQUEST_UNNAME_VERSION,
     REQUEST_PURGE,
+    REQUEST_PUT_DATA, /* `sent_op` is the content as its client sent it, if it sent any */
+    REQUEST_INSERT_BEFORE,
+    REQUEST_INSERT_AFTER,
+    REQUEST_REPLACE_ROW,
+    REQUEST_DELETE_ROW,
+    REQUEST_DESCRIBE,
+    REQUEST_SET_MEMBER,
+    REQUEST_ADD_LINK,
+    REQUEST_REMOVE_LINK,
+    REQUEST_BREAK_LOCK,
+    REQUEST_OPEN_SESSION,
+    REQUEST_EVICT_SESSION,
+    REQUEST_REVOKE_TOKEN,
+    REQUEST_REVOKE_USER,
+    REQUEST_RECALL, /* asks for a receipt; if there is none, the refusal in `name` and `text`
+                       becomes it */
     REQUEST_INVITE, /* from here on, they are about the cluster */
     REQUEST_JOIN,
     REQUEST_REMOVE_MEMBER,
@@ -54,15 +72,39 @@ struct lock_request {
     uint64_t wait_ms;
 };
 
-/* All parts are borrowed. The front end has checked their form and the user's rights. */
+enum described {
+    DESCRIBES_TITLE = 1,
+    DESCRIBES_FOLDER = 2,
+    DESCRIBES_OWNER = 4
+};
+
+/* What must hold of the document for a request to be carried out. */
+enum precondition {
+    IF_ANYTHING,
+    IF_VERSION,
+    IF_PRESENT,
+    IF_ABSENT
+};
+
+#define LAST_ROW 0
+#define RECEIPT_BYTES 16
+
+/* All parts are borrowed. The front end has checked their form. */
 struct request {
     enum request_kind kind;
     enum document_type type; /* of the document that it would create */
     struct authorship author;
+    /* The leader checks rights again, since the front end's node may be behind. */
+    struct credential credential;
+    uint64_t checked_index; /* up to which the credential is known not to be revoked */
+    enum right granted;     /* by the token, on this document */
+    enum right right;       /* for a member or a link */
     struct bytes session_key;
     struct bytes document_key;
     uint64_t version;   /* that `delta` or `range` refers to */
-    struct delta delta; /* an op, or content; for PUT_TEXT, the text as one insert or none */
+    struct delta delta; /* an op, or content */
+    struct bytes text;  /* of a document or of rows */
+    uint64_t row_id;
     /* An op as its client sent it, packed. Only the leader knows the type to read it with. */
     struct bytes sent_op;
     /* Not 0 for an edit from another system's history: when it was made there. It commits at
@@ -74,11 +116,18 @@ struct request {
     struct range range;
     uint64_t fence; /* or 0 */
     uint64_t session_id;
-    uint64_t ttl_ms; /* of a session, an invitation or an old key */
+    uint64_t ttl_ms; /* of a session, a link, an invitation or an old key */
     struct lock_request lock;
-    struct bytes name; /* of a version */
+    struct bytes name; /* of a version or a user; a link's secret; a link's or a token's id */
+    struct description description;
+    unsigned described; /* which of its parts count */
+    enum precondition condition;
+    uint64_t expected_version;
+    struct bytes receipt, fingerprint; /* hashes of an idempotency key, and of what came with it */
     struct cluster_request cluster;
     bool is_resend, is_strict;
+    bool needs_session;  /* a lock must not open one */
+    bool adopts_session; /* which then rests on this credential */
 
     /* Where a long decision has got to. */
     bool is_heavy; /* the next call, and applying its effects, may hold up a node for long */
@@ -94,10 +143,11 @@ struct result {
     struct bytes message;
     struct lock_conflict conflict; /* with ERR_ROW_LOCKED */
 
-    uint64_t version; /* that an op applied to; for other requests, the document's */
-    bool amended;     /* the edit at `version` has an amendment */
-    bool created;     /* the document of PUT_TEXT, or the session of LOCK */
-    uint64_t number;  /* a member's id, the index of a check, or a waiter's ticket */
+    uint64_t version;  /* that a ShareDB client's edit applied to; otherwise the document's */
+    bool amended;      /* the edit at `version` has an amendment */
+    bool created;      /* the document of PUT_TEXT, or the session of LOCK */
+    uint64_t number;   /* a member's or a row's id, the index of a check, or a waiter's ticket */
+    struct bytes name; /* a new document's id or a new link's secret, which a retry does not know */
     uint64_t fence;
     struct extent extent; /* as clients see it: a range ends within the text */
     bool is_path;

@@ -71,11 +71,17 @@ void session_renew(struct state *state, struct session *session)
     mark_changed(state, session);
 }
 
-void session_end(struct state *state, struct session *session, bool expired)
+void session_bind(struct state *state, struct session *session, const struct credential *credential)
+{
+    session->credential = *credential;
+    mark_changed(state, session);
+}
+
+void session_end(struct state *state, struct session *session, enum lock_event why)
 {
     while (session->locks)
-        lock_release(state, session->locks, expired ? LOCK_SESSION_EXPIRED : LOCK_SESSION_ENDED);
-    STATE_TELL(state, session_ended, session, expired);
+        lock_release(state, session->locks, why);
+    STATE_TELL(state, session_ended, session, why);
     mark_changed(state, session);
     discard(state, session);
 }
@@ -90,7 +96,7 @@ void sessions_advance_clock(struct state *state, uint64_t clock_ms)
     struct session *session, *next;
     HASH_ITER (hh, state->sessions_by_id, session, next) {
         if (session->deadline_ms <= clock_ms)
-            session_end(state, session, true);
+            session_end(state, session, LOCK_SESSION_EXPIRED);
         else
             state->earliest_deadline_ms = MIN(state->earliest_deadline_ms, session->deadline_ms);
     }
@@ -118,6 +124,7 @@ static bool load_one(void *context, struct record record)
         add(state, record_key_last_number(record.key), key, user, fields_uint(&fields));
     session->deadline_ms = fields_uint(&fields);
     session->had_grace = fields_bool(&fields);
+    session->credential = credential_read(&fields);
     if (fields.failed)
         store_report_damage(record.key, "is malformed");
     arena_clear(&state->scratch);
@@ -142,12 +149,13 @@ void sessions_freeze(struct state *state, struct batch *batch)
         }
         session->changed = false;
         struct buffer *out = batch_begin_put(batch, key);
-        pack_array(out, 5);
+        pack_array(out, 6);
         pack_binary(out, (struct bytes){session->key, SESSION_KEY_BYTES});
         pack_string(out, session->user);
         pack_uint(out, session->ttl_ms);
         pack_uint(out, session->deadline_ms);
         pack_bool(out, session->had_grace);
+        credential_pack(out, &session->credential);
         batch_end_put(batch, key);
     }
     state->changed_session_ids.count = 0;

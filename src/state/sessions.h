@@ -4,6 +4,7 @@
  * the node that its client talks to. */
 #pragma once
 
+#include "state/credential.h"
 #include "state/state.h"
 
 #define SESSION_KEY_BYTES 16
@@ -18,6 +19,7 @@ struct session {
     uint64_t id;
     char key[SESSION_KEY_BYTES];
     struct bytes user;
+    struct credential credential; /* with which it was last opened, resumed or renewed */
     uint64_t ttl_ms;
     uint64_t deadline_ms;
     bool had_grace; /* since its last renewal */
@@ -36,7 +38,9 @@ struct session *session_prove(struct state *state, struct bytes key, struct byte
 void session_open(struct state *state, uint64_t id, struct bytes key, struct bytes user,
                   uint64_t ttl_ms);
 void session_renew(struct state *state, struct session *session);
-void session_end(struct state *state, struct session *session, bool expired);
+void session_bind(struct state *state, struct session *session,
+                  const struct credential *credential);
+void session_end(struct state *state, struct session *session, enum lock_event why);
 
 /* Moves cluster time on, and ends the sessions that it passes. */
 void sessions_advance_clock(struct state *state, uint64_t clock_ms);

@@ -42,8 +42,10 @@ void snapshot_take(struct snapshot *snapshot, struct state *state, struct bytes 
     if (with_text || (with_locks && document->locks.count))
         document_text(state, document);
 
-    if (with_text)
+    if (with_text) {
+        snapshot->title = bytes_clone(document_title(document));
         snapshot_hold_chunks(snapshot, &document->rope);
+    }
     for (size_t i = 0; with_locks && i < document->locks.count; i++)
         VECTOR_PUSH(snapshot->locks, lock_view_make(document->locks.items[i]));
 }
@@ -56,4 +58,6 @@ void snapshot_free(struct snapshot *snapshot)
         lock_view_free(lock);
     VECTOR_FREE(snapshot->chunks);
     VECTOR_FREE(snapshot->locks);
+    bytes_free(snapshot->title);
+    snapshot->title = NO_BYTES;
 }

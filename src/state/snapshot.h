@@ -22,6 +22,7 @@ struct snapshot {
     uint64_t oldest_version; /* from which history goes on without a gap */
     enum document_type type;
     bool is_strict;
+    struct bytes title; /* owned; only with the text */
     VECTOR(struct chunk *) chunks;
     uint64_t last_row_id;
     VECTOR(struct lock_view) locks; /* by start */

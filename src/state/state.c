@@ -1,5 +1,6 @@
 #include "state/state.h"
 
+#include "state/catalog.h"
 #include "state/document.h"
 #include "state/keys.h"
 #include "state/locks.h"
@@ -21,7 +22,7 @@ void charter_load(struct charter *charter, struct store *store)
 void state_set_charter(struct state *state, const struct charter *charter)
 {
     state->charter = *charter;
-    state->charter_index = state->meta.index;
+    state->charter_index = state->rights_index = state->meta.index;
 }
 
 static void freeze_charter(const struct state *state, struct batch *batch)
@@ -40,7 +41,8 @@ struct state *state_open(struct store *store, struct state_listener *listener)
     arena_init(&state->scratch);
     meta_load(&state->meta, store);
     charter_load(&state->charter, store);
-    state->merged_index = state->frozen_index = state->meta.index;
+    state->merged_index = state->frozen_index = state->rights_index = state->meta.index;
+    state->ledger = ledger_open(store);
     sessions_load(state);
     locks_load(state);
     return state;
@@ -51,6 +53,7 @@ void state_close(struct state *state)
     locks_free(state);
     sessions_free(state);
     documents_free(state);
+    ledger_close(state->ledger);
     meta_free(&state->meta);
     buffer_free(&state->sweep.last_key);
     arena_free(&state->scratch);
@@ -66,6 +69,8 @@ void state_freeze(struct state *state, struct batch *batch)
         VECTOR_PUSH(state->frozen_documents, *document);
     }
     state->changed_documents.count = 0;
+    catalog_catch_up(state);
+    ledger_freeze(state->ledger, batch);
     sessions_freeze(state, batch);
     if (state->charter_index > state->frozen_index)
         freeze_charter(state, batch);
@@ -78,5 +83,6 @@ void state_note_merged(struct state *state)
     VECTOR_EACH (document, state->frozen_documents)
         document_note_merged(state, *document);
     state->frozen_documents.count = 0;
+    ledger_note_merged(state->ledger);
     state->merged_index = state->frozen_index;
 }

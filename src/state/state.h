@@ -8,6 +8,7 @@
 #include "ot/rope.h"
 #include "state/charter.h"
 #include "state/history.h"
+#include "state/ledger.h"
 #include "state/meta.h"
 
 struct document;
@@ -17,28 +18,40 @@ struct session;
 enum lock_event {
     LOCK_HELD, /* granted, or its rows or path changed */
     LOCK_UNLOCKED,
+    LOCK_BROKEN,
     LOCK_ROWS_DELETED,
     LOCK_SESSION_ENDED,
     LOCK_SESSION_EXPIRED,
+    LOCK_SESSION_REVOKED,
     LOCK_WAIT_EXPIRED
 };
 
-/* Hears what apply does. The arguments last only for the call. */
+/* Hears what apply does. The arguments last only for the call. Each is optional. */
 struct state_listener {
+    void (*will_edit)(struct state_listener *self, struct document *document,
+                      const struct edit *edit);
     void (*edited)(struct state_listener *self, const struct document *document, struct edit *edit);
     void (*lock_changed)(struct state_listener *self, const struct lock *lock,
                          enum lock_event event);
-    void (*session_ended)(struct state_listener *self, const struct session *session, bool expired);
+    void (*session_ended)(struct state_listener *self, const struct session *session,
+                          enum lock_event why);
     void (*mode_changed)(struct state_listener *self, const struct document *document);
+    void (*title_changed)(struct state_listener *self, const struct document *document);
+    /* `account` is a user or a link's id; if it is empty, it could be anyone. */
+    void (*rights_ended)(struct state_listener *self, struct bytes account);
 };
 
-#define STATE_TELL(state, event, ...) \
-    ((state)->listener ? (state)->listener->event((state)->listener, __VA_ARGS__) : (void)0)
+#define STATE_TELL(state, event, ...)                               \
+    ((state)->listener && (state)->listener->event                  \
+         ? (state)->listener->event((state)->listener, __VA_ARGS__) \
+         : (void)0)
 
-/* How far a leader's search for old history has got. It is no part of what is replicated. */
+/* How far a leader's searches for old history and receipts have got. It is no part of what is
+ * replicated. */
 struct sweep {
     struct buffer last_key;
     uint64_t paused_ms, pause_ms;
+    uint64_t oldest_receipt_ms;
 };
 
 struct state {
@@ -48,6 +61,7 @@ struct state {
     struct charter charter;
     uint64_t charter_index; /* of its last change, if that came after the state was opened */
     uint64_t check_index;   /* likewise, of the last request to compare replicas */
+    uint64_t rights_index;  /* no right has ended since */
     uint64_t merged_index;  /* the store holds everything up to here */
     uint64_t frozen_index;  /* and the batch under way up to here */
     struct arena scratch;   /* cleared by whoever starts a decision or an apply */
@@ -56,6 +70,8 @@ struct state {
     struct document *by_last_use; /* oldest first */
     size_t cached_bytes;
     VECTOR(struct document *) changed_documents, frozen_documents;
+    VECTOR(struct document *) listed_late; /* some of the changed ones; see catalog.h */
+    struct ledger *ledger;
 
     struct session *sessions_by_id, *sessions_by_key;
     VECTOR(uint64_t) changed_session_ids;

@@ -1,7 +1,7 @@
 #include "fuzz/client_port.h"
 
-#include "front/access.h"
 #include "front/client.h"
+#include "front/token.h"
 
 /* Longer than a write takes on a lone node. */
 #define QUIET_MS 12
@@ -74,10 +74,11 @@ void client_port_settle(struct client_port *port)
 void client_port_add_token(const struct client_port *port, const char *user, bool is_admin,
                            struct buffer *out)
 {
-    struct grant grants[] = {{BYTES("notes"), RIGHT_EDIT}, {BYTES("wiki"), RIGHT_VIEW}};
+    struct grant grants[] = {{BYTES("notes"), NO_BYTES, RIGHT_EDIT},
+                             {BYTES("wiki"), NO_BYTES, RIGHT_VIEW}};
     struct identity identity = {.user = bytes_of(user),
                                 .is_admin = is_admin,
-                                .expires_ms = UINT64_MAX,
+                                .credential.expires_ms = UINT64_MAX,
                                 .grants = {grants, COUNT_OF(grants), 0}};
     token_issue(front_charter(port->front)->token_key, &identity, out);
 }

@@ -38,11 +38,10 @@ struct document *lone_node_document(struct sim_node *node, const char *collectio
 
 static void create(struct sim_node *node, const char *collection)
 {
-    struct bytes rows = BYTES("one\ntwo\nthree");
-    struct component text = {INSERT_TEXT, (uint32_t)rows.size, rows, NO_BYTES};
+
     EXPECT_DONE(sim_write(node, (struct request){.kind = REQUEST_PUT_TEXT,
                                                  .document_key = key_of(collection),
-                                                 .delta = {&text, 1}}));
+                                                 .text = BYTES("one\ntwo\nthree")}));
 }
 
 struct sim_node *lone_node_open(void)

@@ -164,7 +164,8 @@ struct request request_input_take(struct arena *arena, struct bytes *input, stru
         request.sent_op = take_op(taking, document->type);
     } else if (kind == REQUEST_PUT_TEXT) {
         request.type = (enum document_type)take(taking, TYPE_LAST + 1);
-        request.delta = take_text(taking);
+        struct delta text = take_text(taking);
+        request.text = text.count ? text.items[0].content : NO_BYTES;
     } else if (kind == REQUEST_LOCK) {
         take_lock(taking, state, &request);
     } else if (kind == REQUEST_SET_MODE) {

@@ -106,12 +106,12 @@ void sim_put_start(struct sim_node *node, struct sim_call *call, const char *id,
     char *text = allocate(size);
     for (size_t i = 0; i < size; i++)
         text[i] = (char)('a' + random_below(&node->sim->random, 26));
-    struct component insert = {INSERT_TEXT, (uint32_t)size, {text, size}, NO_BYTES};
+
     sim_write_start(node, call,
                     (struct request){.kind = REQUEST_PUT_TEXT,
                                      .document_key = sim_document_key(id),
                                      .version = CURRENT_VERSION,
-                                     .delta = {&insert, 1}});
+                                     .text = {text, size}});
     free(text);
 }
 

@@ -182,11 +182,11 @@ static void act(struct sim_actor *actor)
 
 void typists_prepare(struct sim *sim)
 {
-    struct component text = {INSERT_TEXT, sizeof FIRST_TEXT - 1, BYTES(FIRST_TEXT), NO_BYTES};
+
     EXPECT_DONE(sim_insist(sim, (struct request){.kind = REQUEST_PUT_TEXT,
                                                  .document_key = sim_document_key(EDITORS_DOCUMENT),
                                                  .version = CURRENT_VERSION,
-                                                 .delta = {&text, 1}}));
+                                                 .text = BYTES(FIRST_TEXT)}));
 }
 
 void typist_start(struct typist *typist, struct witness *witness, unsigned number,

@@ -50,9 +50,9 @@ static void on_lock_changed(struct state_listener *listener, const struct lock *
 }
 
 static void on_session_ended(struct state_listener *listener, const struct session *session,
-                             bool expired)
+                             enum lock_event why)
 {
-    if (expired)
+    if (why == LOCK_SESSION_EXPIRED)
         lock_rules_see_expiry(&witness_of(listener)->locks, session->id);
 }
 
@@ -78,12 +78,14 @@ static void apply(struct sim_actor *actor, uint64_t index, struct entry entry)
 struct witness *witness_start(struct sim *sim)
 {
     struct witness *witness = NEW(struct witness);
-    *witness = (struct witness){
-        .actor.after_commit = apply,
-        .listener = {on_edited, on_lock_changed, on_session_ended, on_mode_changed},
-        .store = memory_store_open(),
-        .locks.sim = sim,
-        .key = bytes_clone(sim_document_key(EDITORS_DOCUMENT))};
+    *witness = (struct witness){.actor.after_commit = apply,
+                                .listener = {.edited = on_edited,
+                                             .lock_changed = on_lock_changed,
+                                             .session_ended = on_session_ended,
+                                             .mode_changed = on_mode_changed},
+                                .store = memory_store_open(),
+                                .locks.sim = sim,
+                                .key = bytes_clone(sim_document_key(EDITORS_DOCUMENT))};
     for (unsigned shelf = 0; shelf < SHELVES; shelf++)
         chronicle_init(&witness->chronicles[shelf], shelf);
     memory_store_copy(witness->store, sim->nodes[1].store);

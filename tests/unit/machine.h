@@ -15,12 +15,6 @@ struct machine {
     size_t lock_events[LOCK_WAIT_EXPIRED + 1];
 };
 
-static inline void ignore_edit(struct state_listener *self, const struct document *document,
-                               struct edit *edit)
-{
-    (void)self, (void)document, (void)edit;
-}
-
 static inline void count_lock_event(struct state_listener *self, const struct lock *lock,
                                     enum lock_event event)
 {
@@ -28,20 +22,8 @@ static inline void count_lock_event(struct state_listener *self, const struct lo
     CONTAINER_OF(self, struct machine, listener)->lock_events[event]++;
 }
 
-static inline void ignore_session_end(struct state_listener *self, const struct session *session,
-                                      bool expired)
-{
-    (void)self, (void)session, (void)expired;
-}
-
-static inline void ignore_mode(struct state_listener *self, const struct document *document)
-{
-    (void)self, (void)document;
-}
-
 /* One for each test program. Its tests use documents of their own. */
-static struct machine machine = {
-    .listener = {ignore_edit, count_lock_event, ignore_session_end, ignore_mode}};
+static struct machine machine = {.listener.lock_changed = count_lock_event};
 
 static inline struct scratch_store founded_store(void)
 {
@@ -136,6 +118,7 @@ static inline struct bytes decide_entry(struct arena *arena, struct state *state
                                 .limits = &limits,
                                 .request = request,
                                 .clock_ms = state->meta.clock_ms,
+                                .wall_clock_ms = machine.time_ms,
                                 .effects = &effects};
     arena_clear(&state->scratch);
     decide(&decision);

@@ -3,7 +3,7 @@
 
 #include "cli/data_directory.h"
 #include "cli/remote.h"
-#include "front/access.h"
+#include "front/token.h"
 #include "state/state.h"
 #include "store/lmdb_store.h"
 
@@ -62,9 +62,12 @@ static void sign_with_stored_key(const struct invocation *invocation, struct byt
         !identity_from_claims(&claims, &identity, &error))
         quit_with(&error);
     if (number_in(&claims, "expires_in"))
-        identity.expires_ms =
+        identity.credential.expires_ms =
             MIN((uint64_t)time(NULL) + number_in(&claims, "expires_in"), MAX_SAFE_INTEGER / 1000) *
             1000;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    identity.credential.issued_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
     token_issue(charter.token_key, &identity, &token);
     printf(wants_json(invocation) ? "{\"token\":\"%s\"}\n" : "%s\n", buffer_string(&token));
     buffer_free(&token);

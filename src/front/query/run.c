@@ -120,8 +120,7 @@ struct sample *query_run_sample(const struct query_run *run, const struct row *r
 /* The one place where rights decide what a query sees. */
 static bool may_read(const struct query_run *run, struct bytes key)
 {
-    struct error unused;
-    return identity_may(run->account->identity, RIGHT_VIEW, document_key_collection(key), &unused);
+    return access_claimant(run->account->identity, key).granted;
 }
 
 static void begin_examination(struct query_run *run, struct examination *examination,

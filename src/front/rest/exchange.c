@@ -91,6 +91,47 @@ static bool read_more(struct exchange *exchange, struct bytes *input, struct err
     return !problem || FAIL(error, ERR_MESSAGE_BADLY_FORMED, "malformed HTTP: %s", problem);
 }
 
+/* Without a quorum, nobody can tell that a link does not exist. */
+static void on_caught_up(struct node_read *read, const struct error *error)
+{
+    struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
+    exchange->reading = false;
+    if (error && exchange->identity.credential.kind == CREDENTIAL_LINK)
+        respond_error(exchange, error);
+}
+
+/* False if the refusal stands as it is. */
+static bool catch_up(struct exchange *exchange, struct error *error)
+{
+    bool has_token = http_header(exchange->request, "Authorization").size ||
+                     http_query_value(exchange->request->query, "token").size;
+    if (exchange->has_caught_up || exchange->is_stale || !has_token ||
+        !access_may_be_outdated(error))
+        return false;
+    if (node_status(exchange->node).cut_off) {
+        if (exchange->identity.credential.kind == CREDENTIAL_LINK)
+            *error = node_no_quorum;
+        return false;
+    }
+    exchange->has_caught_up = exchange->reading = true;
+    exchange->read = (struct node_read){.look = look_at_nothing, .on_done = on_caught_up};
+    node_read_start(exchange->node, &exchange->read);
+    return true;
+}
+
+static void admit(struct exchange *exchange)
+{
+    struct http_request *request = exchange->request;
+    struct error error;
+    exchange->is_admitted = exchange_route(exchange, &error) &&
+                            check_body_size(exchange, exchange->announced_bytes, &error);
+    if (!exchange->is_admitted && !catch_up(exchange, &error))
+        respond_error(exchange, &error);
+    if (exchange->is_admitted && !request->is_whole &&
+        http_word_is(http_header(request, "Expect"), "100-continue"))
+        buffer_add(outbox_tail(&exchange->client->outbox), BYTES("HTTP/1.1 100 Continue\r\n\r\n"));
+}
+
 static bool read_request(struct exchange *exchange, struct bytes *input, struct error *error)
 {
     struct http_request *request = exchange->request;
@@ -99,16 +140,9 @@ static bool read_request(struct exchange *exchange, struct bytes *input, struct 
                check_body_size(exchange, request->body.size, error);
     if (!read_more(exchange, input, error))
         return false;
-    if (!request->has_head)
-        return true;
+    exchange->announced_bytes = request->parser.content_length;
     /* One without a body is whole now, so that refusing it need not close the connection. */
-    uint64_t size = request->parser.content_length;
-    if (!read_more(exchange, &(struct bytes){0}, error) || !exchange_route(exchange, error) ||
-        !check_body_size(exchange, size, error))
-        return false;
-    if (!request->is_whole && http_word_is(http_header(request, "Expect"), "100-continue"))
-        buffer_add(outbox_tail(&exchange->client->outbox), BYTES("HTTP/1.1 100 Continue\r\n\r\n"));
-    return true;
+    return !request->has_head || read_more(exchange, &(struct bytes){0}, error);
 }
 
 /* Returns true if it did anything. */
@@ -122,6 +156,10 @@ static bool advance(struct http_connection *connection, struct bytes *input)
         free_exchange(connection);
     } else if (exchange && exchange->handled) {
         return exchange->go_on && exchange->go_on(exchange);
+    } else if (exchange && exchange->request->has_head && !exchange->is_admitted) {
+        if (exchange->reading)
+            return false;
+        admit(exchange);
     } else if (exchange && exchange->request->is_whole) {
         if (exchange->route->takes_document && node_is_congested(exchange->node) &&
             !node_status(exchange->node).cut_off)
@@ -161,7 +199,10 @@ static bool take_input(struct http_connection *connection, struct bytes fresh)
         buffer_add(&connection->unread, input);
     else
         buffer_drop_front(&connection->unread, connection->unread.size - input.size);
-    client_set_waiting(client, connection->exchange && connection->exchange->request->is_whole);
+    const struct exchange *exchange = connection->exchange;
+    client_set_waiting(client,
+                       exchange && (exchange->request->is_whole ||
+                                    (exchange->request->has_head && !exchange->is_admitted)));
     return advanced;
 }
 
@@ -183,7 +224,12 @@ static void check(struct protocol *protocol, const struct node_status *status, u
     struct http_connection *connection = connection_of(protocol);
     struct stream *stream = &connection->client->stream;
     bool in_head = connection->exchange && !connection->exchange->request->has_head;
-    (void)status;
+    if (connection->exchange && connection->exchange->is_queued &&
+        !connection->exchange->answered) {
+        if (status->cut_off || connection->client->front->is_draining)
+            respond_failure(connection->exchange, ERR_OUTCOME_UNKNOWN, WAIT_LOST_REFUSAL);
+        return;
+    }
     if (connection->client->front->is_draining && !connection->exchange && !stream_backlog(stream))
         stream_close(stream);
     if (now_ms - MAX(stream->last_read_ms, stream->last_written_ms) > IDLE_TIMEOUT_MS ||
@@ -195,112 +241,7 @@ static void check(struct protocol *protocol, const struct node_status *status, u
 void http_start(struct client *client)
 {
     struct http_connection *connection = NEW(struct http_connection);
-    connection->protocol = (struct protocol){receive, resume, check, free_connection};
+    connection->protocol = (struct protocol){receive, resume, check, free_connection, NULL};
     connection->client = client;
     client->protocol = &connection->protocol;
-}
-
-static void finish_read(struct exchange *exchange, const struct error *error)
-{
-    struct front *front = exchange->client->front;
-    struct error retired;
-    exchange->reading = false;
-    /* The read may have brought this node up to date with a new key. */
-    if (!error && !identity_still_holds(&exchange->identity, front_charter(front),
-                                        front_wall_clock_ms(front), &retired))
-        error = &retired;
-    if (error)
-        respond_error(exchange, error);
-    else
-        exchange->on_read(exchange);
-}
-
-static void on_read_done(struct node_read *read, const struct error *error)
-{
-    finish_read(CONTAINER_OF(read, struct exchange, read), error);
-}
-
-static void on_past_read_done(struct past_read *read, const struct error *error)
-{
-    finish_read(CONTAINER_OF(read, struct exchange, past), error);
-}
-
-/* A node that already knows itself cut off says so at once. */
-static bool check_quorum(struct exchange *exchange)
-{
-    if (node_status(exchange->node).cut_off)
-        respond_error(exchange, &node_no_quorum);
-    return !exchange->answered;
-}
-
-void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, struct state *),
-                   void (*on_read)(struct exchange *))
-{
-    if (!check_quorum(exchange))
-        return;
-    exchange->read = (struct node_read){.look = look, .on_done = on_read_done};
-    exchange->on_read = on_read;
-    exchange->reading = true;
-    node_read_start(exchange->node, &exchange->read);
-}
-
-void exchange_read_past(struct exchange *exchange, struct moment moment,
-                        void (*on_read)(struct exchange *))
-{
-    if (!check_quorum(exchange))
-        return;
-    exchange->on_read = on_read;
-    exchange->past.on_done = on_past_read_done;
-    past_read_start(&exchange->past, exchange->client->front, exchange->document_key, moment);
-}
-
-static void on_result(struct node_write *write, const struct result *result)
-{
-    struct exchange *exchange = CONTAINER_OF(write, struct exchange, write);
-    exchange->writing = false;
-    if (result->code)
-        respond_result(exchange, result);
-    else
-        exchange->on_written(exchange, result);
-}
-
-void exchange_write(struct exchange *exchange, struct request *request,
-                    void (*on_written)(struct exchange *, const struct result *))
-{
-    if (!check_quorum(exchange))
-        return;
-    struct error error;
-    if (!node_admits(exchange->node, request, &error)) {
-        respond_error(exchange, &error);
-        return;
-    }
-    request->author.user = exchange->identity.user;
-    exchange->write = (struct node_write){.on_result = on_result,
-                                          .stream = ++exchange->client->front->last_stream};
-    exchange->on_written = on_written;
-    exchange->writing = true;
-    node_write_start(exchange->node, &exchange->write, request);
-}
-
-static uint64_t now_ms_of(const struct exchange *exchange)
-{
-    return uv_now(exchange->client->front->options.streams->loop);
-}
-
-static bool poll_store(struct exchange *exchange)
-{
-    struct store *store = node_store_at(exchange->node, exchange->awaited_index);
-    if (!store && now_ms_of(exchange) < exchange->store_deadline_ms)
-        return false;
-    exchange->go_on = NULL;
-    exchange->on_stored(exchange, store);
-    return true;
-}
-
-void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
-                          void (*on_stored)(struct exchange *, struct store *))
-{
-    exchange->store_deadline_ms = now_ms_of(exchange) + patience_ms;
-    exchange->on_stored = on_stored;
-    exchange->go_on = poll_store;
 }

@@ -2,19 +2,22 @@
 #pragma once
 
 #include "front/access.h"
-#include "front/edit_request.h"
+#include "front/lock_request.h"
 #include "front/render.h"
+#include "front/rest/handlers.h"
 #include "net/http.h"
 
 #define ROUTE_MAX_ARGUMENTS 3
 
-struct exchange;
-
 enum route_access {
     ANYONE,
     ANY_USER,
-    VIEWER, /* of the document that the path names */
+    LISTER, /* of the collection that the path names */
+    CREATOR,
+    VIEWER, /* of the document that it names */
     EDITOR,
+    MANAGER,
+    OWNER,
     ADMIN
 };
 
@@ -23,9 +26,11 @@ struct route {
     const char *pattern; /* each * stands for one segment */
     enum route_access access;
     bool takes_document; /* its body may be as large as one */
-    /* Must end in a response, now or later. */
-    void (*handle)(struct exchange *exchange);
+    route_handler *handle;
 };
+
+/* Writes the response to `exchange->json`, from a state that may not have committed yet. */
+typedef bool describer(struct exchange *exchange, struct state *state, struct error *error);
 
 struct exchange {
     struct http_connection *connection;
@@ -38,18 +43,25 @@ struct exchange {
     struct bytes arguments[ROUTE_MAX_ARGUMENTS]; /* decoded */
     struct bytes document_key;
     struct identity identity;
-    bool handled, answered;
+    uint64_t announced_bytes; /* of the body */
+    uint64_t checked_index;   /* at which the identity held */
+    bool is_admitted, has_caught_up, handled, answered;
+    bool is_stale, opens_session;
+    bool is_queued;       /* for a lock, which may take long */
+    struct error failure; /* that is to be told once a read is done */
 
     struct node_read read;
     struct node_write write;
     bool reading, writing;
+
+    describer *describe;
     void (*on_read)(struct exchange *exchange);
     void (*on_written)(struct exchange *exchange, const struct result *result);
     struct snapshot snapshot;
     struct past_read past;
     renderer *render;
     struct rendering rendering;
-    struct bytes secret; /* of an invitation, or a new key */
+    struct bytes secret; /* of an invitation or a session, or a new key */
     /* Optional, for a response that takes many turns. Returns true if it did anything. */
     bool (*go_on)(struct exchange *exchange);
     uint64_t awaited_index, store_deadline_ms;
@@ -75,6 +87,13 @@ void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, s
 void exchange_write(struct exchange *exchange, struct request *request,
                     void (*on_written)(struct exchange *, const struct result *));
 
+/* A read whose look writes the whole response. */
+void exchange_describe(struct exchange *exchange, describer *describe);
+
+/* For a write that has failed at the read before it, perhaps because it has been carried out
+ * already. `exchange->on_written` must be set, and gets the first answer if there was one. */
+void exchange_refuse(struct exchange *exchange, const struct error *error);
+
 /* The same into `exchange->past`. */
 void exchange_read_past(struct exchange *exchange, struct moment moment,
                         void (*on_read)(struct exchange *));
@@ -83,8 +102,11 @@ void exchange_read_past(struct exchange *exchange, struct moment moment,
 void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
                           void (*on_stored)(struct exchange *, struct store *));
 
-/* routes.c: finds the route and checks rights, before any of the body is read. */
+/* routes.c. Finds the route and checks rights, before any of the body is read. */
 bool exchange_route(struct exchange *exchange, struct error *error);
+
+/* Checks them again. */
+bool exchange_authorize(struct exchange *exchange, struct error *error);
 void routes_add_methods(struct bytes path, struct buffer *out);
 
 /* input.c. Turns a part of the URL into text in the arena. */
@@ -99,6 +121,14 @@ bool exchange_parse_query(struct exchange *exchange, value *out);
 /* Likewise for a member that counts seconds, up to 100 years. An absent one leaves `*ms` alone. */
 bool exchange_read_seconds(struct exchange *exchange, const value *body, const char *name,
                            uint64_t *ms);
+
+/* These read members of a body or a query. */
+bool read_label(const value *holder, const char *name, size_t max_bytes, struct bytes *out,
+                struct error *error);
+bool read_folder(const value *holder, struct bytes *out, struct error *error);
+bool read_text(const value *body, struct request *request, struct error *error);
+bool read_switch(const value *query, const char *name, bool *out, struct error *error);
+bool read_page_limit(const value *query, size_t *out, struct error *error);
 
 /* response.c */
 #define CONTENT_JSON "application/json"
@@ -121,6 +151,8 @@ void respond_streamed(struct exchange *exchange, const char *content_type,
 
 /* Answers {v}, with 201 if something was created. */
 void respond_version(struct exchange *exchange, const struct result *result);
+void respond_edited(struct exchange *exchange, const struct result *result); /* with an ETag */
+void respond_done(struct exchange *exchange, const struct result *result);   /* {} */
 void exchange_end(struct exchange *exchange);
 
 /* documents.c. Takes `exchange->snapshot` without content or locks. */
@@ -132,35 +164,23 @@ bool exchange_check_exists(struct exchange *exchange);
 /* conditions.c. Adds the ETag of that version to the response. */
 void exchange_tag(struct exchange *exchange, uint64_t version);
 
-/* The handlers. */
-void get_snapshot(struct exchange *exchange);
-void get_text(struct exchange *exchange);
-void get_rows(struct exchange *exchange);
-void get_row(struct exchange *exchange);
-void get_export(struct exchange *exchange);
-void get_asset(struct exchange *exchange);
-void put_text(struct exchange *exchange);
-void get_mode(struct exchange *exchange);
-void put_mode(struct exchange *exchange);
-void get_ops(struct exchange *exchange);
-void get_names(struct exchange *exchange);
-void put_name(struct exchange *exchange);
-void delete_name(struct exchange *exchange);
-void post_restore(struct exchange *exchange);
-void post_purge(struct exchange *exchange);
-void get_health(struct exchange *exchange);
-void get_readiness(struct exchange *exchange);
-void get_status(struct exchange *exchange);
-void post_token(struct exchange *exchange);
-void post_key_rotation(struct exchange *exchange);
-void get_members(struct exchange *exchange);
-void post_invitation(struct exchange *exchange);
-void delete_member(struct exchange *exchange);
-void post_promotion(struct exchange *exchange);
-void post_demotion(struct exchange *exchange);
-void post_leader(struct exchange *exchange);
-void post_check(struct exchange *exchange);
-void get_metrics(struct exchange *exchange);
-void get_backup(struct exchange *exchange);
-void post_import(struct exchange *exchange);
-void get_presence(struct exchange *exchange);
+/* Whether If-None-Match names that version. */
+bool exchange_is_unchanged(const struct exchange *exchange, uint64_t version);
+
+/* Whether the request has an idempotency key. */
+bool exchange_is_repeatable(const struct exchange *exchange);
+
+/* Makes the request act for a new session, whose secret is then `exchange->secret`. */
+void exchange_draw_session(struct exchange *exchange);
+
+/* Fills in what the headers say about a write. */
+bool exchange_read_terms(struct exchange *exchange, struct request *request, struct error *error);
+bool read_fence_text(struct bytes text, uint64_t *out, struct error *error);
+
+/* sessions.c. Writes `session`, `ttl` and, if the request has opened it, `secret`. */
+void write_session(struct exchange *exchange, uint64_t id, uint64_t ttl_ms);
+
+/* Responds with an error unless the request brings a session's secret. */
+bool exchange_check_session(struct exchange *exchange);
+
+#define WAIT_LOST_REFUSAL "this node cannot follow the wait; ask another, which keeps your place"

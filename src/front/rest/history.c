@@ -70,7 +70,7 @@ static void send_ops(struct exchange *exchange)
     if (listing->next == CURRENT_VERSION)
         listing->next = oldest;
     if (!exchange->snapshot.version)
-        respond_failure(exchange, ERR_DOC_DOES_NOT_EXIST, "the document does not exist");
+        respond_failure(exchange, ERR_DOC_DOES_NOT_EXIST, NO_DOCUMENT_REFUSAL);
     else if (listing->next >= oldest || history_refuse_trimmed(listing->next, oldest, &error))
         respond_streamed(exchange, CONTENT_JSON, write_ops);
     else
@@ -96,39 +96,30 @@ void get_ops(struct exchange *exchange)
         respond_error(exchange, &error);
 }
 
-static void look_at_names(struct node_read *read, struct state *state)
+static bool list_names(struct exchange *exchange, struct state *state, struct error *error)
 {
-    struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
+    (void)error;
     const struct version_names *names =
         past_names(state, document_find(state, exchange->document_key));
-    struct buffer text = {0};
-    struct json json = {.out = &text};
-    json_open(&json, '{');
-    JSON_OPEN(&json, "names", '[');
+    struct json *json = &exchange->json;
+    json_open(json, '{');
+    JSON_OPEN(json, "names", '[');
     VECTOR_EACH (each, names->list) {
-        json_open(&json, '{');
-        JSON_STRING(&json, "name", each->name);
-        JSON_UINT(&json, "v", each->version);
-        JSON_STRING(&json, "user", each->user);
-        JSON_UINT(&json, "ts", each->time_ms);
-        json_close(&json, '}');
+        json_open(json, '{');
+        JSON_STRING(json, "name", each->name);
+        JSON_UINT(json, "v", each->version);
+        JSON_STRING(json, "user", each->user);
+        JSON_UINT(json, "ts", each->time_ms);
+        json_close(json, '}');
     }
-    json_close(&json, ']');
-    json_close(&json, '}');
-    /* Not in the body yet, where an error would follow it. */
-    *(struct bytes *)exchange->work = buffer_move(&text, &exchange->arena);
-}
-
-static void send_names(struct exchange *exchange)
-{
-    buffer_add(&exchange->body, *(struct bytes *)exchange->work);
-    respond(exchange, 200, CONTENT_JSON);
+    json_close(json, ']');
+    json_close(json, '}');
+    return true;
 }
 
 void get_names(struct exchange *exchange)
 {
-    exchange->work = arena_allocate(&exchange->arena, sizeof(struct bytes));
-    exchange_read(exchange, look_at_names, send_names);
+    exchange_describe(exchange, list_names);
 }
 
 static void change_name(struct exchange *exchange, enum request_kind kind)
@@ -158,14 +149,25 @@ void delete_name(struct exchange *exchange)
     change_name(exchange, REQUEST_UNNAME_VERSION);
 }
 
-static void restore(struct exchange *exchange)
+static void write_restored(struct exchange *exchange)
 {
     struct request request;
     struct error error;
     if (past_read_restore(&exchange->past, &exchange->arena, &request, &error))
-        exchange_write(exchange, &request, respond_version);
+        exchange_write(exchange, &request, respond_edited);
     else
-        respond_error(exchange, &error);
+        exchange_refuse(exchange, &error);
+}
+
+static void restore(struct exchange *exchange, struct moment moment)
+{
+    exchange->on_written = respond_edited;
+    exchange_read_past(exchange, moment, write_restored);
+}
+
+void post_undelete(struct exchange *exchange)
+{
+    restore(exchange, (struct moment){.is_before_trash = true});
 }
 
 void post_restore(struct exchange *exchange)
@@ -180,16 +182,12 @@ void post_restore(struct exchange *exchange)
     else if (moment_is_latest(moment))
         respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, RESTORE_NEEDS_MOMENT);
     else
-        exchange_read_past(exchange, moment, restore);
+        restore(exchange, moment);
 }
 
 void post_purge(struct exchange *exchange)
 {
-    struct request request = {.kind = REQUEST_PURGE};
-    struct error error;
-    if (document_key_make(&exchange->arena, exchange->arguments[0], exchange->arguments[1],
-                          &request.document_key, &error))
-        exchange_write(exchange, &request, respond_version);
-    else
-        respond_error(exchange, &error);
+    exchange_write(exchange,
+                   &(struct request){.kind = REQUEST_PURGE, .document_key = exchange->document_key},
+                   respond_version);
 }

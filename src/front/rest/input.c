@@ -3,6 +3,8 @@
 
 #define MAX_SECONDS (100ULL * 365 * 24 * 3600)
 #define MAX_PARAMETERS 32
+#define DEFAULT_PAGE_ENTRIES 100
+#define MAX_PAGE_ENTRIES 1000
 
 bool exchange_decode(struct exchange *exchange, struct bytes *part, struct error *error)
 {
@@ -83,4 +85,56 @@ bool exchange_read_seconds(struct exchange *exchange, const value *body, const c
         respond_error(exchange, &error);
     }
     return !exchange->answered;
+}
+
+bool read_label(const value *holder, const char *name, size_t max_bytes, struct bytes *out,
+                struct error *error)
+{
+    const value *label = value_get(holder, name);
+    *out = value_bytes(label);
+    return value_is_null(label) ||
+           (value_is(label, MSGPACK_OBJECT_STR)
+                ? label_check(*out, name, max_bytes, error)
+                : FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s must be a string", name));
+}
+
+static bool tidy_folder(struct bytes *folder, struct error *error)
+{
+    if (bytes_start_with(*folder, BYTES("/")))
+        *folder = bytes_from(*folder, 1);
+    if (folder->size && folder->data[folder->size - 1] == '/')
+        folder->size--;
+    for (struct bytes rest = folder->size ? *folder : NO_BYTES; rest.data;)
+        if (bytes_start_with(BYTES(".."), bytes_split(&rest, '/')))
+            return FAIL(error, ERR_MESSAGE_BADLY_FORMED,
+                        "no part of a folder's path may be empty, . or ..");
+    return true;
+}
+
+bool read_folder(const value *holder, struct bytes *out, struct error *error)
+{
+    return read_label(holder, "folder", FOLDER_MAX_BYTES, out, error) && tidy_folder(out, error);
+}
+
+bool read_text(const value *body, struct request *request, struct error *error)
+{
+    request->text = value_bytes(value_get(body, "text"));
+    return value_is(value_get(body, "text"), MSGPACK_OBJECT_STR) ||
+           FAIL(error, ERR_MESSAGE_BADLY_FORMED, "text must be a string");
+}
+
+bool read_switch(const value *query, const char *name, bool *out, struct error *error)
+{
+    const value *given = value_get(query, name);
+    *out = bytes_equal(value_bytes(given), BYTES("true"));
+    return !given || *out || bytes_equal(value_bytes(given), BYTES("false")) ||
+           FAIL(error, ERR_MESSAGE_BADLY_FORMED, "%s must be true or false", name);
+}
+
+bool read_page_limit(const value *query, size_t *out, struct error *error)
+{
+    const value *limit = value_get(query, "limit");
+    *out = !limit ? DEFAULT_PAGE_ENTRIES : value_is_count(limit) ? limit->via.u64 : 0;
+    return (*out && *out <= MAX_PAGE_ENTRIES) ||
+           FAIL(error, ERR_MESSAGE_BADLY_FORMED, "limit must be from 1 to %d", MAX_PAGE_ENTRIES);
 }

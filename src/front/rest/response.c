@@ -20,6 +20,8 @@ static struct buffer *begin_head(struct exchange *exchange, int status, const ch
                   request->keep_alive && request->is_whole ? "" : "Connection: close\r\n");
     if (status < 400)
         buffer_add(out, buffer_bytes(&exchange->headers));
+    if (exchange->is_stale)
+        buffer_add(out, BYTES("Rowlock-Stale: true\r\n"));
     if (status == 401)
         buffer_add(out, BYTES("WWW-Authenticate: Bearer\r\n"));
     if (status == 405) {
@@ -35,7 +37,9 @@ void respond(struct exchange *exchange, int status, const char *content_type)
     struct buffer *out = begin_head(exchange, status, content_type);
     if (exchange->json.after_value)
         buffer_add_char(&exchange->body, '\n');
-    buffer_printf(out, "Content-Length: %zu\r\n\r\n", exchange->body.size);
+    if (status != 304)
+        buffer_printf(out, "Content-Length: %zu\r\n", exchange->body.size);
+    buffer_add(out, BYTES("\r\n"));
     if (exchange->request->parser.method != HTTP_HEAD)
         buffer_add(out, buffer_bytes(&exchange->body));
     exchange_end(exchange);
@@ -46,6 +50,8 @@ void respond_result(struct exchange *exchange, const struct result *refusal)
 {
     struct json *json = &exchange->json;
     int status = error_http_status(refusal->code);
+    exchange->body.size = 0;
+    json->after_value = false;
     json_open(json, '{');
     JSON_UINT(json, "status", (uint64_t)status);
     JSON_STRING(json, "title", bytes_of(http_status_text(status)));
@@ -124,4 +130,18 @@ void respond_version(struct exchange *exchange, const struct result *result)
     JSON_UINT(&exchange->json, "v", result->version);
     json_close(&exchange->json, '}');
     respond(exchange, result->created ? 201 : 200, CONTENT_JSON);
+}
+
+void respond_edited(struct exchange *exchange, const struct result *result)
+{
+    exchange_tag(exchange, result->version);
+    respond_version(exchange, result);
+}
+
+void respond_done(struct exchange *exchange, const struct result *result)
+{
+    (void)result;
+    json_open(&exchange->json, '{');
+    json_close(&exchange->json, '}');
+    respond(exchange, 200, CONTENT_JSON);
 }

@@ -28,7 +28,9 @@ static const struct route routes[] = {
     {"GET", "/ws", ANY_USER, false, get_websocket},
     {"GET", "/v1/status", ANY_USER, false, get_status},
     {"GET", "/metrics", ANY_USER, false, get_metrics},
+    {"GET", "/v1/me", ANY_USER, false, get_me},
     {"POST", "/v1/tokens", ADMIN, false, post_token},
+    {"POST", "/v1/tokens/revoke", ANY_USER, false, post_revocation},
     {"POST", "/v1/tokens/rotate", ADMIN, false, post_key_rotation},
     {"GET", "/v1/members", ADMIN, false, get_members},
     {"DELETE", "/v1/members/*", ADMIN, false, delete_member},
@@ -39,9 +41,27 @@ static const struct route routes[] = {
     {"POST", "/v1/checks", ADMIN, false, post_check},
     {"GET", "/v1/backup", ADMIN, false, get_backup},
     {"POST", "/v1/import", ADMIN, true, post_import},
+    {"GET", "/v1/sessions", ANY_USER, false, get_sessions},
+    {"POST", "/v1/sessions", ANY_USER, false, post_session},
+    {"POST", "/v1/sessions/*/renew", ANY_USER, false, post_renewal},
+    {"DELETE", "/v1/sessions/*", ANY_USER, false, delete_session},
+    {"GET", "/v1/shared", ANY_USER, false, get_shared},
+    {"GET", "/v1/folders/*", LISTER, false, get_folders_or_collections},
+    {"GET", "/v1/docs", ANY_USER, false, get_folders_or_collections},
+    {"GET", "/v1/docs/*", LISTER, false, get_documents},
+    {"POST", "/v1/docs/*", CREATOR, true, post_document},
     {"GET", "/v1/docs/*/*", VIEWER, false, get_snapshot},
+    {"PUT", "/v1/docs/*/*", EDITOR, true, put_document},
+    {"DELETE", "/v1/docs/*/*", MANAGER, false, delete_document},
+    {"POST", "/v1/docs/*/*/undelete", MANAGER, false, post_undelete},
+    {"POST", "/v1/docs/*/*/copy", VIEWER, false, post_copy},
+    {"GET", "/v1/docs/*/*/meta", VIEWER, false, get_metadata},
+    {"PATCH", "/v1/docs/*/*/meta", EDITOR, false, patch_metadata},
     {"GET", "/v1/docs/*/*/rows", VIEWER, false, get_rows},
     {"GET", "/v1/docs/*/*/rows/*", VIEWER, false, get_row},
+    {"POST", "/v1/docs/*/*/rows", EDITOR, true, post_rows},
+    {"PUT", "/v1/docs/*/*/rows/*", EDITOR, true, put_row},
+    {"DELETE", "/v1/docs/*/*/rows/*", EDITOR, false, delete_row},
     {"GET", "/v1/docs/*/*/export", VIEWER, false, get_export},
     {"GET", "/v1/docs/*/*/presence", VIEWER, false, get_presence},
     {"GET", "/v1/docs/*/*/text", VIEWER, false, get_text},
@@ -49,11 +69,20 @@ static const struct route routes[] = {
     {"GET", "/v1/docs/*/*/mode", VIEWER, false, get_mode},
     {"PUT", "/v1/docs/*/*/mode", EDITOR, false, put_mode},
     {"GET", "/v1/docs/*/*/ops", VIEWER, false, get_ops},
+    {"POST", "/v1/docs/*/*/ops", EDITOR, true, post_op},
     {"GET", "/v1/docs/*/*/names", VIEWER, false, get_names},
     {"PUT", "/v1/docs/*/*/names/*", EDITOR, false, put_name},
     {"DELETE", "/v1/docs/*/*/names/*", EDITOR, false, delete_name},
     {"POST", "/v1/docs/*/*/restore", EDITOR, false, post_restore},
-    {"POST", "/v1/docs/*/*/purge", ADMIN, false, post_purge},
+    {"POST", "/v1/docs/*/*/purge", OWNER, false, post_purge},
+    {"GET", "/v1/docs/*/*/locks", VIEWER, false, get_locks},
+    {"POST", "/v1/docs/*/*/locks", EDITOR, false, post_lock},
+    {"DELETE", "/v1/docs/*/*/locks/*", EDITOR, false, delete_lock},
+    {"GET", "/v1/docs/*/*/access", OWNER, false, get_access},
+    {"PUT", "/v1/docs/*/*/members/*", OWNER, false, put_document_member},
+    {"DELETE", "/v1/docs/*/*/members/*", OWNER, false, delete_document_member},
+    {"POST", "/v1/docs/*/*/links", OWNER, false, post_link},
+    {"DELETE", "/v1/docs/*/*/links/*", OWNER, false, delete_link},
 };
 
 static bool matches(const struct route *route, struct bytes path, struct bytes *arguments)
@@ -89,29 +118,59 @@ static bool authenticate(struct exchange *exchange, struct error *error)
     /* Browsers cannot give a WebSocket a header. Elsewhere a token in a URL would only leak. */
     if (!token.size && exchange->route && exchange->route->handle == get_websocket)
         token = http_query_value(exchange->request->query, "token");
-    return token_verify(front_charter(exchange->client->front), token,
-                        front_wall_clock_ms(exchange->client->front), &exchange->identity, error);
+    identity_free(&exchange->identity);
+    exchange->checked_index = node_applied_index(exchange->node);
+    return access_authenticate(exchange->client->front, token, &exchange->identity, error);
 }
 
-static bool authorize(struct exchange *exchange, struct error *error)
+static bool authorize_collection(const struct exchange *exchange, struct error *error)
 {
+    struct bytes collection = exchange->arguments[0];
+    if (!name_check(collection, "the collection", COLLECTION_MAX_BYTES, error))
+        return false;
+    if (exchange->route->access == LISTER)
+        return access_check_collection(&exchange->identity, collection, error);
+    return identity_granted(&exchange->identity, collection, NO_BYTES) >= RIGHT_MANAGE ||
+           FAIL(error, ERR_FORBIDDEN, "this needs the role editor on the collection %.*s",
+                BYTES_ARGS(collection));
+}
+
+bool exchange_authorize(struct exchange *exchange, struct error *error)
+{
+    static const enum right rights[] = {[VIEWER] = RIGHT_VIEW,
+                                        [EDITOR] = RIGHT_EDIT,
+                                        [MANAGER] = RIGHT_MANAGE,
+                                        [OWNER] = RIGHT_OWN};
     enum route_access access = exchange->route->access;
     struct bytes *arguments = exchange->arguments;
     if (access == ADMIN)
         return exchange->identity.is_admin ||
                FAIL(error, ERR_FORBIDDEN, "this needs an admin's token");
-    return access == ANY_USER ||
-           (document_key_make(&exchange->arena, arguments[0], arguments[1], &exchange->document_key,
-                              error) &&
-            identity_may(&exchange->identity, access == EDITOR ? RIGHT_EDIT : RIGHT_VIEW,
-                         arguments[0], error));
+    if (access == LISTER || access == CREATOR)
+        return authorize_collection(exchange, error);
+    return access <= ANY_USER || (document_key_make(&exchange->arena, arguments[0], arguments[1],
+                                                    &exchange->document_key, error) &&
+                                  access_check(exchange->client->front, &exchange->identity,
+                                               rights[access], exchange->document_key, error));
+}
+
+static bool read_consistency(struct exchange *exchange, struct error *error)
+{
+    struct bytes wanted = http_query_value(exchange->request->query, "consistency");
+    exchange->is_stale =
+        bytes_equal(wanted, BYTES("stale")) && strcmp(exchange->request->method, "GET") == 0;
+    return !wanted.size || exchange->is_stale || bytes_equal(wanted, BYTES("linearizable")) ||
+           FAIL(error, ERR_MESSAGE_BADLY_FORMED,
+                "consistency must be linearizable, or on a read stale");
 }
 
 bool exchange_route(struct exchange *exchange, struct error *error)
 {
     const struct http_request *request = exchange->request;
     bool path_is_known = false;
+    exchange->route = NULL;
     for (size_t i = 0; i < COUNT_OF(routes) && !exchange->route; i++) {
+        memset(exchange->arguments, 0, sizeof exchange->arguments);
         if (!matches(&routes[i], request->path, exchange->arguments))
             continue;
         path_is_known = true;
@@ -120,7 +179,7 @@ bool exchange_route(struct exchange *exchange, struct error *error)
     }
     if (exchange->route && exchange->route->access == ANYONE)
         return true;
-    if (!authenticate(exchange, error))
+    if (!read_consistency(exchange, error) || !authenticate(exchange, error))
         return false;
     if (!exchange->route)
         return path_is_known
@@ -129,5 +188,5 @@ bool exchange_route(struct exchange *exchange, struct error *error)
     for (size_t i = 0; i < ROUTE_MAX_ARGUMENTS; i++)
         if (!exchange_decode(exchange, &exchange->arguments[i], error))
             return false;
-    return authorize(exchange, error);
+    return exchange_authorize(exchange, error);
 }

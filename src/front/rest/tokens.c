@@ -1,6 +1,7 @@
 #include "front/rest/exchange.h"
 
 #include "base/crypto.h"
+#include "front/token.h"
 
 /* Well within the patience of the command line: the answer holds the only token that may work. */
 #define MERGE_PATIENCE_MS 2000
@@ -41,12 +42,17 @@ static void issue_token(struct exchange *exchange)
     struct identity identity;
     struct error error;
     bool valid = identity_from_claims(&claims, &identity, &error);
+    uint64_t now_ms = front_wall_clock_ms(exchange->client->front);
     if (lifetime_ms)
-        identity.expires_ms = front_wall_clock_ms(exchange->client->front) + lifetime_ms;
-    if (valid)
+        identity.credential.expires_ms = now_ms + lifetime_ms;
+    if (valid) {
+        uint64_t earliest_ms =
+            credential_earliest_issue_ms(node_state(exchange->node), identity.user);
+        identity.credential.issued_ms = MAX(now_ms, earliest_ms);
         respond_token(exchange, &identity);
-    else
+    } else {
         respond_error(exchange, &error);
+    }
     identity_free(&identity);
 }
 
@@ -81,4 +87,83 @@ void post_key_rotation(struct exchange *exchange)
     random_fill(key, TOKEN_KEY_BYTES);
     request.cluster.secret = exchange->secret = (struct bytes){key, TOKEN_KEY_BYTES};
     exchange_write(exchange, &request, await_stored_key);
+}
+
+static bool describe_identity(struct exchange *exchange, struct state *state, struct error *error)
+{
+    (void)error;
+    const struct identity *identity = &exchange->identity;
+    struct json *json = &exchange->json;
+    struct share_link link;
+    json_open(json, '{');
+    JSON_STRING(json, "user", identity->user);
+    JSON_BOOL(json, "admin", identity->is_admin);
+    identity_write_grants(json, identity);
+    JSON_KEY(json, "expires");
+    render_time(json, identity->credential.expires_ms);
+    if (identity->credential.kind == CREDENTIAL_LINK &&
+        link_find(state, credential_id(&identity->credential), &link)) {
+        JSON_OPEN(json, "link", '{');
+        JSON_STRING(json, "c", document_key_collection(link.document_key));
+        JSON_STRING(json, "d", document_key_id(link.document_key));
+        JSON_STRING(json, "role", role_name(link.right));
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+    return true;
+}
+
+void get_me(struct exchange *exchange)
+{
+    exchange_describe(exchange, describe_identity);
+}
+
+static bool name_presented_token(struct exchange *exchange, struct bytes token,
+                                 struct request *request, struct error *error)
+{
+    const struct front *front = exchange->client->front;
+    const struct identity *caller = &exchange->identity;
+    struct identity revoked;
+    bool is_known =
+        token_read(front_charter(front), token, front_wall_clock_ms(front), &revoked, error);
+    bool is_own = is_known && caller->credential.kind == CREDENTIAL_TOKEN &&
+                  bytes_equal(revoked.user, caller->user);
+    request->name = arena_clone(&exchange->arena, credential_id(&revoked.credential));
+    identity_free(&revoked);
+    if (!is_own && !caller->is_admin)
+        return FAIL(error, ERR_FORBIDDEN, "only an admin can revoke another user's token");
+    error->code = ERR_MESSAGE_BADLY_FORMED;
+    return is_known;
+}
+
+static bool read_revocation(struct exchange *exchange, const value *body, struct request *request,
+                            struct error *error)
+{
+    const value *token = value_get(body, "token"), *jti = value_get(body, "jti"),
+                *user = value_get(body, "sub");
+    if (!!token + !!jti + !!user != 1)
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "give exactly one of token, jti and sub");
+    request->kind = user ? REQUEST_REVOKE_USER : REQUEST_REVOKE_TOKEN;
+    if (token)
+        return name_presented_token(exchange, value_bytes(token), request, error);
+    if (!exchange->identity.is_admin)
+        return FAIL(error, ERR_FORBIDDEN, "this needs an admin's token");
+    request->version = front_wall_clock_ms(exchange->client->front);
+    request->name =
+        user ? value_bytes(user)
+             : token_id_of(value_bytes(jti), arena_allocate(&exchange->arena, CREDENTIAL_ID_BYTES));
+    return name_check(value_bytes(user ? user : jti), user ? "sub" : "jti", USER_MAX_BYTES, error);
+}
+
+void post_revocation(struct exchange *exchange)
+{
+    struct request request = {0};
+    struct error error;
+    value body;
+    if (!exchange_parse_body(exchange, &body))
+        return;
+    if (read_revocation(exchange, &body, &request, &error))
+        exchange_write(exchange, &request, respond_done);
+    else
+        respond_error(exchange, &error);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "front/accounts.h"
 #include "front/websocket/messages.h"
 
 #define MAX_PENDING_REQUESTS 256
@@ -57,7 +58,8 @@ static const struct action *find_action(const value *message)
         ACTION("nt", PACE_PAST, handle_past),        ACTION("restore", PACE_PAST, handle_past),
         ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
         ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_READ, handle_presence),
-        ACTION("pr", PACE_AT_ONCE, handle_presence),
+        ACTION("pr", PACE_AT_ONCE, handle_presence), ACTION("break", PACE_WRITE, handle_break),
+        ACTION("token", PACE_WRITE, handle_token),
     };
     struct bytes name = value_bytes(value_get(message, "a"));
     for (size_t i = 0; i < COUNT_OF(actions); i++)
@@ -71,11 +73,19 @@ static struct connection *connection_of(struct protocol *protocol)
     return CONTAINER_OF(protocol, struct connection, protocol);
 }
 
-void connection_close(struct connection *connection, uint16_t code, const char *reason)
+static void cancel_requests(struct connection *connection)
 {
     writes_cancel(connection);
     reads_cancel(connection);
     past_cancel(connection);
+    if (connection->is_catching_up)
+        node_read_cancel(connection->node, &connection->catch_up);
+    connection->is_catching_up = false;
+}
+
+void connection_close(struct connection *connection, uint16_t code, const char *reason)
+{
+    cancel_requests(connection);
     queries_close(connection);
     presence_of_connection_close(connection);
     if (client_is_ending(connection->client))
@@ -87,8 +97,8 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 static bool may_start(const struct connection *connection, enum pace pace)
 {
     const struct outbox *outbox = &connection->client->outbox;
-    if (connection->resuming || connection->restoring || connection->client->front->is_draining ||
-        connection->pending_count >= MAX_PENDING_REQUESTS)
+    if (connection->resuming || connection->is_catching_up || connection->restoring ||
+        connection->client->front->is_draining || connection->pending_count >= MAX_PENDING_REQUESTS)
         return false;
     switch (pace) {
     case PACE_READ:
@@ -105,6 +115,22 @@ static bool may_start(const struct connection *connection, enum pace pace)
     default:
         return outbox_backlog(outbox) < MAX_BACKLOG_BYTES;
     }
+}
+
+static void on_caught_up(struct node_read *read, const struct error *error)
+{
+    struct connection *connection = CONTAINER_OF(read, struct connection, catch_up);
+    connection->is_catching_up = false;
+    connection->has_caught_up = true;
+    if (error)
+        connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, error->message);
+}
+
+static void catch_up(struct connection *connection)
+{
+    connection->catch_up = (struct node_read){.look = look_at_nothing, .on_done = on_caught_up};
+    connection->is_catching_up = true;
+    node_read_start(connection->node, &connection->catch_up);
 }
 
 /* False if the message has to wait. */
@@ -127,12 +153,18 @@ static bool take_message(struct connection *connection, struct bytes text)
     connection->held_pace = action->pace;
     if (!may_start(connection, action->pace))
         return false;
-    connection->held_pace = PACE_UNKNOWN;
     action_handler *handle = connection->is_from_another_epoch && action->handle != handle_handshake
                                  ? refuse_other_epoch
                                  : action->handle;
-    if (!handle(connection, &message, &error))
+    bool is_refused = !handle(connection, &message, &error);
+    if (is_refused && access_may_be_outdated(&error) && !connection->has_caught_up) {
+        catch_up(connection);
+        return false;
+    }
+    if (is_refused)
         reply_refusal(connection, &message, &error);
+    connection->held_pace = PACE_UNKNOWN;
+    connection->has_caught_up = false;
     return true;
 }
 
@@ -218,8 +250,7 @@ static void check(struct protocol *protocol, const struct node_status *status, u
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
     } else if (client->front->is_draining && (!connection->pending_count || status->is_removed)) {
         connection_close(connection, WSLAY_CODE_GOING_AWAY, "this node is stopping");
-    } else if (!identity_still_holds(&connection->identity, front_charter(client->front),
-                                     front_wall_clock_ms(client->front), &error)) {
+    } else if (!access_is_current(client->front, &connection->identity, &error)) {
         connection_close(connection, WSLAY_CODE_POLICY_VIOLATION, error.message);
     } else if (now_ms - heard_ms > SILENCE_MS) {
         stream_close(&client->stream);
@@ -232,10 +263,10 @@ static void check(struct protocol *protocol, const struct node_status *status, u
 static void free_connection(struct protocol *protocol)
 {
     struct connection *connection = connection_of(protocol);
-    writes_cancel(connection);
-    reads_cancel(connection);
-    past_cancel(connection);
+    cancel_requests(connection);
     lock_waits_free(connection);
+    reliances_free(connection);
+    node_topics(connection->node)->row_watchers -= connection->wants_rows;
     queries_free(connection);
     presence_of_connection_free(connection);
     while (connection->held)
@@ -255,7 +286,8 @@ struct protocol *connection_start(struct client *client, struct identity *identi
 {
     struct front *front = client->front;
     struct connection *connection = NEW(struct connection);
-    connection->protocol = (struct protocol){receive, resume, check, free_connection};
+    connection->protocol =
+        (struct protocol){receive, resume, check, free_connection, connection_check_rights};
     connection->client = client;
     connection->format = format;
     connection->node = front->options.node;
@@ -265,6 +297,7 @@ struct protocol *connection_start(struct client *client, struct identity *identi
     connection->session.ttl_ms = front->options.session_ttl_ms;
     connection->identity = *identity;
     *identity = (struct identity){0};
+    account_join(client, identity_account(&connection->identity));
     handshake_greet(connection);
     return &connection->protocol;
 }

@@ -51,7 +51,10 @@ struct connection {
     struct identity identity;
     struct bytes id;
     uint64_t stream;
-    bool wants_additions;
+    struct reliance *reliances;
+    struct node_read catch_up; /* before a message is refused for lack of rights */
+    bool is_catching_up, has_caught_up;
+    bool wants_additions, wants_rows;
     bool is_returning;          /* its id comes from an earlier connection */
     bool is_from_another_epoch; /* so its versions mean nothing here */
     uint64_t pinged_ms;
@@ -84,6 +87,13 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 /* Acts on a message, or says why not. Its answer may come later. */
 typedef bool action_handler(struct connection *connection, const value *message,
                             struct error *error);
+
+/* rights.c */
+bool connection_may(struct connection *connection, enum right needed, struct bytes document_key,
+                    struct error *error);
+void connection_check_rights(struct protocol *protocol);
+void reliances_free(struct connection *connection);
+action_handler handle_token;
 
 /* handshake.c */
 void handshake_greet(struct connection *connection);
@@ -122,7 +132,7 @@ bool writes_acknowledge(struct connection *connection, struct bytes document_key
                         const struct edit *edit);
 
 /* locks.c */
-action_handler handle_lock, handle_unlock, handle_mode;
+action_handler handle_lock, handle_unlock, handle_break, handle_mode;
 void lock_waits_free(struct connection *connection);
 
 /* sessions.c */
@@ -132,7 +142,7 @@ void session_draw_secret(struct connection *connection);
 
 /* Writes the members that describe the result's session, if it has one, and follows that. */
 void session_write(struct connection *connection, struct json *json, const struct result *result);
-bool session_read_ttl(const value *holder, uint64_t *ttl_ms, struct error *error);
+
 void session_set_secret(struct connection *connection, struct bytes secret);
 void session_follow(struct connection *connection, uint64_t id);
 

@@ -126,7 +126,7 @@ bool handle_handshake(struct connection *connection, const value *message, struc
                 *secret = value_get(additions, "secret");
     if (!check_protocol(message, "protocol", error) ||
         !check_protocol(message, "protocolMinor", error) ||
-        !session_read_ttl(additions, &connection->session.ttl_ms, error))
+        !read_session_ttl(additions, &connection->session.ttl_ms, error))
         return false;
     bool has_id = value_is(id, MSGPACK_OBJECT_STR) ? id->via.str.size > 0 : !value_is_null(id);
     if (has_id && client_id_check(connection, value_bytes(id), error)) {
@@ -140,6 +140,10 @@ bool handle_handshake(struct connection *connection, const value *message, struc
     }
     connection->is_from_another_epoch = false;
     connection->wants_additions |= !value_is_null(additions);
+    if (value_is_true(value_get(additions, "rows")) && !connection->wants_rows) {
+        connection->wants_rows = true;
+        node_topics(connection->node)->row_watchers++;
+    }
     if (value_is_null(session) && value_is_null(secret)) {
         answer(connection, NULL);
         return true;

@@ -215,18 +215,21 @@ void write_edit(struct json *json, struct bytes document_key, const struct edit 
 {
     write_address(json, BYTES("op"), document_key);
     JSON_UINT(json, "v", edit->version);
-    render_source(json, &edit->author);
+    if (form != EDIT_FOR_NAMESAKE)
+        render_source(json, &edit->author);
     if (form != EDIT_ACK)
         render_edit_body(json, edit);
-    if (form != EDIT_FOR_OTHERS && edit->amendment.size)
+    if (form >= EDIT_FOR_AUTHOR && edit->amendment.size)
         write_amendment(json, edit);
 }
 
 enum edit_form edit_form_for(const struct connection *connection, const struct edit *edit)
 {
-    bool is_author = edit->amendment.size && bytes_equal(edit->author.source, connection->id) &&
-                     bytes_equal(edit->author.user, connection->identity.user);
-    return is_author ? EDIT_FOR_AUTHOR : EDIT_FOR_OTHERS;
+    if (!bytes_equal(edit->author.source, connection->id) || edit->is_imported)
+        return EDIT_FOR_OTHERS;
+    if (!bytes_equal(edit->author.user, connection->identity.user))
+        return EDIT_FOR_NAMESAKE;
+    return edit->amendment.size ? EDIT_FOR_AUTHOR : EDIT_FOR_OTHERS;
 }
 
 bool read_document_key(struct connection *connection, const value *message, const value *id,
@@ -235,13 +238,5 @@ bool read_document_key(struct connection *connection, const value *message, cons
     struct bytes collection = value_bytes(value_get(message, "c"));
     return document_key_make(&connection->client->front->scratch, collection, value_bytes(id), key,
                              error) &&
-           identity_may(&connection->identity, right, collection, error);
-}
-
-bool read_fence(const value *fence, uint64_t *out, struct error *error)
-{
-    if (!value_is_count(fence))
-        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "fence must be the number that a lock gave");
-    *out = fence->via.u64;
-    return *out || FAIL(error, ERR_STALE_FENCE, "no lock is held under fence 0");
+           connection_may(connection, right, *key, error);
 }

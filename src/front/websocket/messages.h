@@ -1,7 +1,7 @@
 /* messages: the parts that ShareDB's messages have in common, read and written. */
 #pragma once
 
-#include "front/edit_request.h"
+#include "front/lock_request.h"
 #include "front/render.h"
 #include "front/websocket/connection.h"
 
@@ -56,6 +56,9 @@ void write_packed_echo(struct json *json, struct connection *connection, struct 
 
 enum edit_form {
     EDIT_FOR_OTHERS,
+    /* Another user sent it under a client id that is not one of ours. With its `src`, the client
+     * would take it for an ack. */
+    EDIT_FOR_NAMESAKE,
     EDIT_FOR_AUTHOR, /* counts as the ack, so it has the fixup too */
     EDIT_ACK
 };
@@ -68,5 +71,3 @@ enum edit_form edit_form_for(const struct connection *connection, const struct e
 /* The key of `c` and `id`, in the front's scratch arena, if the user has the right. */
 bool read_document_key(struct connection *connection, const value *message, const value *id,
                        enum right right, struct bytes *key, struct error *error);
-
-bool read_fence(const value *fence, uint64_t *out, struct error *error);

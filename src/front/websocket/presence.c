@@ -37,13 +37,6 @@ static bool read_channel(const value *message, struct bytes *channel, struct err
     return name_check(*channel, "the channel", CHANNEL_MAX_BYTES, error);
 }
 
-static bool may_use_plain(const struct connection *connection, struct bytes channel,
-                          struct error *error)
-{
-    struct bytes collection = channel_collection(channel);
-    return !collection.size || identity_may(&connection->identity, RIGHT_VIEW, collection, error);
-}
-
 static bool check_type(const value *name, struct error *error)
 {
     return type_find(value_bytes(name), error) == &rich_text_type ||
@@ -64,11 +57,11 @@ static bool read_place(struct connection *connection, const value *message,
 {
     const value *id = value_get(message, "d"), *type = value_get(message, "t");
     if (value_is_null(value_get(message, "c")) && value_is_null(id))
-        return may_use_plain(connection, update->channel, error) &&
+        return channel_admits_plain(connection, update->channel, error) &&
                (value_is_null(type) || check_type(type, error));
     return read_document_key(connection, message, id, RIGHT_VIEW, &update->document_key, error) &&
-           channel_admits(update->channel, &connection->identity, NULL, error) &&
-           check_type(type, error) && read_count(message, "v", &update->statement.version, error);
+           channel_admits(connection, update->channel, NULL, error) && check_type(type, error) &&
+           read_count(message, "v", &update->statement.version, error);
 }
 
 static bool submit(struct connection *connection, const value *message, struct error *error)
@@ -126,11 +119,11 @@ static bool subscribe(struct connection *connection, struct bytes channel, struc
     *subscription = (struct channel_subscription){
         .watcher = {.offer = offer_presence, .is_returning = connection->is_returning},
         .connection = connection,
-        .may_see_plain = may_use_plain(connection, channel, error),
+        .may_see_plain = channel_admits_plain(connection, channel, error),
         .awaits_document = true};
     struct buffer readings = {0};
     bool is_admitted =
-        channel_admits(channel, &connection->identity, &readings, error) &&
+        channel_admits(connection, channel, &readings, error) &&
         presence_watch(connection->node, &presence->owner, &subscription->watcher, channel,
                        &(struct statement){.user = connection->identity.user,
                                            .client = connection->id,

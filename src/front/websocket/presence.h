@@ -27,6 +27,15 @@ struct connection_presence {
 /* Makes it if need be. */
 struct connection_presence *presence_of(struct connection *connection);
 
+/* presence_channels.c. Whether the user may subscribe: the name has no dot, or can be read as that
+ * of a document that the user may view. Packs into `readings` which ways it can, for the
+ * subscriber's slot. */
+bool channel_admits(struct connection *connection, struct bytes channel, struct buffer *readings,
+                    struct error *error);
+
+/* Plain presence belongs to the document whose collection ends at the first dot. */
+bool channel_admits_plain(struct connection *connection, struct bytes channel, struct error *error);
+
 /* presence_offers.c: the `offer` of a subscription's watcher. */
 bool offer_presence(struct watcher *watcher, struct slot *slot, bool is_urgent);
 

@@ -58,8 +58,7 @@ static bool may_see(struct channel_subscription *subscription, const struct foll
         struct error error;
         subscription->judged_document = document->serial;
         subscription->may_see_document =
-            identity_may(&subscription->connection->identity, RIGHT_VIEW,
-                         document_key_collection(document->key), &error);
+            connection_may(subscription->connection, RIGHT_VIEW, document->key, &error);
     }
     return subscription->may_see_document;
 }

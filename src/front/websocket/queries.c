@@ -223,7 +223,7 @@ static bool start_query(struct connection *connection, const value *message, uin
     struct connection_queries *queries = connection->queries;
     struct bytes collection = value_bytes(value_get(message, "c"));
     if (!name_check(collection, "the collection", COLLECTION_MAX_BYTES, error) ||
-        !identity_may(&connection->identity, RIGHT_VIEW, collection, error))
+        !access_check_collection(&connection->identity, collection, error))
         return false;
     if (is_live && queries->live_count >= MAX_LIVE_QUERIES)
         return FAIL(error, ERR_LIMIT_EXCEEDED, "a connection may have at most %d live queries",

@@ -48,19 +48,6 @@ void session_set_secret(struct connection *connection, struct bytes secret)
         session_key_of(secret, session->key);
 }
 
-bool session_read_ttl(const value *holder, uint64_t *ttl_ms, struct error *error)
-{
-    const value *ttl = value_get(holder, "ttl");
-    if (value_is_null(ttl))
-        return true;
-    if (!value_is_count(ttl) || ttl->via.u64 < SESSION_MIN_TTL_MS ||
-        ttl->via.u64 > SESSION_MAX_TTL_MS)
-        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "ttl must be from %d to %d milliseconds",
-                    SESSION_MIN_TTL_MS, SESSION_MAX_TTL_MS);
-    *ttl_ms = ttl->via.u64;
-    return true;
-}
-
 void session_draw_secret(struct connection *connection)
 {
     if (connection->session.secret.size)

@@ -54,7 +54,8 @@ struct bytes lock_event_name(enum lock_event event)
                                         [LOCK_ROWS_DELETED] = "deleted",
                                         [LOCK_SESSION_ENDED] = "ended",
                                         [LOCK_SESSION_EXPIRED] = "expired",
-                                        [LOCK_WAIT_EXPIRED] = "timeout"};
+                                        [LOCK_SESSION_REVOKED] = "revoked",
+                                        [LOCK_BROKEN] = "broken"};
     return bytes_of(names[event]);
 }
 
@@ -88,36 +89,68 @@ void subscription_send_locks(struct connection *connection, struct bytes documen
     reply_end(connection, &reply);
 }
 
-static struct shared *encode_once(struct news *news, struct bytes document_key,
-                                  enum json_format format)
+static void write_rows(struct json *json, struct bytes document_key, const struct news *news)
 {
-    if (news->encoded[format])
-        return news->encoded[format];
-    news->encoded[format] = shared_new();
-    struct message message = message_begin(&news->encoded[format]->buffer, format);
-    if (news->kind == NEWS_EDIT) {
-        write_edit(&message.json, document_key, news->edit, EDIT_FOR_OTHERS);
-    } else if (news->kind == NEWS_LOCK) {
-        write_locks(&message.json, document_key, news->version, &news->lock, 1, news->event);
-    } else {
-        write_address(&message.json, BYTES("locks"), document_key);
-        JSON_UINT(&message.json, "v", news->version);
-        render_mode(&message.json, news->is_strict);
+    static const char *const kinds[] = {
+        [ROW_INSERTED] = "inserted", [ROW_CHANGED] = "changed", [ROW_DELETED] = "deleted"};
+    write_address(json, BYTES("rows"), document_key);
+    JSON_UINT(json, "v", news->edit->version + 1);
+    JSON_STRING(json, "user", news->edit->author.user);
+    if (!news->rows || news->rows->are_too_many) {
+        JSON_BOOL(json, "all", true);
+        return;
     }
-    message_end(&message);
-    return news->encoded[format];
+    JSON_OPEN(json, "changes", '[');
+    VECTOR_EACH (change, news->rows->list) {
+        json_open(json, '{');
+        JSON_ID(json, "id", change->id);
+        JSON_STRING(json, "kind", bytes_of(kinds[change->kind]));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_news(struct json *json, struct bytes document_key, const struct news *news)
+{
+    if (news->kind == NEWS_EDIT) {
+        write_edit(json, document_key, news->edit, EDIT_FOR_OTHERS);
+    } else if (news->kind == NEWS_LOCK) {
+        write_locks(json, document_key, news->version, &news->lock, 1, news->event);
+    } else if (news->kind == NEWS_TITLE) {
+        write_address(json, BYTES("title"), document_key);
+        JSON_STRING(json, "title", news->text);
+    } else {
+        write_address(json, BYTES("locks"), document_key);
+        JSON_UINT(json, "v", news->version);
+        render_mode(json, news->is_strict);
+    }
+}
+
+static void send_encoded_once(struct connection *connection, struct bytes document_key,
+                              struct news *news,
+                              void (*write)(struct json *, struct bytes, const struct news *))
+{
+    struct shared **encoded = &news->encoded[2 * connection->format + (write == write_rows)];
+    if (!*encoded) {
+        *encoded = shared_new();
+        struct message message = message_begin(&(*encoded)->buffer, connection->format);
+        write(&message.json, document_key, news);
+        message_end(&message);
+    }
+    reply_shared(connection, *encoded);
 }
 
 static void hear_edit(struct connection *connection, struct bytes document_key, struct news *news)
 {
     if (writes_acknowledge(connection, document_key, news->edit))
         return;
-    if (edit_form_for(connection, news->edit) == EDIT_FOR_OTHERS) {
-        reply_shared(connection, encode_once(news, document_key, connection->format));
+    enum edit_form form = edit_form_for(connection, news->edit);
+    if (form == EDIT_FOR_OTHERS) {
+        send_encoded_once(connection, document_key, news, write_news);
         return;
     }
     struct message reply = reply_begin(connection);
-    write_edit(&reply.json, document_key, news->edit, EDIT_FOR_AUTHOR);
+    write_edit(&reply.json, document_key, news->edit, form);
     reply_end(connection, &reply);
 }
 
@@ -131,8 +164,10 @@ static void hear(struct subscriber *subscriber, struct news *news)
         hear_edit(connection, subscription->key, news);
     else if (news->kind == NEWS_GAP)
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, NEWS_GAP_REASON);
-    else if (connection->wants_additions && (news->kind == NEWS_MODE || news->lock.is_held))
-        reply_shared(connection, encode_once(news, subscription->key, connection->format));
+    else if (connection->wants_additions && (news->kind != NEWS_LOCK || news->lock.is_held))
+        send_encoded_once(connection, subscription->key, news, write_news);
+    if (connection->wants_rows && news->kind == NEWS_EDIT && news->edit->type != TYPE_JSON0)
+        send_encoded_once(connection, subscription->key, news, write_rows);
 }
 
 struct subscription *subscription_find(struct connection *connection, struct bytes document_key)

@@ -33,6 +33,8 @@ static void on_result(struct node_write *write, const struct result *result)
      */
     if (result->code == ERR_NO_QUORUM || result->code == ERR_OUTCOME_UNKNOWN)
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, node_no_quorum.message);
+    else if (result->code == ERR_UNAUTHORIZED)
+        connection_close(connection, WSLAY_CODE_POLICY_VIOLATION, "the token no longer holds");
     else if (!client_is_ending(connection->client))
         pending->answer(pending, result);
     free_write(pending);
@@ -42,9 +44,12 @@ struct pending_write *write_start(struct connection *connection, const value *me
                                   struct request *request,
                                   void (*answer)(struct pending_write *, const struct result *))
 {
-    request->author.user = connection->identity.user;
+
     if (connection->session.secret.size)
         request->session_key = (struct bytes){connection->session.key, SESSION_KEY_BYTES};
+    /* A revocation that this node has applied would have closed the connection. */
+    access_stamp(connection->client->front, &connection->identity,
+                 node_applied_index(connection->node), request);
     struct buffer echo = {0};
     if (message)
         echo_pack(&echo, message);

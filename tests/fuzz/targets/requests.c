@@ -65,10 +65,10 @@ static void on_lock_changed(struct state_listener *listener, const struct lock *
 }
 
 static void on_session_ended(struct state_listener *listener, const struct session *session,
-                             bool expired)
+                             enum lock_event why)
 {
     (void)listener;
-    (void)expired;
+    (void)why;
     ASSERT(!session->locks);
 }
 
@@ -279,12 +279,14 @@ static void take_step(struct trial *trial)
 
 void fuzz_one(struct arena *arena, struct bytes input)
 {
-    struct trial trial = {
-        .listener = {on_edited, on_lock_changed, on_session_ended, on_mode_changed},
-        .arena = arena,
-        .input = input,
-        .leader = replica_found(),
-        .follower = replica_found()};
+    struct trial trial = {.listener = {.edited = on_edited,
+                                       .lock_changed = on_lock_changed,
+                                       .session_ended = on_session_ended,
+                                       .mode_changed = on_mode_changed},
+                          .arena = arena,
+                          .input = input,
+                          .leader = replica_found(),
+                          .follower = replica_found()};
     for (size_t i = 0; i < DOCUMENTS; i++)
         trial.chronicles[i].key = bytes_clone(request_input_key(i));
     for (size_t i = 0; i < MAX_STEPS && trial.input.size; i++)

@@ -3,7 +3,7 @@
 #include <openssl/hmac.h>
 
 #include "base/crypto.h"
-#include "front/access.h"
+#include "front/token.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/values.h"
 
