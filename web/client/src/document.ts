@@ -253,8 +253,13 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
     // This one stays, because an `error` without a listener throws.
     doc.on('error', (error) => this.#onError(error));
 
+    const submit = doc._submit.bind(doc);
     const handleOp = doc._handleOp.bind(doc);
     const hardRollback = doc._hardRollback.bind(doc);
+    doc._submit = (op, source, callback) => {
+      this.keeper.checkOwnership();
+      submit(op, source, callback);
+    };
     doc._handleOp = (error, message) => (error ? this.#onOpRefused(error, () => handleOp(error, message)) : this.#onOp(message, () => handleOp(null, message)));
     doc._hardRollback = (error) => {
       const report = this.#prepareHandBack(error, pendingOf(doc));

@@ -8,6 +8,7 @@ import type { SessionKey } from './session.js';
 import { damagedRecord, HEAD, type Slot, type UnsentRecord } from './shelf.js';
 import { pendingOf, seal, typeNamed, type OpBody, type PendingOp, type StockConnection, type StockDoc } from './stock.js';
 import { insertedText } from './text.js';
+import { randomSecret } from './tokens.js';
 
 const FORMAT = 1;
 const LARGE_OP_CHARACTERS = 2048;
@@ -17,6 +18,8 @@ type StoredOp = { src: string; seq: number; type: string | null } & ({ body: OpB
 
 interface Head {
   format: number;
+  /** Makes an adopter's head differ from the one that it found. */
+  writer: string;
   v: number;
   type: string | null;
   content: string;
@@ -32,6 +35,7 @@ export class Draft {
   readonly #slot: Slot;
   readonly #doc: StockDoc;
   readonly #connection: StockConnection;
+  readonly #writer = randomSecret();
   #parts = new Set<string>();
   #lastPart = 0;
   #head: string | null = null;
@@ -102,7 +106,7 @@ export class Draft {
       const json = JSON.stringify(data ?? null);
       this.#content = { part: this.#writePart(json), trailLimit: trailLimitFor(json) };
     }
-    const fields: Omit<Head, 'trail'> = { format: FORMAT, v: version, type: type?.uri ?? null, content: this.#content.part, ops, session };
+    const fields: Omit<Head, 'trail'> = { format: FORMAT, writer: this.#writer, v: version, type: type?.uri ?? null, content: this.#content.part, ops, session };
     const head = `{"trail":[${this.#trail}],${JSON.stringify(fields).slice(1)}`;
     if (head !== this.#head) this.#slot.set(HEAD, head);
     this.#head = head;

@@ -59,6 +59,7 @@ export class Keeper {
     const { doc, shelf } = this.#context;
     const isPending = doc.hasWritePending();
     if (this.#isStopped || !shelf) return;
+    this.checkOwnership();
     // A full storage is not offered the whole content at every keystroke.
     if (isPending && this.#retry) return this.#setError(this.#lastError);
     try {
@@ -84,7 +85,7 @@ export class Keeper {
     pendingOf(this.#context.doc).forEach(seal);
     this.#draft.release();
     this.#draft = undefined;
-    this.save();
+    void this.#claim();
   }
 
   handBack(record: UnsentRecord, content?: string): void {

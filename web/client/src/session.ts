@@ -100,9 +100,9 @@ export class Session extends Emitter<{ lost: [reason: LossReason] }> {
     clearTimeout(this.#renewal);
     clearTimeout(this.#expiry);
     const ageMs = performance.now() - this.#renewedAt;
-    this.#renewal = setTimeout(() => this.#isNeeded() && this.#renew(), this.ttlMs / RENEWALS_PER_TTL - ageMs);
+    this.#renewal = setTimeout(() => this.#isNeeded() && this.#renew(), Math.max(0, this.ttlMs / RENEWALS_PER_TTL - ageMs));
     // The key stays: if the session has lasted, the edits made under its locks are still its own.
-    this.#expiry = setTimeout(() => this.emit('lost', 'uncertain'), this.ttlMs - ageMs);
+    this.#expiry = setTimeout(() => this.emit('lost', 'uncertain'), Math.max(0, this.ttlMs - ageMs));
   }
 
   #renew(): void {
