@@ -19,7 +19,7 @@ static int compare(const struct ledger_change *a, const struct ledger_change *b)
     return bytes_compare(a->record.key, b->record.key);
 }
 
-RB_GENERATE_INTERNAL(changes, ledger_change, links, compare, static inline)
+RB_GENERATE_INTERNAL(changes, ledger_change, links, compare, __attribute__((unused)) static)
 
 struct ledger *ledger_open(struct store *store)
 {
