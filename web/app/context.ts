@@ -5,6 +5,7 @@ import type { Api, Client, Me } from 'rowlock-client';
 export type Unmount = () => void;
 
 export interface PageContext {
+  client: Client;
   api: Api;
   /** `me.link` is set for a guest, who has no home page to go back to. */
   me: Me;
@@ -18,7 +19,6 @@ export interface PageContext {
  * deleted or forbidden. `openShareDialog` is in share/dialog.ts, and `exportItems` in home/export.ts.
  */
 export interface DocumentContext extends PageContext {
-  client: Client;
   c: string;
   d: string;
 }

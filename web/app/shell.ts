@@ -13,7 +13,7 @@ import { isUnauthorized } from './errors';
 import { mountHome } from './home';
 import { HOME, navigate, parseRoute } from './routes';
 import { mountPage, showPage } from './screen';
-import { Session, whoIs } from './session';
+import { type Session, startSession, whoIs } from './session';
 
 let session: Session | undefined;
 let openDocument: LiveDocument | undefined;
@@ -21,39 +21,39 @@ let openDocument: LiveDocument | undefined;
 let turn = 0;
 
 function endSession(): void {
-  session?.close();
+  session?.client.close();
   session = undefined;
 }
 
 function sessionFor({ token, me }: Credential, save: (credential: Credential) => void): Session {
-  if (session?.token === token) return session;
+  if (session?.token === token && session.client.state !== 'restored') return session;
   endSession();
-  // The client gathers the unsent edits after it has told of the refusal.
-  const started = new Session(token, me, () => setTimeout(() => started === session && render()));
+  const started = startSession(token, me);
+  started.client.on('state', (state) => state === 'unauthorized' && queueMicrotask(render));
   const refresh = (fresh: Me) => started === session && save({ token, me: (started.me = fresh) });
   // A refusal ends the session, and the stored `me` will do while offline.
-  started.api.me().then(refresh, () => undefined);
+  started.client.api.me().then(refresh, () => undefined);
   return (session = started);
 }
 
 const unsentText = () => openDocument?.unsent.map(({ text }) => text).filter(Boolean).join('\n') ?? '';
 
-function contextOf({ api, me }: Session, forget: () => void): PageContext {
+function contextOf({ client, me }: Session, forget: () => void): PageContext {
   const signOut = () => {
     forget();
     endSession();
     if (me.link) navigate(HOME);
     else render();
   };
-  return { api, me, accountButton: () => accountButton(me, signOut) };
+  return { client, api: client.api, me, accountButton: () => accountButton(me, signOut) };
 }
 
-function showDocument(name: string, { client }: Session, context: PageContext, { c, d }: { c: string; d: string }): void {
+function showDocument(name: string, context: PageContext, { c, d }: { c: string; d: string }): void {
   const myTurn = turn;
-  mountPage(name, (root) => mountDocument(root, { ...context, client, c, d }));
+  mountPage(name, (root) => mountDocument(root, { ...context, c, d }));
   openDocument = undefined;
   // This is the page's own object, and the page reports a failure.
-  client.open(c, d).then((live) => myTurn === turn && (openDocument = live), () => undefined);
+  context.client.open(c, d).then((live) => myTurn === turn && (openDocument = live), () => undefined);
 }
 
 /** Shows a spinner until the cluster has said whose token this is. */
@@ -110,8 +110,8 @@ function renderGuest(handle: string): void {
   if (!isLinkToken(kept.link)) return showPage(pages.linkEndedPage());
   if (!kept.credential) return identify(kept.link, (me) => showPage(pages.guestNamePage(me, (name) => joinAsGuest(kept, name))), pages.linkEndedPage);
   const current = sessionFor(kept.credential, (credential) => saveLink({ ...kept, credential }));
-  if (current.isRefused || !current.me.link) return showPage(pages.linkEndedPage(unsentText()));
-  showDocument('guest', current, contextOf(current, () => forgetLink(handle)), current.me.link);
+  if (current.client.state === 'unauthorized' || !current.me.link) return showPage(pages.linkEndedPage(unsentText()));
+  showDocument('guest', contextOf(current, () => forgetLink(handle)), current.me.link);
 }
 
 function render(): void {
@@ -125,9 +125,9 @@ function render(): void {
   const credential = account.get();
   if (!credential) return showPage(pages.signInPage(signInWithPasted));
   const current = sessionFor(credential, (fresh) => account.get()?.token === fresh.token && account.set(fresh));
-  if (current.isRefused) return showPage(pages.signInPage(signInWithPasted, { unsent: unsentText() }));
+  if (current.client.state === 'unauthorized') return showPage(pages.signInPage(signInWithPasted, { unsent: unsentText() }));
   const context = contextOf(current, () => account.set(undefined));
-  if (route.page === 'document') showDocument(route.page, current, context, route);
+  if (route.page === 'document') showDocument(route.page, context, route);
   else mountPage(route.page, (root) => mountHome(root, context, route));
 }
 

@@ -1,6 +1,6 @@
 // The frame of the home page: the top bar with its search, the sidebar, and one view.
-import { Menu, Plus, Search } from 'lucide';
-import type { Api } from 'rowlock-client';
+import { CloudOff, Menu, Plus, Search } from 'lucide';
+import type { Api, Client, ClientState } from 'rowlock-client';
 
 import { clusterView } from '../cluster';
 import type { PageContext, Unmount } from '../context';
@@ -31,6 +31,7 @@ class Home {
   readonly #search = h('input', { type: 'search', placeholder: t.search, 'aria-label': t.search, autocomplete: 'off', maxlength: 128, oninput: () => this.#onTyping() });
   readonly #main = h('main', { class: 'view', tabindex: -1 });
   readonly #floatingButton = iconButton(Plus, t.newDocument, { class: 'floating', onclick: () => this.#target && this.#actions.create(this.#target).catch(toastError) });
+  readonly #offline = h('p', { class: 'offline-notice', role: 'status' }, icon(CloudOff), t.offline);
   readonly #listening = new AbortController();
   #view: View | undefined;
   #typingTimer: number | undefined;
@@ -43,7 +44,7 @@ class Home {
     const search = h('div', { class: 'search', role: 'search' }, icon(Search), this.#search);
     const shade = h('div', { class: 'shade', onclick: () => this.#toggleDrawer(false) });
     root.append(h('header', { class: 'home-bar' }, skip, this.#drawerButton, brand, search, context.accountButton()), h('div', { class: 'home' }, this.#sidebar, shade, this.#main));
-    this.#listen();
+    this.#listen(context.client);
     this.#search.value = (history.state as { search?: string } | null)?.search ?? '';
     this.#showView();
     this.#main.focus();
@@ -56,10 +57,11 @@ class Home {
     return mayCreateIn(library.me, route.c) ? { c: route.c, folder: route.folder } : null;
   }
 
-  #listen(): void {
+  #listen(client: Client): void {
     const { signal } = this.#listening;
     addEventListener('keydown', (event) => this.#onKey(event), { signal });
-    addEventListener('online', () => this.reload(), { signal });
+    signal.addEventListener('abort', client.on('state', (state) => this.#onState(state)));
+    this.#offline.hidden = client.state !== 'offline';
     document.addEventListener('visibilitychange', () => this.#onReturn(), { signal });
     this.#sidebar.addEventListener('click', ({ target }) => {
       if (!(target instanceof Element) || !target.closest('a, button')) return;
@@ -67,6 +69,11 @@ class Home {
       if (target.closest('[aria-current]')) this.#searchFor('');
     });
     acceptDroppedFiles(this.#main, this.#actions, () => this.#target, signal);
+  }
+
+  #onState(state: ClientState): void {
+    if (state === 'online' && !this.#offline.hidden) this.reload();
+    this.#offline.hidden = state !== 'offline';
   }
 
   /** A menu or a dialog would lose the button that it belongs to. */
@@ -116,7 +123,7 @@ class Home {
     this.#view = this.#makeView();
     setPageTitle(this.#view.title);
     this.#main.ariaLabel = this.#view.title;
-    fill(this.#main, this.#view.content, this.route.page !== 'cluster' && this.#floatingButton);
+    fill(this.#main, this.#offline, this.#view.content, this.route.page !== 'cluster' && this.#floatingButton);
     this.#showSidebar();
     this.reload();
   }
