@@ -1,18 +1,37 @@
-// The CPU time that a crowd's cursors cost the nodes: node bench/presence.js [CLIENTS [MOVES_PER_S [SECONDS]]]
+// The CPU time that a crowd's cursors cost the nodes.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
 
 import richText from 'rich-text';
 import WebSocket from 'ws';
 
-import { BUILD_DIRECTORY, SERVERS } from './servers.js';
+import { ask, playScenario } from './scenario.js';
+import { BUILD_DIRECTORY } from './servers.js';
 
-const [clientCount = 500, movesPerSecond = 3, seconds = 10] = process.argv.slice(2).map(Number);
+const USAGE = `Usage: make bench ARGS='presence [options]'
+  --clients N     in one document; default 500
+  --moves N       of each client's cursor in a second; default 3
+  --seconds N     default 10
+  --rowlock PATH  the program to measure; default build/rowlock
+  --json          print the figures as JSON`;
+
 const CURSOR = { a: 'p', ch: 'bench.crowd', c: 'bench', d: 'crowd', t: richText.type.uri, v: 1 };
 const TEXT_LENGTH = 1000;
 const WARM_UP_SECONDS = 2;
+
+function readSettings(args) {
+  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
+  const { values } = parseArgs({ args, options: { clients: text, moves: text, seconds: text, rowlock: text, json: flag, help: { ...flag, short: 'h' } } });
+  function count(name, usual, least) {
+    const given = values[name] ?? `${usual}`;
+    if (!/^\d+$/.test(given) || Number(given) < least) throw new Error(`--${name} takes a whole number from ${least} on, not "${given}"`);
+    return Number(given);
+  }
+  return { rowlock: join(BUILD_DIRECTORY, 'rowlock'), ...values, clients: count('clients', 500, 2), moves: count('moves', 3, 1), seconds: count('seconds', 10, 1) };
+}
 
 const cpuMicroseconds = (pids) => pids.reduce((sum, pid) => sum + parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1000, 0);
 
@@ -26,17 +45,12 @@ async function connect(address, token, onMessage) {
   return socket;
 }
 
-async function measure({ addresses, pids, token }) {
-  await fetch(`http://${addresses[0]}/v1/docs/bench/crowd/text`, { method: 'PUT', headers: { authorization: `Bearer ${token}` }, body: 'x'.repeat(TEXT_LENGTH) });
-  const delays = [];
-  const noteDelay = ({ a, p }) => a === 'p' && p && delays.push(performance.now() - p.at);
-  const sockets = [];
-  for (let i = 0; i < clientCount; i++) sockets.push(await connect(addresses[i % addresses.length], token, i ? null : noteDelay));
-
+async function moveCursors({ pids, moves: movesPerSecond, seconds, interrupted }, sockets, delays) {
+  const clientCount = sockets.length;
   let moves = 0;
   async function moveFor(duration) {
     const [start, before] = [performance.now(), moves];
-    for (let elapsed; (elapsed = (performance.now() - start) / 1000) < duration; await sleep(1)) {
+    for (let elapsed; (elapsed = (performance.now() - start) / 1000) < duration; await sleep(1, null, { signal: interrupted })) {
       for (; moves - before < elapsed * clientCount * movesPerSecond; moves++) {
         const p = { index: moves % TEXT_LENGTH, length: 0, at: Math.round(performance.now()) };
         sockets[moves % clientCount].send(JSON.stringify({ ...CURSOR, id: `cursor-${moves % clientCount}`, pv: moves, p }));
@@ -50,12 +64,40 @@ async function measure({ addresses, pids, token }) {
   const cpuBefore = cpuMicroseconds(pids);
   const sent = await moveFor(seconds);
   const cpu = cpuMicroseconds(pids) - cpuBefore;
-  for (const socket of sockets) socket.terminate();
-  console.log(`${clientCount} clients sent ${sent} moves in ${seconds} s, of which one client got ${delays.length}`);
-  console.log(`CPU of all nodes: ${(cpu / seconds / 1e4).toFixed(1)}% of a core, ${(cpu / sent).toFixed(1)} µs a move, ${(cpu / delays.length / clientCount).toFixed(2)} µs a delivery`);
-  console.log(`median delay: ${delays.sort((a, b) => a - b)[delays.length >> 1].toFixed(0)} ms`);
+  if (!delays.length) throw new Error('no move reached the first client');
+  return {
+    moves_sent: sent,
+    moves_received: delays.length,
+    cpu_percent: cpu / seconds / 1e4,
+    move_us: cpu / sent,
+    delivery_us: cpu / delays.length / clientCount,
+    delay_p50_ms: delays.sort((a, b) => a - b)[delays.length >> 1],
+  };
 }
 
-const interruption = new AbortController();
-process.once('SIGINT', () => interruption.abort());
-await SERVERS.rowlock.run({ interrupted: interruption.signal, rowlock: join(BUILD_DIRECTORY, 'rowlock') }, measure);
+async function measure(run) {
+  const { addresses, token } = run;
+  await ask(run, addresses[0], 'PUT', `/v1/docs/${CURSOR.c}/${CURSOR.d}/text`, 'x'.repeat(TEXT_LENGTH));
+  const [sockets, delays] = [[], []];
+  const noteDelay = ({ a, p }) => a === 'p' && p && delays.push(performance.now() - p.at);
+  try {
+    for (let i = 0; i < run.clients; i++) sockets.push(await connect(addresses[i % addresses.length], token, i ? null : noteDelay));
+    return await moveCursors(run, sockets, delays);
+  } finally {
+    for (const socket of sockets) socket.terminate();
+  }
+}
+
+const judge = (figures) => [
+  { name: 'moves', figure: `${figures.moves_sent}, of which one client got ${figures.moves_received}` },
+  { name: 'CPU of all nodes', figure: `${figures.cpu_percent.toFixed(1)}% of a core` },
+  { name: 'for each move', figure: `${figures.move_us.toFixed(1)} µs` },
+  { name: 'for each message delivered', figure: `${figures.delivery_us.toFixed(2)} µs` },
+  { name: 'delay, median', figure: `${figures.delay_p50_ms.toFixed(0)} ms` },
+];
+
+export async function benchmarkPresence(args, interrupted) {
+  const settings = { ...readSettings(args), interrupted };
+  if (settings.help) return console.log(USAGE);
+  await playScenario(settings, measure, judge);
+}

@@ -5,11 +5,12 @@ import { parseArgs } from 'node:util';
 import { Child } from './child.js';
 import { benchmarkHistory } from './history.js';
 import { benchmarkJoin } from './join.js';
+import { benchmarkPresence } from './presence.js';
 import { formatNumber, report } from './report.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
-const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory]]);
+const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory], ['presence', benchmarkPresence]]);
 
 const USAGE = `Usage: make bench ARGS='[options]'
   --workloads LIST   of ${WORKLOADS.join(',')}; default all. The ratio of big needs small
@@ -19,7 +20,8 @@ const USAGE = `Usage: make bench ARGS='[options]'
   --warm-up SECONDS  before each; default 1
   --rowlock PATH     the program to measure; default build/rowlock
   --json             print each measurement as a line of JSON instead of the table
-For the joining of a new node, and for long histories, see make bench ARGS='join --help' and 'history --help'`;
+For the joining of a new node, long histories and a crowd's cursors, see make bench ARGS='join --help',
+'history --help' and 'presence --help'`;
 
 function readList(flag, text, known) {
   const names = text === undefined ? known : [...new Set(text.split(','))];

@@ -6,7 +6,6 @@ import { test } from 'node:test';
 
 import { inRepository } from '../../jepsen/paths.js';
 import { lacksPrivileges as skip } from '../../jepsen/sandbox.js';
-import { WORKLOADS } from '../../jepsen/workloads/index.js';
 import { Child, SANITIZED } from '../support/program.js';
 import { until } from '../support/wait.js';
 
@@ -42,10 +41,7 @@ function readIfThere(path) {
 
 const FAULTS = ['partition-majority', 'kill', 'pause', 'disconnect', 'clock-jump', 'replace-member', 'failed-sync', 'power-loss'];
 
-// Without `presence`, which now and then meets the known fault that jepsen/README.md describes.
-const STEADY_WORKLOADS = Object.keys(WORKLOADS).filter((name) => name !== 'presence');
-
-testRun('every check passes under mixed faults', ['--time', 15, '--faults', FAULTS, '--workloads', STEADY_WORKLOADS], async (run, out) => {
+testRun('every check passes under mixed faults', ['--time', 15, '--faults', FAULTS], async (run, out) => {
   await assertSucceeds(run);
   const report = readFileSync(join(out, 'report.html'), 'utf8');
   for (const fault of FAULTS) assert.ok(report.includes(`<title>${fault}: `), `${fault} is not in the plot`);
