@@ -15,7 +15,7 @@
 /* How many ways a front end may have to encode one presence. */
 #define PRESENCE_ENCODINGS 4
 
-/* One thing that a client has said. Counted and immutable, once a slot has it. */
+/* One thing that a client has said. Counted, and once a slot has it, only its rank changes. */
 struct statement {
     size_t references;
     struct bytes user, client;

@@ -175,6 +175,14 @@ static bool prevails(const struct statement *said, uint64_t origin, const struct
     return bytes_equal(said->user, held->user) ? is_later : said->payload.size && !is_later;
 }
 
+/* A client's own count shows that this is from its old socket, whatever the nodes' clocks say. */
+static bool is_from_earlier_connection(const struct statement *said, const struct slot *slot)
+{
+    return slot && slot->owner && said->pv < slot->latest->pv &&
+           bytes_equal(said->client, slot->latest->client) &&
+           bytes_equal(said->user, slot->latest->user);
+}
+
 /* Reads what peers_begin_slot_frame packs. False if it makes no sense. */
 static bool read_id(struct node *node, struct fields *fields, struct presence_update *update)
 {
@@ -224,8 +232,13 @@ static bool receive_slot(struct node *node, struct presence_peer *peer, struct f
     struct slot *slot = slot_find(node, update.channel, update.id);
     if (slot && slot_is_live(slot) && slot->origin != id)
         slot->is_contested = true;
-    if (!prevails(said, id, slot))
+    if (is_from_earlier_connection(said, slot)) /* so that all nodes can go by rank alone */
+        slot->latest->rank = MAX(slot->latest->rank, said->rank + 1);
+    if (!prevails(said, id, slot)) {
+        if (slot && slot->owner) /* the peer may not know that it has lost */
+            peers_file_slot(node, slot, slot->origin);
         return true;
+    }
     if (peer->sweep_ms && slot && slot->origin == id && slot->origin_serial < peer->round)
         peer->sweep_ms = node_now_ms(node) + GRACE_MS; /* it is still repeating itself */
     slot = slot_write(node, &update, id);

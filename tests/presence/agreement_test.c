@@ -74,9 +74,8 @@ static void close_socket(struct socket *socket)
     socket->node = NULL;
 }
 
-static void move(struct world *world, struct socket *socket, bool is_null)
+static void set(struct world *world, struct socket *socket, uint64_t id, bool is_null)
 {
-    uint64_t id = random_below(&world->sim->random, IDS);
     char packed[3] = {(char)0xcd};
     bytes_put_number(packed + 1, 2, ++world->moves);
     struct presence_update update = {
@@ -87,6 +86,7 @@ static void move(struct world *world, struct socket *socket, bool is_null)
     struct error error;
     EXPECT(presence_submit(socket->node->node, &socket->owner, &update, &error) ||
            error.code == ERR_FORBIDDEN);
+    socket->node->needs_turn = true;
 }
 
 static void act_as_client(struct world *world)
@@ -103,8 +103,10 @@ static void act_as_client(struct world *world)
         close_socket(socket);
     else if (random_chance(&sim->random, 10))
         socket->is_slow = !socket->is_slow;
-    else
-        move(world, socket, random_chance(&sim->random, 25));
+    else {
+        bool is_null = random_chance(&sim->random, 25);
+        set(world, socket, random_below(&sim->random, IDS), is_null);
+    }
 }
 
 static void crash(struct world *world, struct sim_node *node)
@@ -193,6 +195,25 @@ static void all_agree_in_the_end(struct sim *sim)
         expect_agreement(&world, id);
 }
 
+/* The null never leaves its node, since the other user's value replaces it first. */
+static void an_id_changes_hands_within_a_turn(struct sim *sim)
+{
+    struct world world = {.sim = sim, .version = 1};
+    struct socket *old = world.sockets, *renewed = old + 1, *stranger = old + 2;
+    sim_boot(sim);
+    open_socket(old, &sim->nodes[1], 0);
+    open_socket(renewed, &sim->nodes[2], 0);
+    open_socket(stranger, &sim->nodes[2], 1);
+    set(&world, old, 0, false);
+    sim_run(sim, QUIET_MS);
+    set(&world, renewed, 0, true);
+    set(&world, stranger, 0, false);
+    sim_run(sim, QUIET_MS);
+    expect_agreement(&world, 0);
+    for (struct socket *socket = old; socket <= stranger; socket++)
+        close_socket(socket);
+}
+
 static void a_cluster_without_presence_sends_none(struct sim *sim)
 {
     EXPECT_DONE(sim_put(sim_boot(sim), DOCUMENT, 4));
@@ -205,6 +226,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(all_agree_in_the_end, .voters = 3, .seeds = 30),
+        SCENARIO(an_id_changes_hands_within_a_turn, .voters = 3, .seeds = 1),
         SCENARIO(a_cluster_without_presence_sends_none, .voters = 3, .seeds = 1),
     };
     return RUN_TESTS(tests, argc, argv);

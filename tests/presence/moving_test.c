@@ -18,6 +18,7 @@ struct visitor {
     uint16_t name; /* also its presence id; 0 while the seat is empty */
     char id[8];
     bool has_presence;
+    uint64_t pv;
     struct sim_node *node; /* NULL while it has no connection */
     struct presence_owner owner;
     struct watcher watcher;
@@ -53,6 +54,7 @@ static void say(struct visitor *visitor, bool has_presence)
     struct presence_update update = {CHANNEL, bytes_of(visitor->id),
                                      visitor->name % 2 ? sim_document_key(DOCUMENT) : NO_BYTES,
                                      statement_of(visitor->id, !has_presence)};
+    update.statement.pv = visitor->pv++;
     struct error error;
     EXPECT(presence_submit(visitor->node->node, &visitor->owner, &update, &error));
     visitor->has_presence = has_presence;
@@ -165,6 +167,8 @@ static void each_shows_just_who_is_there(struct sim *sim)
 {
     struct room room = {.sim = sim};
     EXPECT_DONE(sim_put(sim_boot(sim), DOCUMENT, 4));
+    VECTOR_EACH (node, sim->machines)
+        node->wall_clock_error_ms = (int64_t)random_below(&sim->random, 10000);
     for (size_t round = 0; round < ROUNDS; round++) {
         for (size_t step = 0; step < STEPS_PER_ROUND; step++) {
             if (random_chance(&sim->random, 12))
