@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import { Random } from '../tests/support/random.js';
-import { allMerged, leaderIn, playScenario, roster } from './scenario.js';
+import { allMerged, leaderIn, playScenario, quantile, roster } from './scenario.js';
 import { BUILD_DIRECTORY } from './servers.js';
 import { Socket } from './socket.js';
 
@@ -39,8 +39,6 @@ function readSettings(args) {
   if (!/^[1-9]\d{2,}$/.test(keystrokes)) throw new Error(`--keystrokes takes a whole number from 100 on, not "${keystrokes}"`);
   return { ...values, type, keystrokes: Number(keystrokes), rowlock };
 }
-
-const quantile = (numbers, share) => [...numbers].sort((a, b) => a - b)[Math.ceil(share * numbers.length) - 1];
 
 async function storeBytes(run) {
   await allMerged(run);

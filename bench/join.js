@@ -1,11 +1,10 @@
 // Joins a node to a large cluster while a writer goes on, and then restarts it.
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { Child } from './child.js';
-import { POLL_MS, allMerged, ask, leaderIn, playScenario, roster } from './scenario.js';
+import { POLL_MS, allMerged, ask, heapBytes, leaderIn, playScenario, roster } from './scenario.js';
 import { BUILD_DIRECTORY, findAddresses } from './servers.js';
 
 const USAGE = `Usage: make bench ARGS='join [options]'
@@ -73,8 +72,6 @@ async function fill(run) {
   await comeToRest(run);
   return sample;
 }
-
-const heapBytes = (pid) => 1024 * Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/^RssAnon:\s*(\d+)/m)?.[1] ?? 0);
 
 /** Calls each of `steps` over and over, for as long as `work` takes. */
 async function meanwhile(work, ...steps) {

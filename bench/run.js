@@ -5,12 +5,13 @@ import { parseArgs } from 'node:util';
 import { Child } from './child.js';
 import { benchmarkHistory } from './history.js';
 import { benchmarkJoin } from './join.js';
+import { benchmarkListings } from './listings.js';
 import { benchmarkPresence } from './presence.js';
 import { formatNumber, report } from './report.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
-const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory], ['presence', benchmarkPresence]]);
+const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory], ['presence', benchmarkPresence], ['listings', benchmarkListings]]);
 
 const USAGE = `Usage: make bench ARGS='[options]'
   --workloads LIST   of ${WORKLOADS.join(',')}; default all. The ratio of big needs small
@@ -20,8 +21,7 @@ const USAGE = `Usage: make bench ARGS='[options]'
   --warm-up SECONDS  before each; default 1
   --rowlock PATH     the program to measure; default build/rowlock
   --json             print each measurement as a line of JSON instead of the table
-For the joining of a new node, long histories and a crowd's cursors, see make bench ARGS='join --help',
-'history --help' and 'presence --help'`;
+Other scenarios are ${[...SCENARIOS.keys()].join(', ')}; see make bench ARGS='NAME --help'`;
 
 function readList(flag, text, known) {
   const names = text === undefined ? known : [...new Set(text.split(','))];

@@ -1,10 +1,15 @@
 // What the benchmarks that play one scenario on a Rowlock cluster have in common.
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVERS } from './servers.js';
 
 export const POLL_MS = 10;
+
+export const quantile = (numbers, share) => [...numbers].sort((a, b) => a - b)[Math.ceil(share * numbers.length) - 1];
+
+export const heapBytes = (pid) => 1024 * Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/^RssAnon:\s*(\d+)/m)?.[1] ?? 0);
 
 /** The body of a success. Anything else throws, with the `status` if there is one. */
 export async function ask({ token, interrupted }, address, method, path, body) {

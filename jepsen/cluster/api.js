@@ -18,8 +18,8 @@ export class Api {
     return `${this.url.replace('http', 'ws')}/ws?token=${token}`;
   }
 
-  async #send(method, path, { body, timeoutMs = TIMEOUT_MS } = {}) {
-    const options = { method, agent: this.#agent, headers: { authorization: `Bearer ${this.token}` }, signal: AbortSignal.timeout(timeoutMs) };
+  async #send(method, path, { body, headers, token = this.token, timeoutMs = TIMEOUT_MS } = {}) {
+    const options = { method, agent: this.#agent, headers: { authorization: `Bearer ${token}`, ...headers }, signal: AbortSignal.timeout(timeoutMs) };
     const sent = request(this.url + path, options).on('error', () => {}); // one may follow the response
     const [response] = await once(sent.end(body), 'response').catch((error) => {
       throw error.code === 'ECONNREFUSED' ? new Refusal(error) : error;

@@ -8,6 +8,7 @@ import { past } from './past.js';
 import { presence } from './presence.js';
 import { queries } from './queries.js';
 import { rareWrites, register } from './register.js';
+import { service } from './service.js';
 import { waiting } from './waiting.js';
 
-export const WORKLOADS = { register, 'rare-writes': rareWrites, edits, locks, fencing, json0, waiting, history: past, presence, queries };
+export const WORKLOADS = { register, 'rare-writes': rareWrites, edits, locks, fencing, json0, waiting, history: past, presence, queries, service };

@@ -2,6 +2,7 @@
 
 #include "base/pack.h"
 
+/* In cluster time, so that a wall clock which jumps cannot make a retry apply again. */
 #define KEPT_MS (24ULL * 3600 * 1000)
 
 /* More than one, so that a backlog shrinks. */
@@ -35,13 +36,12 @@ static void drop_old(struct decision *decision)
         DROPPED_PER_RECEIPT);
     VECTOR_EACH (entry, page) {
         state->sweep.oldest_receipt_ms = bytes_get_number(entry->key.data + 1, 8);
-        if (state->sweep.oldest_receipt_ms + KEPT_MS > decision->wall_clock_ms)
+        if (state->sweep.oldest_receipt_ms + KEPT_MS > decision->clock_ms)
             break;
         struct bytes receipt = bytes_from(entry->key, NUMBERED_PREFIX_BYTES);
         effect_record(decision->effects, entry->key, NULL);
         effect_record(decision->effects, record_key_named(&key, RECORD_RECEIPT, receipt), NULL);
     }
-    state->sweep.oldest_receipt_ms = MIN(state->sweep.oldest_receipt_ms, decision->wall_clock_ms);
 }
 
 void receipt_issue(struct decision *decision)
@@ -49,6 +49,7 @@ void receipt_issue(struct decision *decision)
     const struct request *request = &decision->request;
     struct record_key key;
     struct buffer result = {0}, packed = {0};
+    effect_clock(decision->effects, decision->clock_ms);
     drop_old(decision);
     result_pack(&result, &decision->result);
     pack_array(&packed, 2);
@@ -58,6 +59,6 @@ void receipt_issue(struct decision *decision)
     effect_record(decision->effects, record_key_named(&key, RECORD_RECEIPT, request->receipt),
                   &packed);
     pack_array(&packed, 0);
-    record_key_numbered(&key, RECORD_RECEIPT_AGE, decision->wall_clock_ms);
+    record_key_numbered(&key, RECORD_RECEIPT_AGE, decision->clock_ms);
     effect_record(decision->effects, record_key_add(&key, request->receipt), &packed);
 }

@@ -18,11 +18,12 @@ enum request_kind {
     REQUEST_RENEW,
     REQUEST_END,
     REQUEST_SET_MODE,
-    REQUEST_RESTORE,  /* `delta` is the content that the document had at `version` */
-    REQUEST_UNDELETE, /* the same, only out of the trash */
+    REQUEST_RESTORE, /* `delta` is the content that the document had at `version` */
+
     REQUEST_NAME_VERSION,
     REQUEST_UNNAME_VERSION,
     REQUEST_PURGE,
+    REQUEST_UNDELETE, /* a restore, only out of the trash */
     REQUEST_PUT_DATA, /* `sent_op` is the content as its client sent it, if it sent any */
     REQUEST_INSERT_BEFORE,
     REQUEST_INSERT_AFTER,

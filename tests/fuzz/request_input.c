@@ -136,6 +136,27 @@ static void take_lock(struct taking *taking, const struct state *state, struct r
     }
 }
 
+/* Each kind uses some of these. */
+static void take_service_parts(struct taking *taking, const struct state *state,
+                               struct request *request)
+{
+    static const char *const names[] = {"", "ada", "bob", "cy"};
+    static const char secrets[][CREDENTIAL_ID_BYTES] = {"one", "two"};
+    struct delta text = take_text(taking);
+    request->text = text.count ? text.items[0].content : NO_BYTES;
+    request->row_id = take(taking, 2) ? state->meta.next_row_id - take(taking, 16) : LAST_ROW;
+    request->name = bytes_of(names[1 + take(taking, 3)]);
+    if (request->kind == REQUEST_REMOVE_LINK)
+        request->name =
+            credential_id_of(request->name, arena_allocate(taking->arena, CREDENTIAL_ID_BYTES));
+    request->right = (enum right)take(taking, RIGHT_OWN + 1);
+    request->described = request->kind == REQUEST_DESCRIBE ? take(taking, 8) : 0;
+    request->description = (struct description){bytes_of(names[take(taking, 4)]),
+                                                bytes_of(names[take(taking, 4)]), request->name};
+    size_t receipt = take(taking, 3);
+    request->receipt = receipt ? (struct bytes){secrets[receipt - 1], RECEIPT_BYTES} : NO_BYTES;
+}
+
 struct bytes request_input_key(size_t document)
 {
     return document ? BYTES("c\0b") : BYTES("c\0a");
@@ -172,10 +193,14 @@ struct request request_input_take(struct arena *arena, struct bytes *input, stru
         request.is_strict = take(taking, 2);
     } else if (kind == REQUEST_NAME_VERSION || kind == REQUEST_UNNAME_VERSION) {
         request.name = (struct bytes){&"xyz"[take(taking, 3)], 1};
+    } else if (kind >= REQUEST_PUT_DATA) {
+        take_service_parts(taking, state, &request);
     }
     if (kind > REQUEST_DELETE)
         request.author.source = NO_BYTES;
-    size_t fence_age = kind == REQUEST_OP || kind == REQUEST_UNLOCK ? take(taking, 8) : 0;
+    size_t fence_age = kind == REQUEST_OP || kind == REQUEST_UNLOCK || kind == REQUEST_BREAK_LOCK
+                           ? take(taking, 8)
+                           : 0;
     request.fence = fence_age ? state->meta.next_serial - fence_age : 0;
     return request;
 }

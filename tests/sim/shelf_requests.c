@@ -146,6 +146,24 @@ static void draw_naming(struct drawing *drawing)
     request->version -= random_below(drawing->random, MIN(request->version, 5));
 }
 
+/* Receipts collide at times, and then answer in place of the request. */
+static void draw_service(struct drawing *drawing)
+{
+    struct request *request = &drawing->request;
+    const struct rope *rope = &drawing->document->rope;
+    request->kind = RANDOM_PICK(drawing->random, REQUEST_INSERT_BEFORE, REQUEST_INSERT_AFTER,
+                                REQUEST_REPLACE_ROW, REQUEST_DELETE_ROW, REQUEST_DESCRIBE,
+                                REQUEST_SET_MEMBER, REQUEST_ADD_LINK);
+    request->name = request->text = (struct bytes){&"abcd"[random_below(drawing->random, 4)], 1};
+    request->row_id =
+        rope_row_id(rope, random_below(drawing->random, rope_measure(rope).newlines + 1));
+    request->right = random_below(drawing->random, RIGHT_EDIT + 1);
+    request->described = random_below(drawing->random, 4);
+    request->description = (struct description){.title = request->name, .folder = request->name};
+    request->receipt = (struct bytes){&"0123456789abcdef"[random_below(drawing->random, 12)],
+                                      random_below(drawing->random, 5)};
+}
+
 struct request shelf_request_draw(struct arena *arena, struct random *random,
                                   const struct archivist_habits *habits,
                                   const struct document *document)
@@ -160,6 +178,8 @@ struct request shelf_request_draw(struct arena *arena, struct random *random,
         draw_naming(&drawing);
     } else if (!document->type) {
         draw_create(&drawing);
+    } else if (random_chance(random, 15)) {
+        draw_service(&drawing);
     } else if (!random_chance(random, habits->locking_percent)) {
         draw_op(&drawing);
     } else if (random_chance(random, 75)) {

@@ -15,15 +15,16 @@
 #define MAX_STEPS 64
 #define DOCUMENTS 2
 
-/* The steps below these are the kinds of request about documents and sessions. */
+/* The steps below and above these are kinds of request about documents and sessions. */
 enum step {
-    RESEND = REQUEST_INVITE,
+    RESEND = REQUEST_UNDELETE,
     PASS_TIME,
     CHANGE_LEADER,
     MERGE,
     RESTART,
     CUT_HISTORY,
-    STEPS
+    LATER_KINDS,
+    STEPS = LATER_KINDS + REQUEST_RECALL - REQUEST_UNDELETE
 };
 
 struct trial {
@@ -123,13 +124,19 @@ static struct bytes contents_of(struct trial *trial, const struct lock *lock)
     return buffer_move(&packed, trial->arena);
 }
 
+static bool ends_locks(enum request_kind kind)
+{
+    return kind == REQUEST_PURGE || kind == REQUEST_SET_MEMBER || kind == REQUEST_BREAK_LOCK ||
+           kind == REQUEST_EVICT_SESSION;
+}
+
 /* What the request must leave as it is. */
 static guarded_list list_guarded(struct trial *trial, const struct request *request)
 {
     guarded_list list = {0};
     for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next)
         if (!lock->deadline_ms && !bytes_equal(lock->session->user, request->author.user) &&
-            request->kind != REQUEST_PURGE)
+            !ends_locks(request->kind))
             VECTOR_PUSH(list, (struct guarded){lock->fence, contents_of(trial, lock)});
     return list;
 }
@@ -172,7 +179,7 @@ static struct result submit(struct trial *trial, struct request request)
     guarded_list guarded = list_guarded(trial, &request);
     const struct lock *fenced = lock_find(trial->leader, request.fence);
     bool is_fence_stale =
-        request.fence && (!fenced || (fenced->deadline_ms && request.kind != REQUEST_UNLOCK));
+        request.fence && (!fenced || (fenced->deadline_ms && request.kind == REQUEST_OP));
     do
         decide(&decision);
     while (decision.unfinished);
@@ -237,7 +244,7 @@ static void take_request(struct trial *trial, enum request_kind kind)
 {
     struct request request = request_input_take(trial->arena, &trial->input, trial->leader, kind);
     request.author.sequence = ++trial->last_sequence;
-    if (kind == REQUEST_RESTORE) {
+    if (kind == REQUEST_RESTORE || kind == REQUEST_UNDELETE) {
         restore(trial, request);
         return;
     }
@@ -254,6 +261,8 @@ static void take_step(struct trial *trial)
     struct effects effects = {0};
     if (step < RESEND) {
         take_request(trial, (enum request_kind)step);
+    } else if (step >= LATER_KINDS) {
+        take_request(trial, (enum request_kind)(step - LATER_KINDS + REQUEST_UNDELETE));
     } else if (step == RESEND) {
         resend(trial);
     } else if (step == PASS_TIME) {
