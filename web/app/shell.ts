@@ -14,6 +14,7 @@ import { mountHome } from './home';
 import { HOME, navigate, parseRoute } from './routes';
 import { mountPage, showPage } from './screen';
 import { type Session, startSession, whoIs } from './session';
+import { clearToasts } from './ui/toast';
 
 let session: Session | undefined;
 let openDocument: LiveDocument | undefined;
@@ -23,6 +24,8 @@ let turn = 0;
 function endSession(): void {
   session?.client.close();
   session = undefined;
+  openDocument = undefined;
+  clearToasts();
 }
 
 function sessionFor({ token, me }: Credential, save: (credential: Credential) => void): Session {
@@ -84,7 +87,7 @@ function signInFromAddress(token: string): void {
     if (present && present.user !== me.user) showPage(pages.switchUserPage(present, me, decide));
     else decide(true);
   };
-  identify(token, onKnown, () => pages.signInPage(signInWithPasted, { unsent: '' }));
+  identify(token, onKnown, () => pages.badTokenPage(signInWithPasted, render));
 }
 
 async function joinAsGuest(kept: KeptLink, name: string): Promise<void> {
@@ -125,7 +128,7 @@ function render(): void {
   const credential = account.get();
   if (!credential) return showPage(pages.signInPage(signInWithPasted));
   const current = sessionFor(credential, (fresh) => account.get()?.token === fresh.token && account.set(fresh));
-  if (current.client.state === 'unauthorized') return showPage(pages.signInPage(signInWithPasted, { unsent: unsentText() }));
+  if (current.client.state === 'unauthorized') return showPage(pages.tokenEndedPage(signInWithPasted, unsentText()));
   const context = contextOf(current, () => account.set(undefined));
   if (route.page === 'document') showDocument(route.page, context, route);
   else mountPage(route.page, (root) => mountHome(root, context, route));

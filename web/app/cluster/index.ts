@@ -49,6 +49,7 @@ class ClusterPage {
   readonly body = h('div', { class: 'cluster' }, spinner(t.loading));
   readonly #tiles = h('dl', { class: 'tiles' });
   readonly #plots = h('div', { class: 'plots' });
+  readonly #coverage = h('p', { class: 'hint' }, t.partial);
   readonly #members = table(t.members, [t.member, t.role, t.lag, t.applied, t.store, t.free, t.address, t.version], []);
   readonly #sessions: Sessions;
   readonly #stopping = new AbortController();
@@ -85,16 +86,16 @@ class ClusterPage {
     if (roster.status === 'fulfilled') this.#show(roster.value);
   }
 
-  /** Each node counts only its own clients' requests. An address of a balancer is no node, and is left out. */
+  /** Each node counts only its own clients' requests. The page's origin may be a balancer, so later endpoints win. */
   async #measure(): Promise<void> {
-    const readings = new Map<string, Reading>();
     const read = async (endpoint: string) => {
       const options = { endpoint, signal: AbortSignal.timeout(NODE_PATIENCE_MS) };
       const [{ id }, metrics] = await Promise.all([this.api.status(options), this.api.metrics(options)]);
-      readings.set(String(id), new Map(Object.entries(metrics)));
+      return [String(id), new Map(Object.entries(metrics))] as const;
     };
     const nowMs = performance.now();
-    await Promise.allSettled(this.api.endpoints.map(read));
+    const results = await Promise.allSettled(this.api.endpoints.map(read));
+    const readings = new Map(results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : [])));
     const sample = sampleBetween(this.#readings, readings, (nowMs - this.#readAtMs) / 1000, nowMs);
     this.#samples = [...this.#samples, ...(sample ? [sample] : [])].filter(({ timeMs }) => nowMs - timeMs <= WINDOW_MS);
     [this.#readings, this.#readAtMs] = [readings, nowMs];
@@ -103,9 +104,10 @@ class ClusterPage {
   #show(roster: Roster): void {
     if (!this.#tiles.isConnected) {
       const section = (title: string, content: Child) => h('section', {}, h('h2', {}, title), content);
-      fill(this.body, this.#tiles, this.#plots, section(t.members, this.#members), section(t.sessionsAndLocks, this.#sessions.element));
+      fill(this.body, this.#tiles, this.#plots, this.#coverage, section(t.members, this.#members), section(t.sessionsAndLocks, this.#sessions.element));
     }
     this.#showTiles(roster);
+    this.#coverage.hidden = roster.members.every(({ id, reachable }) => !reachable || this.#readings.has(String(id)));
     this.#members.querySelector('tbody')?.replaceChildren(...tableRows(roster.members.map(memberCells)));
     fill(
       this.#plots,

@@ -29,6 +29,7 @@ export const t = messages(
     slow: '99th percentile',
     minutesAgo: (count: number) => `${count} min ago`,
     now: 'now',
+    partial: 'This browser cannot reach every node, so the plots leave out the requests that the others take.',
 
     members: 'Members',
     member: 'Member',
@@ -94,6 +95,7 @@ export const t = messages(
     slow: '99 分位',
     minutesAgo: (count) => `${count} 分钟前`,
     now: '现在',
+    partial: '此浏览器无法连接所有节点，图表不包含其余节点收到的请求。',
 
     members: '节点',
     member: '节点',

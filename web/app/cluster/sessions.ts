@@ -2,6 +2,7 @@
 import { X } from 'lucide';
 import type { Api, SessionRecord } from 'rowlock-client';
 
+import { keyOf } from '../home/library';
 import { href } from '../routes';
 import { button, iconButton } from '../ui/controls';
 import { confirmDialog } from '../ui/dialog';
@@ -13,8 +14,12 @@ import { table } from './table';
 const PAGE_SIZE = 100;
 const LOCKS_SHOWN = 20;
 
+type Lock = SessionRecord['locks'][number];
+
 export class Sessions {
-  readonly element = h('div');
+  readonly element = h('div', { class: 'sessions' });
+  /** Of the documents that have locks now. */
+  #titles = new Map<string, string>();
   #pages = 1;
   #shape = '';
 
@@ -30,7 +35,14 @@ export class Sessions {
       after = page.next ?? undefined;
       if (after === undefined) break;
     }
+    await this.#readTitles(sessions, signal);
     this.#show(sessions, after !== undefined);
+  }
+
+  async #readTitles(sessions: SessionRecord[], signal?: AbortSignal): Promise<void> {
+    const documents = new Map(sessions.flatMap(({ locks }) => locks.slice(0, LOCKS_SHOWN)).map((lock) => [keyOf(lock), lock]));
+    const titleOf = ({ c, d }: Lock) => this.api.document(c, d).meta({ signal, stale: true, timeoutMs: 0 }).then(({ title }) => title, () => d);
+    this.#titles = new Map(await Promise.all([...documents].map(async ([key, lock]) => [key, this.#titles.get(key) ?? (await titleOf(lock))] as const)));
   }
 
   /** The rows are rebuilt only when they change, so that their buttons keep the focus. */
@@ -58,8 +70,8 @@ export class Sessions {
     ];
   }
 
-  #lock(user: string, { c, d, fence, held }: SessionRecord['locks'][number]): HTMLElement {
-    const where = `${c} / ${d}`;
+  #lock(user: string, { c, d, fence, held }: Lock): HTMLElement {
+    const where = `${c} / ${this.#titles.get(keyOf({ c, d })) ?? d}`;
     const question = { title: t.breakTitle, text: t.breakText(user, where), action: t.breakLock, isDangerous: true };
     const breakIt = () => confirmDialog(question, () => this.api.document(c, d).breakLock(fence));
     const link = h('a', { class: 'truncate', href: href({ page: 'document', c, d }) }, where);

@@ -1,5 +1,5 @@
 // The menu behind the user's avatar.
-import { LogOut, Monitor, Moon, ScrollText, Sun } from 'lucide';
+import { Languages, LogOut, Monitor, Moon, ScrollText, Sun } from 'lucide';
 import type { Me } from 'rowlock-client';
 
 import { language, setLanguage } from '../i18n';
@@ -21,7 +21,7 @@ export function accountButton(me: Me, signOut: () => void): HTMLElement {
     ...THEMES.map(([theme, icon]) => ({ label: t[theme], icon, isChecked: theme === currentTheme(), run: () => setTheme(theme) })),
     'separator',
     { heading: t.language },
-    ...LANGUAGES.map(([tag, label]) => ({ label, isChecked: tag === language, run: () => setLanguage(tag) })),
+    ...LANGUAGES.map(([tag, label]) => ({ label, icon: Languages, isChecked: tag === language, run: () => setLanguage(tag) })),
     'separator',
     { label: t.licences, icon: ScrollText, run: () => open('/assets/notices.txt', '_blank', 'noopener') },
   ];

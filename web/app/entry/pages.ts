@@ -12,6 +12,8 @@ import { account, guest } from './credentials';
 import { t } from './messages';
 import './entry.css';
 
+type Submit = (text: string) => Promise<void>;
+
 function card(title: string, text: string, shapes: IconNode | null, ...content: Child[]): HTMLElement {
   setPageTitle(title);
   const otherLanguages = LANGUAGES.filter(([tag]) => tag !== language);
@@ -24,7 +26,7 @@ function card(title: string, text: string, shapes: IconNode | null, ...content: 
   );
 }
 
-function form(label: string, input: HTMLInputElement, hint: string | undefined, action: string, submit: (text: string) => Promise<void>): HTMLElement {
+function form(label: string, input: HTMLInputElement, hint: string | undefined, action: string, submit: Submit): HTMLElement {
   const problem = h('p', { class: 'problem', role: 'alert' });
   const onsubmit = (event: Event) => {
     event.preventDefault();
@@ -46,10 +48,18 @@ const homeLink = () => h('a', { class: 'button', href: href(HOME) }, t.goHome);
 
 export const loadingPage = (): HTMLElement => h('main', { class: 'entry' }, spinner(t.loading));
 
-export function signInPage(submit: (text: string) => Promise<void>, ended?: { unsent: string }): HTMLElement {
+function tokenForm(submit: Submit): HTMLElement {
   const input = h('input', { class: 'input', type: 'password', required: true, autofocus: true, autocomplete: 'off' });
-  const content = [unsentField(ended?.unsent ?? ''), form(t.tokenLabel, input, t.tokenHint, t.signIn, submit)];
-  return ended ? card(t.tokenEndedTitle, t.tokenEndedText, null, content) : card(t.signInTitle, t.signInText, null, content);
+  return form(t.tokenLabel, input, t.tokenHint, t.signIn, submit);
+}
+
+export const signInPage = (submit: Submit): HTMLElement => card(t.signInTitle, t.signInText, null, tokenForm(submit));
+
+export const tokenEndedPage = (submit: Submit, unsent: string): HTMLElement => card(t.tokenEndedTitle, t.tokenEndedText, null, unsentField(unsent), tokenForm(submit));
+
+/** Whoever was signed in before still is. */
+export function badTokenPage(submit: Submit, goOn: () => void): HTMLElement {
+  return card(t.linkEndedTitle, t.tokenEndedText, Link2Off, tokenForm(submit), account.get() && button(t.stay, { onclick: goOn }));
 }
 
 export function switchUserPage(present: Me, next: Me, decide: (switches: boolean) => void): HTMLElement {
@@ -57,7 +67,7 @@ export function switchUserPage(present: Me, next: Me, decide: (switches: boolean
   return card(t.switchTitle, t.switchText(present.user, next.user), null, actions);
 }
 
-export function guestNamePage(linkUser: Me, submit: (name: string) => Promise<void>): HTMLElement {
+export function guestNamePage(linkUser: Me, submit: Submit): HTMLElement {
   const user = account.get()?.me.user;
   const input = h('input', { class: 'input', name: 'guest-name', value: guest.get()?.name ?? user, required: true, autofocus: true, autocomplete: 'nickname', dir: 'auto' });
   const text = linkUser.link?.role === 'viewer' ? t.guestTextViewer : t.guestTextEditor;

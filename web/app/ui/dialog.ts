@@ -47,7 +47,7 @@ export function formDialog({ title, action, isDangerous }: Question, content: Ch
   };
   const actions = h('div', { class: 'actions' }, button(t.cancel, { onclick: () => dialog.close() }), go);
   const dialog = openDialog(title, h('form', { class: 'stack', onsubmit }, content, problem, actions));
-  dialog.querySelector('input')?.select();
+  if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
   return new Promise((resolve) => dialog.addEventListener('close', () => resolve(dialog.returnValue === 'submitted')));
 }
 

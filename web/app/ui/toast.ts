@@ -42,6 +42,10 @@ export function toast(text: string, { action, isError, isSticky }: ToastOptions 
   return dismiss;
 }
 
+export function clearToasts(): void {
+  region.replaceChildren();
+}
+
 export function toastError(error: unknown): void {
   toast(describeError(error), { isError: true });
 }
