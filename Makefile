@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 .PHONY: all run install deb test test-migration jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
 
 all: build-packages
-	@$(BUILD) build/rowlock
+	@$(BUILD) build/rowlock library
 
 run: all
 	@exec build/rowlock dev $(ARGS)

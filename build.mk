@@ -74,7 +74,7 @@ node_modules/.package-lock.json: package.json package-lock.json
 	@npm ci --no-audit --no-fund --loglevel=error
 
 # The editor, the fault tests, the simulator and the fuzzers add to test-programs and lint.
-include $(wildcard web/rules.mk jepsen/rules.mk tests/*/rules.mk)
+include $(wildcard src/client/rules.mk web/rules.mk jepsen/rules.mk tests/*/rules.mk)
 
 # Linters
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/printable.h"
 #include "cli/progress.h"
 #include "cli/remote.h"
 #include "cli/settings.h"
@@ -19,6 +20,39 @@
 const struct command *const commands[] = {&dev_command,
                                           &init_command,
                                           &serve_command,
+                                          &doc_ls_command,
+                                          &doc_cat_command,
+                                          &doc_put_command,
+                                          &doc_new_command,
+                                          &doc_edit_command,
+                                          &doc_export_command,
+                                          &doc_info_command,
+                                          &doc_rename_command,
+                                          &doc_move_command,
+                                          &doc_copy_command,
+                                          &doc_rm_command,
+                                          &doc_undelete_command,
+                                          &doc_purge_command,
+                                          &doc_rows_command,
+                                          &doc_log_command,
+                                          &doc_watch_command,
+                                          &doc_restore_command,
+                                          &doc_name_command,
+                                          &doc_names_command,
+                                          &doc_lock_command,
+                                          &doc_locks_command,
+                                          &doc_unlock_command,
+                                          &doc_mode_command,
+                                          &row_get_command,
+                                          &row_insert_command,
+                                          &row_replace_command,
+                                          &row_rm_command,
+                                          &share_list_command,
+                                          &share_add_command,
+                                          &share_remove_command,
+                                          &share_link_command,
+                                          &share_revoke_command,
+                                          &share_transfer_command,
                                           &status_command,
                                           &member_list_command,
                                           &member_invite_command,
@@ -27,7 +61,9 @@ const struct command *const commands[] = {&dev_command,
                                           &member_demote_command,
                                           &leader_transfer_command,
                                           &token_create_command,
+                                          &token_revoke_command,
                                           &token_rotate_command,
+                                          &token_whoami_command,
                                           &backup_command,
                                           &restore_command,
                                           &recover_command,
@@ -76,6 +112,34 @@ const char *option_value(const struct invocation *invocation, const char *name,
     return otherwise;
 }
 
+const char *operand_at(const struct invocation *invocation, size_t index)
+{
+    return index < invocation->operands.count ? invocation->operands.items[index] : NULL;
+}
+
+uint64_t option_number(const struct invocation *invocation, const char *name, uint64_t lowest,
+                       uint64_t otherwise)
+{
+    char what[64];
+    const char *text = option_value(invocation, name, NULL);
+    snprintf(what, sizeof what, "--%s", name);
+    return text ? parse_number(what, text, lowest, MAX_SAFE_INTEGER) : otherwise;
+}
+
+void refuse_together(const struct invocation *invocation, const char *names)
+{
+    const char *first = NULL;
+    VECTOR_EACH (given, invocation->options) {
+        for (struct bytes rest = bytes_of(names); rest.size;) {
+            if (!bytes_equal(bytes_split(&rest, ' '), bytes_of(given->name)))
+                continue;
+            if (first && strcmp(first, given->name) != 0)
+                quit(EXIT_USAGE, "--%s and --%s do not go together", first, given->name);
+            first = given->name;
+        }
+    }
+}
+
 uint64_t parse_number(const char *what, const char *text, uint64_t lowest, uint64_t highest)
 {
     uint64_t number;
@@ -118,13 +182,15 @@ static void print_complaint(const char *format, va_list arguments)
 {
     char message[1024];
     vsnprintf(message, sizeof message, format, arguments);
-    for (char *c = message; *c; c++)
-        *c = iscntrl((uint8_t)*c) ? '?' : *c;
     hide_tokens(message, JOIN_TOKEN_PREFIX);
     hide_tokens(message, ACCESS_TOKEN_PREFIX);
+    hide_tokens(message, LINK_TOKEN_PREFIX);
     progress_end();
     fflush(stdout);
-    fprintf(stderr, "rowlock: %s\n", message);
+    struct buffer line = {0};
+    printable_add(&line, bytes_of(message));
+    fprintf(stderr, "rowlock: %s\n", buffer_string(&line));
+    buffer_free(&line);
 }
 
 void complain(const char *format, ...)

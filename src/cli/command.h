@@ -20,13 +20,16 @@ struct command_option {
     const char *help;
 };
 
-#define COMMAND_MAX_OPTIONS 8
+#define COMMAND_MAX_OPTIONS 10
+
+#define LINK_TOKEN_PREFIX "rl_"
 
 struct invocation;
 
 struct command {
-    const char *name;    /* one word or two */
-    const char *operand; /* NULL for none; in brackets if optional; "..." if it repeats */
+    const char *name; /* one word or two */
+    const char
+        *operand; /* NULL for none; each in brackets if optional; "..." if the last repeats */
     const char *summary;
     const char *details;
     const char *examples; /* one to a line */
@@ -46,6 +49,7 @@ struct invocation {
     VECTOR(struct given_option) options;
     const char *operand;
     VECTOR(const char *) operands; /* that one, and any more */
+    unsigned inherited_umask;      /* for a program that the command runs */
 };
 
 typedef VECTOR(struct command_option) option_list;
@@ -56,6 +60,16 @@ option_list command_options(const struct command *command);
 /* The last value given, or `otherwise`. */
 const char *option_value(const struct invocation *invocation, const char *name,
                          const char *otherwise);
+
+/* Counted from 0. NULL if it was left out. */
+const char *operand_at(const struct invocation *invocation, size_t index);
+
+/* Ends the program with a usage error if the option is no number, or below `lowest`. */
+uint64_t option_number(const struct invocation *invocation, const char *name, uint64_t lowest,
+                       uint64_t otherwise);
+
+/* Likewise if more than one of these options is given. `names` is separated by spaces. */
+void refuse_together(const struct invocation *invocation, const char *names);
 
 /* Ends the program with a usage error unless it is from `lowest` to `highest`. */
 uint64_t parse_number(const char *what, const char *text, uint64_t lowest, uint64_t highest);
@@ -91,6 +105,15 @@ extern const struct command dev_command, init_command, serve_command, status_com
     member_demote_command, leader_transfer_command, token_create_command, token_rotate_command,
     backup_command, restore_command, recover_command, check_command, compact_command,
     import_sharedb_command, completion_command, manual_command;
+
+extern const struct command token_revoke_command, token_whoami_command, doc_ls_command,
+    doc_cat_command, doc_put_command, doc_new_command, doc_edit_command, doc_export_command,
+    doc_info_command, doc_rename_command, doc_move_command, doc_copy_command, doc_rm_command,
+    doc_undelete_command, doc_purge_command, doc_rows_command, doc_log_command, doc_watch_command,
+    doc_restore_command, doc_name_command, doc_names_command, doc_lock_command, doc_locks_command,
+    doc_unlock_command, doc_mode_command, row_get_command, row_insert_command, row_replace_command,
+    row_rm_command, share_list_command, share_add_command, share_remove_command, share_link_command,
+    share_revoke_command, share_transfer_command;
 
 /* help.c. `prefix` narrows the overview to one group of commands. */
 void help_print_overview(const char *prefix);

@@ -34,6 +34,15 @@ static int read_option(struct invocation *invocation, const option_list *options
     return 1 + takes_next;
 }
 
+/* How the command's help names the operand that would come next. Empty if it takes no more. */
+static struct bytes next_operand(const struct invocation *invocation)
+{
+    struct bytes rest = bytes_of(invocation->command->operand ? invocation->command->operand : "");
+    for (size_t i = 0; i < invocation->operands.count; i++)
+        bytes_split(&rest, ' ');
+    return bytes_split(&rest, ' ');
+}
+
 /* Returns the first operand that is one too many, or NULL. */
 static const char *read_words(struct invocation *invocation, char **words)
 {
@@ -45,7 +54,7 @@ static const char *read_words(struct invocation *invocation, char **words)
         } else if (takes_options && words[0][0] == '-' && words[0][1]) {
             words += read_option(invocation, &options, words);
             continue;
-        } else if (operand && (!invocation->operand || strstr(operand, "..."))) {
+        } else if (operand && (next_operand(invocation).size || strstr(operand, "..."))) {
             VECTOR_PUSH(invocation->operands, *words);
             invocation->operand = invocation->operands.items[0];
         } else if (!surplus) {
@@ -60,15 +69,18 @@ static const char *read_words(struct invocation *invocation, char **words)
 /* `words` follow the command's name, and end with NULL. */
 static enum exit_status run(const struct command *command, char **words)
 {
-    struct invocation invocation = {.command = command};
+    /* All that we write is secret. */
+    struct invocation invocation = {.command = command, .inherited_umask = umask(077)};
     enum exit_status status = EXIT_DONE;
     const char *surplus = read_words(&invocation, words);
+    struct bytes missing = next_operand(&invocation);
     if (option_value(&invocation, "help", NULL))
         help_print(command);
     else if (surplus)
         quit(EXIT_USAGE, "did not expect '%s'; see 'rowlock %s --help'", surplus, command->name);
-    else if (command->operand && command->operand[0] != '[' && !invocation.operand)
-        quit(EXIT_USAGE, "%s is missing; see 'rowlock %s --help'", command->operand, command->name);
+    else if (missing.size && missing.data[0] != '[')
+        quit(EXIT_USAGE, "%.*s is missing; see 'rowlock %s --help'", BYTES_ARGS(missing),
+             command->name);
     else
         status = command->run(&invocation);
     VECTOR_FREE(invocation.options);
@@ -112,7 +124,6 @@ int main(int count, char **words)
     const struct sigaction ignore = {.sa_handler = SIG_IGN};
     sigaction(SIGPIPE, &ignore, NULL);
     sigaction(SIGXFSZ, &ignore, NULL);
-    umask(077); /* all that we write is secret */
     enum exit_status status = dispatch(count - 1, words + 1);
     if (fflush(stdout) || ferror(stdout))
         quit(EXIT_REFUSED, "cannot write the output");

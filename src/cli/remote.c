@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/printable.h"
 
 #define DEFAULT_URL "http://127.0.0.1:7700"
 
@@ -14,7 +15,7 @@ const struct command_option remote_options[] = {
     {NULL, NULL, NULL},
 };
 
-void remote_open(struct remote *remote, const struct invocation *invocation)
+rowlock *remote_connect(const struct invocation *invocation)
 {
     struct buffer token = {0};
     const char *token_file = option_value(invocation, "token-file", NULL);
@@ -27,21 +28,30 @@ void remote_open(struct remote *remote, const struct invocation *invocation)
         quit(EXIT_USAGE, "a token is needed: set ROWLOCK_TOKEN, or give --token-file");
 
     size_t mark_bytes = bytes_start_with(buffer_bytes(&token), BYTES(BYTE_ORDER_MARK)) ? 3 : 0;
-    struct error error;
-    *remote = (struct remote){.json.out = &remote->body};
-    arena_init(&remote->arena);
-    if (!api_init(&remote->api,
-                  option_value(invocation, "url", environment_or("ROWLOCK_URL", DEFAULT_URL)),
-                  buffer_string(&token) + mark_bytes, &error))
-        quit(EXIT_USAGE, "%s", error.message);
-    remote->api.authority_file =
-        option_value(invocation, "cacert", environment_or("ROWLOCK_CACERT", NULL));
+    const char *patience = option_value(invocation, "timeout", NULL);
+    rowlock_options options = {
+        .urls = option_value(invocation, "url", environment_or("ROWLOCK_URL", DEFAULT_URL)),
+        .token = buffer_string(&token) + mark_bytes,
+        .authority_file =
+            option_value(invocation, "cacert", environment_or("ROWLOCK_CACERT", NULL)),
+        .timeout_ms = patience ? 1000 * parse_seconds("--timeout", patience) : 0,
+        .stale_reads = option_value(invocation, "stale", NULL)};
+    rowlock *client;
+    if (rowlock_open(&options, &client))
+        quit(EXIT_USAGE, "%s", rowlock_last_error()->message);
     buffer_free(&token);
+    return client;
+}
+
+void remote_open(struct remote *remote, const struct invocation *invocation)
+{
+    *remote = (struct remote){remote_connect(invocation), .json.out = &remote->body};
+    arena_init(&remote->arena);
 }
 
 void remote_close(struct remote *remote)
 {
-    api_free(&remote->api);
+    rowlock_close(remote->client);
     arena_free(&remote->arena);
     buffer_free(&remote->body);
 }
@@ -54,6 +64,20 @@ void quit_with(const struct error *error)
     quit(unreachable ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s", error->message);
 }
 
+void quit_on_failure(rowlock_status status)
+{
+    const rowlock_error *error = rowlock_last_error();
+    if (status == ROWLOCK_UNKNOWN)
+        quit(EXIT_UNKNOWN,
+             "the outcome is unknown: %s; to settle it, run the same command with "
+             "--idempotency-key=%s",
+             error->message, error->idempotency_key);
+    if (status == ROWLOCK_UNREACHABLE)
+        quit(EXIT_UNREACHABLE, "%s", error->message);
+    if (status == ROWLOCK_REFUSED)
+        quit(EXIT_REFUSED, "%s (%s)", error->message, error->code);
+}
+
 value remote_call(struct remote *remote, const char *method, const char *path)
 {
     struct call call = {.method = method,
@@ -61,7 +85,7 @@ value remote_call(struct remote *remote, const char *method, const char *path)
                         .body = buffer_bytes(&remote->body),
                         .arena = &remote->arena};
     struct error error;
-    if (!api_call(&remote->api, &call, &error))
+    if (!api_call(remote->client, &call, &error))
         quit_with(&error);
     remote->body.size = 0;
     remote->json.after_value = false;
@@ -81,7 +105,8 @@ void print_json(const value *v)
 {
     struct buffer text = {0};
     json_value(&(struct json){.out = &text}, v);
-    puts(buffer_string(&text));
+    print_printable(buffer_bytes(&text));
+    putchar('\n');
     buffer_free(&text);
 }
 

@@ -7,11 +7,14 @@
 extern const struct command_option remote_options[]; /* ends with one without a name */
 
 struct remote {
-    struct api_client api;
+    rowlock *client;
     struct arena arena;
     struct buffer body; /* of the next call */
     struct json json;   /* writes to it */
 };
+
+/* The library's client alone. Ends the program if it fails. */
+rowlock *remote_connect(const struct invocation *invocation);
 
 void remote_open(struct remote *remote, const struct invocation *invocation);
 void remote_close(struct remote *remote);
@@ -21,6 +24,15 @@ value remote_call(struct remote *remote, const char *method, const char *path);
 
 /* Ends the program with the status that tells a refusal from an unknown outcome. */
 _Noreturn void quit_with(const struct error *error);
+
+/* Does so for the library's last error, unless `status` is ROWLOCK_OK or ROWLOCK_STOPPED. */
+void quit_on_failure(rowlock_status status);
+
+/* For the commands that the library sees through failovers. */
+#define PATIENCE_OPTION                                                 \
+    {                                                                   \
+        "timeout", "TIME", "how long to go on trying other nodes (30s)" \
+    }
 
 /* Writes an argument as a JSON string. Ends the program unless it is UTF-8. */
 void json_argument(struct json *json, struct bytes utf8, bool as_key);

@@ -33,9 +33,9 @@ bool roster_fetch(struct remote *remote, value *roster, struct error *error)
 {
     arena_clear(&remote->arena);
     *roster = (value){.type = MSGPACK_OBJECT_NIL};
-    VECTOR_EACH (url, remote->api.urls) {
+    VECTOR_EACH (url, remote->client->urls) {
         struct call call = {.method = "GET", .path = "/v1/members", .arena = &remote->arena};
-        if (api_call_node(&remote->api, url->data, &call, error)) {
+        if (api_call_node(remote->client, url->data, &call, error)) {
             error_set(error, ERR_UNREACHABLE, "%s does not answer as Rowlock does", url->data);
             *roster = roster_first(&call.answer) ? call.answer : *roster;
         } else if (error->code != ERR_UNREACHABLE && error->code != ERR_NO_QUORUM) {

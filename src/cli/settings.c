@@ -6,9 +6,12 @@
 
 #include "cli/units.h"
 #include "net/address.h"
+#include "net/url.h"
 
 #define ENVIRONMENT_PREFIX "ROWLOCK_"
-#define OTHER_VARIABLES "ROWLOCK_URL|ROWLOCK_TOKEN|ROWLOCK_CACERT|ROWLOCK_DATA|ROWLOCK_JOIN"
+#define OTHER_VARIABLES                                                                           \
+    "ROWLOCK_URL|ROWLOCK_TOKEN|ROWLOCK_CACERT|ROWLOCK_DATA|ROWLOCK_JOIN|ROWLOCK_SESSION|ROWLOCK_" \
+    "FENCE"
 #define AT(field) offsetof(struct settings, field)
 #define FOR_EVER "forever"
 
@@ -22,6 +25,8 @@ const struct setting setting_table[] = {
      SETTING_PATH, AT(tls_key), "", NULL, NULL},
     {{"behind-proxy", NULL, "a proxy does TLS, so listen beyond loopback without it"},
      SETTING_SWITCH, AT(behind_proxy), "false", NULL, NULL},
+    {{"advertise-url", "URL", "where clients reach this node, or " NO_URL "; by default, worked out from the above"},
+     SETTING_URL, AT(advertise_url), "", NULL, NULL},
     {{"peer-listen", "HOST:PORT", "where to listen for members, if not on the peer address"},
      SETTING_ADDRESS, AT(peer_listen), "", NULL, NULL},
     {{"peer-cert-lifetime", "TIME", "of a member's certificate, which it renews halfway"},
@@ -104,6 +109,15 @@ static bool parse_text(const struct setting *setting, struct bytes text, char *o
             address_split(out, &address));
 }
 
+static bool parse_url(struct bytes text, char *out)
+{
+    if (text.size && text.data[text.size - 1] == '/')
+        text.size--;
+    memset(out, 0, SETTING_TEXT_BYTES);
+    snprintf(out, SETTING_TEXT_BYTES, "%.*s", BYTES_ARGS(text));
+    return !text.size || bytes_equal(text, BYTES(NO_URL)) || url_is_valid(text);
+}
+
 static void assign(void *settings, const struct setting *setting, struct bytes text,
                    const char *place)
 {
@@ -120,6 +134,10 @@ static void assign(void *settings, const struct setting *setting, struct bytes t
             quit(EXIT_USAGE, "%s: %s must be true or false, not '%.*s'", place, name,
                  BYTES_ARGS(text));
         *(uint64_t *)field %= 2;
+    } else if (setting->kind == SETTING_URL) {
+        if (!parse_url(text, field))
+            quit(EXIT_USAGE, "%s: %s must be " NO_URL " or like https://host:7700, not '%.*s'",
+                 place, name, BYTES_ARGS(text));
     } else if (setting->kind == SETTING_CHOICE ? !parse_choice(form, text, field)
                                                : !parse_text(setting, text, field)) {
         quit(EXIT_USAGE, "%s: %s must be %s, not '%.*s'", place, name, form, BYTES_ARGS(text));

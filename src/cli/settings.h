@@ -7,10 +7,12 @@
 
 #define SETTINGS_FILE "rowlock.conf"
 #define SETTING_TEXT_BYTES 1024
+#define NO_URL "none"
 
 struct settings {
     char listen[SETTING_TEXT_BYTES];
     char peer_listen[SETTING_TEXT_BYTES];
+    char advertise_url[SETTING_TEXT_BYTES];
     char tls_certificate[SETTING_TEXT_BYTES], tls_key[SETTING_TEXT_BYTES];
     uint64_t behind_proxy, peer_certificate_ms;
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
@@ -23,6 +25,7 @@ struct settings {
 enum setting_kind {
     SETTING_ADDRESS,
     SETTING_PATH, /* in the file, a relative one starts at the data directory */
+    SETTING_URL,  /* or NO_URL */
     SETTING_SWITCH,
     SETTING_NUMBER,
     SETTING_SIZE,

@@ -38,6 +38,24 @@ bool duration_parse(struct bytes text, uint64_t *duration_ms)
     return parse(text, units, COUNT_OF(units), duration_ms);
 }
 
+bool time_parse(const char *text, uint64_t *wall_clock_ms)
+{
+    static const char *const forms[] = {"%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M:%S%z",
+                                        "%Y-%m-%d %H:%M:%S UTC"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct tm parts = {0};
+        const char *end = strptime(text, forms[i], &parts);
+        if (!end || *end)
+            continue;
+        int day = parts.tm_mday;
+        time_t seconds = -parts.tm_gmtoff;
+        seconds += timegm(&parts);
+        *wall_clock_ms = (uint64_t)seconds * 1000;
+        return seconds >= 0 && parts.tm_mday == day; /* timegm takes 30 February for March */
+    }
+    return false;
+}
+
 struct size_text size_format(uint64_t size_bytes)
 {
     static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

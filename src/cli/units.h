@@ -9,6 +9,9 @@ bool size_parse(struct bytes text, uint64_t *size_bytes);
 /* A number with ms, s, m, h or d. A bare one would be ambiguous. */
 bool duration_parse(struct bytes text, uint64_t *duration_ms);
 
+/* RFC 3339 to the second, or as time_format writes it. Without a zone it would be ambiguous. */
+bool time_parse(const char *text, uint64_t *wall_clock_ms);
+
 struct size_text {
     char text[16];
 };

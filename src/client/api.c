@@ -1,140 +1,219 @@
 #include "client/api.h"
 
-#include <ctype.h>
-#include <curl/curl.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
 
-#define CONNECT_TIMEOUT_MS 2000L
-#define SILENCE_TIMEOUT_SECONDS 8L
-#define STREAM_SILENCE_SECONDS 60L
-#define ANSWER_MAX_DEPTH 128
+#include "base/text.h"
+#include "client/values.h"
+
 #define ANSWER_MAX_BYTES (16 * MIB)
-
-bool api_init(struct api_client *client, const char *urls, const char *token, struct error *error)
-{
-    *client = (struct api_client){.token = bytes_clone(bytes_trim(bytes_of(token)))};
-    for (struct bytes rest = bytes_of(urls); rest.size;) {
-        struct bytes url = bytes_trim(bytes_split(&rest, ','));
-        while (url.size && url.data[url.size - 1] == '/')
-            url.size--;
-        if (url.size)
-            VECTOR_PUSH(client->urls, bytes_clone(url));
-    }
-    for (size_t i = 0; i < client->token.size; i++)
-        if (!isgraph((uint8_t)client->token.data[i]))
-            return FAIL(error, ERR_UNAUTHORIZED, "the token holds a character that no token has");
-    return client->urls.count || FAIL(error, ERR_UNREACHABLE, "no URL was given");
-}
-
-void api_free(struct api_client *client)
-{
-    VECTOR_EACH (url, client->urls)
-        bytes_free(*url);
-    VECTOR_FREE(client->urls);
-    bytes_free(client->token);
-}
+#define RETRY_AFTER_MAX_SECONDS 86400
 
 struct transfer {
     CURL *curl;
     struct call *call;
+    const char *url;
     struct buffer response;
+    size_t uploaded_bytes;
+    curl_off_t moved_bytes;
+    uint64_t moved_ms;
+    const char *problem; /* why we ended it */
 };
 
 static size_t collect(char *data, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
+    struct call *call = transfer->call;
     struct bytes piece = {data, size * count};
-    long status = 0;
-    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
-    if (transfer->call->on_piece && status == 200)
-        return transfer->call->on_piece(transfer->call, piece) ? piece.size : 0;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &call->status);
+    if (call->on_piece && call->status == 200) {
+        call->was_abandoned = !call->on_piece(call, piece);
+        call->streamed_bytes += piece.size;
+        transfer->moved_ms = client_now_ms(); /* a slow reader is not the node's silence */
+        return call->was_abandoned ? 0 : piece.size;
+    }
     buffer_add(&transfer->response, piece);
-    return transfer->response.size <= ANSWER_MAX_BYTES ? piece.size : 0;
+    if (transfer->response.size >
+        (call->holds_document ? API_DOCUMENT_MAX_BYTES : ANSWER_MAX_BYTES))
+        transfer->problem = "the answer is too large";
+    return transfer->problem ? 0 : piece.size;
+}
+
+static size_t read_file(char *place, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    struct call *call = transfer->call;
+    size_t wanted = MIN(size * count, call->body.size - transfer->uploaded_bytes);
+    ssize_t got = 0;
+    while (wanted &&
+           (got = pread(call->file, place, wanted, (off_t)transfer->uploaded_bytes)) < 0 &&
+           errno == EINTR)
+        continue;
+    if (wanted && got <= 0) {
+        transfer->problem = got ? "the file cannot be read" : "the file has shrunk";
+        call->was_abandoned = true;
+        return CURL_READFUNC_ABORT;
+    }
+    transfer->uploaded_bytes += (size_t)got;
+    return (size_t)got;
+}
+
+/* curl starts again by itself when a kept connection turns out to be dead. */
+static int rewind_file(void *context, curl_off_t offset, int origin)
+{
+    (void)origin;
+    ((struct transfer *)context)->uploaded_bytes = (size_t)offset;
+    return CURL_SEEKFUNC_OK;
+}
+
+static int note_sending(void *context, char *address, char *own_address, int port, int own_port)
+{
+    struct transfer *transfer = context;
+    (void)own_address, (void)own_port;
+    transfer->call->was_sent = true;
+    snprintf(transfer->call->reached, sizeof transfer->call->reached,
+             strchr(address, ':') ? "%s://[%s]:%d" : "%s://%s:%d",
+             url_is_https(transfer->url) ? "https" : "http", address, port);
+    return CURL_PREREQFUNC_OK;
+}
+
+/* Comes at least once a second. */
+static int check_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                          curl_off_t sent)
+{
+    struct transfer *transfer = context;
+    struct call *call = transfer->call;
+    (void)to_get, (void)to_send;
+    if (got + sent != transfer->moved_bytes) {
+        transfer->moved_bytes = got + sent;
+        transfer->moved_ms = client_now_ms();
+    }
+    if (call->is_cancelled && *call->is_cancelled) {
+        transfer->problem = "the call was cancelled";
+        call->was_abandoned = true;
+    } else if (client_now_ms() - transfer->moved_ms >
+               (call->silence_ms ? call->silence_ms : API_SILENCE_MS)) {
+        transfer->problem = "it does not answer";
+        call->was_abandoned = call->may_be_queued && call->was_sent;
+    }
+    return transfer->problem != NULL;
+}
+
+static bool is_read(const struct call *call)
+{
+    return strcmp(call->method, "GET") == 0;
 }
 
 /* For a request that went out, and got no answer of Rowlock's. */
 static enum error_code code_without_answer(const struct call *call)
 {
-    return strcmp(call->method, "GET") == 0 ? ERR_UNREACHABLE : ERR_OUTCOME_UNKNOWN;
+    return is_read(call) ? ERR_UNREACHABLE : ERR_OUTCOME_UNKNOWN;
 }
 
-static bool read_answer(struct call *call, const char *url, long status, struct bytes response,
-                        struct error *error)
+bool api_read_answer(struct call *call, const char *url, struct bytes response, struct error *error)
 {
-    if (!json_parse(call->arena, response, ANSWER_MAX_DEPTH, &call->answer, error))
+    if (!values_parse(call->arena, response, &call->answer, error))
         call->answer = (value){.type = MSGPACK_OBJECT_NIL};
-    if (status / 100 == 2 && (call->on_piece || call->answer.type == MSGPACK_OBJECT_MAP))
+    if (call->on_piece ? call->status == 200
+                       : call->status / 100 == 2 && call->answer.type == MSGPACK_OBJECT_MAP)
         return true;
     struct bytes code = value_bytes(value_get(&call->answer, "code"));
-    if (code.size)
-        return FAIL(error, error_from_name(code), "%.*s",
-                    BYTES_ARGS(value_bytes(value_get(&call->answer, "detail"))));
+    if (bytes_start_with(code, BYTES("ERR_"))) {
+        bool is_unknown =
+            bytes_equal(value_bytes(value_get(&call->answer, "outcome")), BYTES("unknown"));
+        struct bytes detail = values_utf8(call->arena, value_get(&call->answer, "detail"));
+        return FAIL(error, is_unknown ? ERR_OUTCOME_UNKNOWN : error_from_name(code), "%s",
+                    detail.data);
+    }
+    call->answer = (value){.type = MSGPACK_OBJECT_NIL};
     /* Unless it turned the request down, a proxy does not say what the node behind it did. */
-    return FAIL(error, status >= 300 && status < 500 ? ERR_UNREACHABLE : code_without_answer(call),
-                "%s answered with HTTP status %ld, and not as Rowlock does", url, status);
+    return FAIL(error,
+                call->status >= 300 && call->status < 500 ? ERR_UNREACHABLE
+                                                          : code_without_answer(call),
+                "%s answered with HTTP status %ld, and not as Rowlock does", url, call->status);
+}
+
+static void set_callbacks(CURL *curl, struct transfer *transfer)
+{
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, read_file);
+    curl_easy_setopt(curl, CURLOPT_READDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, rewind_file);
+    curl_easy_setopt(curl, CURLOPT_SEEKDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, note_sending);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
 static bool perform(CURL *curl, const char *url, struct call *call, struct error *error)
 {
-    struct transfer transfer = {.curl = curl, .call = call};
+    struct transfer transfer = {
+        .curl = curl, .call = call, .url = url, .moved_ms = client_now_ms()};
     char problem[CURL_ERROR_SIZE] = "";
-    long status = 0, sent_bytes = 0;
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+    curl_off_t retry_after = 0;
+    set_callbacks(curl, &transfer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem);
     CURLcode outcome = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    struct bytes body = buffer_move(&transfer.response, call->arena);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+    call->retry_after_ms = 1000 * (uint64_t)MIN(MAX(retry_after, 0), RETRY_AFTER_MAX_SECONDS);
     if (outcome == CURLE_OK)
-        return read_answer(call, url, status, body, error);
-    return FAIL(error, sent_bytes ? code_without_answer(call) : ERR_UNREACHABLE, "%s: %s", url,
-                problem[0] ? problem : curl_easy_strerror(outcome));
+        return api_read_answer(call, url, buffer_move(&transfer.response, call->arena), error);
+    buffer_free(&transfer.response);
+    call->status = 0;
+    return FAIL(error, call->was_sent ? code_without_answer(call) : ERR_UNREACHABLE, "%s: %s", url,
+                transfer.problem ? transfer.problem
+                : problem[0]     ? problem
+                                 : curl_easy_strerror(outcome));
 }
 
-bool api_call_node(const struct api_client *client, const char *url, struct call *call,
-                   struct error *error)
+static struct curl_slist *list_headers(rowlock *client, const struct call *call)
 {
-    CURL *curl = must_have(curl_easy_init());
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    struct buffer text = {0};
+    struct curl_slist *headers = NULL;
+    client_add_authorization(client, &text);
+    buffer_printf(&text, "\nContent-Type: %s\n",
+                  call->is_text ? "text/plain; charset=utf-8" : "application/json");
+    buffer_add(&text, call->headers);
+    buffer_string(&text);
+    for (char *rest, *line = strtok_r(text.data, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest))
+        headers = must_have(curl_slist_append(headers, line));
+    buffer_free(&text);
+    return headers;
+}
+
+bool api_call_node(rowlock *client, const char *url, struct call *call, struct error *error)
+{
+    CURL *curl = client_take_handle(client);
+    struct curl_slist *headers = list_headers(client, call);
     struct buffer target = {0};
     buffer_printf(&target, "%s%s", url, call->path);
     curl_easy_setopt(curl, CURLOPT_URL, buffer_string(&target));
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* the token goes to the cluster and nowhere else */
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
-                     call->on_piece ? STREAM_SILENCE_SECONDS : SILENCE_TIMEOUT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(256 * KIB));
-    if (client->authority_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, client->authority_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
-    if (client->token.size) {
-        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, client->token.data);
-    }
-    if (call->body.size) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)call->body.size);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)call->limit_ms);
+    if (call->on_piece)
+        curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(256 * KIB));
+    if (!is_read(call)) {
+        curl_easy_setopt(curl, CURLOPT_POST, 1L);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body.data);
+        /* On a kept connection that dies, curl would send it a second time. */
+        curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)!call->is_repeatable);
     }
+    call->answer = (value){.type = MSGPACK_OBJECT_NIL};
+    call->was_sent = call->was_abandoned = false;
+    call->streamed_bytes = 0;
+    call->started_ms = client_now_ms();
     bool succeeded = perform(curl, url, call, error);
-    curl_easy_cleanup(curl);
+    client_return_handle(client, curl);
     curl_slist_free_all(headers);
     buffer_free(&target);
     return succeeded;
-}
-
-bool api_call(const struct api_client *client, struct call *call, struct error *error)
-{
-    VECTOR_EACH (url, client->urls) {
-        if (api_call_node(client, url->data, call, error))
-            return true;
-        if (error->code != ERR_UNREACHABLE && error->code != ERR_NO_QUORUM)
-            break;
-    }
-    return false;
 }

@@ -4,6 +4,7 @@
 
 #include "base/reserve.h"
 #include "consensus/consensus.h"
+#include "net/url.h"
 
 #define PROGRAM_VERSION_BYTES 32
 #define PROBLEM_BYTES 160
@@ -28,4 +29,10 @@ struct report {
     struct disk_space disk;
     bool is_leaving;
     struct finding finding;
+    char client_url[URL_MAX_BYTES]; /* empty if it advertises none */
 };
+
+struct node;
+
+/* Sets the URL in this node's reports. */
+void node_advertise(struct node *node, const char *client_url);

@@ -37,14 +37,20 @@ static void send_own(struct node *node, uint64_t peer)
                                 own->log_bytes,       own->copied_bytes, own->disk.free_bytes,
                                 own->disk.is_low,     own->is_leaving,   own->finding.index,
                                 own->finding.digest};
-    struct buffer *out = frame_begin(network, peer, FRAME_REPORT, COUNT_OF(numbers) + 2);
+    struct buffer *out = frame_begin(network, peer, FRAME_REPORT, COUNT_OF(numbers) + 3);
     if (!out)
         return;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         pack_uint(out, numbers[i]);
     pack_string(out, bytes_of(own->finding.problem));
     pack_string(out, bytes_of(own->program_version));
+    pack_string(out, bytes_of(own->client_url));
     network->end(network, peer);
+}
+
+void node_advertise(struct node *node, const char *client_url)
+{
+    snprintf(node->reports.own.client_url, URL_MAX_BYTES, "%s", client_url);
 }
 
 static void forget(struct reports *reports, uint64_t peer)
@@ -69,8 +75,12 @@ bool reports_receive(struct node *node, uint64_t peer, struct fields *fields)
     report.finding.index = fields_uint(fields);
     report.finding.digest = fields_uint(fields);
     struct bytes problem = fields_bytes(fields), version = fields_bytes(fields);
+    struct bytes url =
+        fields->left ? fields_bytes(fields) : NO_BYTES; /* older programs send none */
     if (fields->failed)
         return false;
+    if (url_is_valid(url))
+        snprintf(report.client_url, URL_MAX_BYTES, "%.*s", BYTES_ARGS(url));
     snprintf(report.finding.problem, PROBLEM_BYTES, "%.*s", BYTES_ARGS(problem));
     snprintf(report.program_version, PROGRAM_VERSION_BYTES, "%.*s", BYTES_ARGS(version));
     forget(&node->reports, peer);

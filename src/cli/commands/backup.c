@@ -13,6 +13,8 @@
 #include "cli/units.h"
 #include "store/backup.h"
 
+#define SILENCE_MS 60000
+
 struct download {
     struct call call;
     const char *path;
@@ -92,7 +94,7 @@ static bool fetch_from(struct remote *remote, const char *url, struct download *
     download->parser = (struct backup_parser){0};
     download->done_bytes = 0;
     download->damage = NULL;
-    bool arrived = api_call_node(&remote->api, url, &download->call, error);
+    bool arrived = api_call_node(remote->client, url, &download->call, error);
     const char *at_end = backup_finish(&download->parser);
     if (download->damage || (arrived && at_end))
         return FAIL(error, ERR_UNREACHABLE, "what %s sent %s", url,
@@ -102,13 +104,13 @@ static bool fetch_from(struct remote *remote, const char *url, struct download *
 
 static bool fetch(struct remote *remote, struct download *download, struct error *error)
 {
-    VECTOR_EACH (url, remote->api.urls) {
+    VECTOR_EACH (url, remote->client->urls) {
         if (fetch_from(remote, url->data, download, error))
             return true;
         if ((error->code != ERR_UNREACHABLE && error->code != ERR_NO_QUORUM) ||
             (download->done_bytes && !download->draft[0]))
             break;
-        if (download->damage && url + 1 < remote->api.urls.items + remote->api.urls.count)
+        if (download->damage && url + 1 < remote->client->urls.items + remote->client->urls.count)
             complain("%s; asking the next node", error->message);
         if (download->done_bytes &&
             (fseek(download->file, 0, SEEK_SET) || ftruncate(fileno(download->file), 0)))
@@ -125,6 +127,7 @@ static enum exit_status run(const struct invocation *invocation)
     struct download download = {.call = {.method = "GET",
                                          .path = "/v1/backup",
                                          .arena = &remote.arena,
+                                         .silence_ms = SILENCE_MS,
                                          .on_piece = take_piece},
                                 .path = invocation->operand,
                                 .file = stdout};

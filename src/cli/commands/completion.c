@@ -36,7 +36,8 @@ static void offer(const char *prefix, struct bytes word, const char *typed)
 
 static void offer_choices(const char *choices, const char *typed)
 {
-    for (struct bytes rest = bytes_of(choices && strchr(choices, '|') ? choices : ""); rest.size;)
+    const char *last_word = strrchr(choices, ' ') ? strrchr(choices, ' ') + 1 : choices;
+    for (struct bytes rest = bytes_of(strchr(last_word, '|') ? last_word : ""); rest.size;)
         offer("", bytes_split(&rest, '|'), typed);
 }
 

@@ -78,6 +78,9 @@ static void prepare(struct dev *dev, const struct invocation *invocation)
         quit(EXIT_USAGE, "each node needs an address of its own; use --port");
     struct settings settings;
     settings_load(&settings, NULL, invocation);
+    if (dev->count > 1 && settings.advertise_url[0] && strcmp(settings.advertise_url, NO_URL) != 0)
+        quit(EXIT_USAGE,
+             "each node needs a URL of its own; set advertise-url in its " SETTINGS_FILE);
     if (settings.tls_certificate[0] || settings.tls_key[0])
         quit(EXIT_USAGE, "this cluster is for loopback, without TLS; see 'rowlock init --help'");
     if (!existing)
@@ -154,14 +157,14 @@ static _Noreturn void give_up(struct dev *dev, const struct dev_node *node, cons
 /* Asks with this cluster's token, in case the port is another cluster's. */
 static bool is_ready(const struct dev_node *node, const char *token)
 {
-    struct api_client api;
+    rowlock *client;
     struct arena arena;
     struct error error;
     struct call call = {.method = "GET", .path = "/v1/status", .arena = &arena};
     arena_init(&arena);
-    bool ready = api_init(&api, node->listen, token, &error) && api_call(&api, &call, &error) &&
-                 value_is_true(value_get(&call.answer, "ready"));
-    api_free(&api);
+    bool ready = !rowlock_open(&(rowlock_options){.urls = node->listen, .token = token}, &client) &&
+                 api_call(client, &call, &error) && value_is_true(value_get(&call.answer, "ready"));
+    rowlock_close(client);
     arena_free(&arena);
     return ready;
 }

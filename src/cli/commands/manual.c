@@ -98,7 +98,8 @@ static enum exit_status run(const struct invocation *invocation)
     for (size_t status = 0; status < COUNT_OF(statuses); status++)
         printf(".TP\n%zu\n%s\n", status, statuses[status]);
     print_files();
-    puts(".SH SEE ALSO\noperations.md and protocol.md, in share/doc/rowlock under /usr or the "
+    puts(".SH SEE ALSO\ncli.md, operations.md and protocol.md, in share/doc/rowlock under /usr or "
+         "the "
          "prefix of the installation.");
     return EXIT_DONE;
 }

@@ -74,7 +74,7 @@ static bool asks_only(struct remote *remote, uint64_t id)
 {
     struct error error;
     value roster;
-    return remote->api.urls.count == 1 && roster_fetch(remote, &roster, &error) &&
+    return remote->client->urls.count == 1 && roster_fetch(remote, &roster, &error) &&
            number_in(&roster, "id") == id;
 }
 

@@ -2,27 +2,85 @@
 #include <time.h>
 
 #include "cli/data_directory.h"
-#include "cli/remote.h"
+#include "cli/documents/errand.h"
 #include "front/token.h"
 #include "state/state.h"
 #include "store/lmdb_store.h"
 
 #define DEFAULT_LIFETIME "30d"
 
-static void write_grants(struct json *json, const struct invocation *invocation)
+struct given_grant {
+    struct document_name name; /* of a collection, or of one document */
+    const char *role;
+    char *storage;
+};
+
+typedef VECTOR(struct given_grant) grant_list;
+
+static struct given_grant read_grant(const char *text)
 {
-    JSON_OPEN(json, "grants", '{');
-    VECTOR_EACH (given, invocation->options) {
-        if (strcmp(given->name, "grant") != 0)
+    const char *colon = strrchr(text, ':');
+    if (!colon)
+        quit(EXIT_USAGE,
+             "--grant takes COLLECTION:viewer, :editor or :owner, or COLLECTION/ID:ROLE, not '%s'",
+             text);
+    struct given_grant grant = {.role = colon + 1,
+                                .storage = must_have(strndup(text, (size_t)(colon - text)))};
+    grant.name = document_name_parse(grant.storage);
+    /* An id from an empty variable must not grant the whole collection. */
+    if (!grant.name.id && strchr(grant.storage, '/'))
+        quit(EXIT_USAGE, "--grant '%s' has no id after its /", text);
+    return grant;
+}
+
+static bool is_document_of(const struct given_grant *grant, const char *collection)
+{
+    return grant->name.id && strcmp(grant->name.collection, collection) == 0;
+}
+
+static void write_role(struct json *json, const char *name, const char *role)
+{
+    json_argument(json, bytes_of(name), true);
+    json_argument(json, bytes_of(role), false);
+}
+
+static void write_documents(struct json *json, const grant_list *grants)
+{
+    JSON_OPEN(json, "documents", '{');
+    VECTOR_EACH (grant, *grants) {
+        const char *collection = grant->name.collection;
+        const struct given_grant *first = grants->items;
+        while (first < grant && !is_document_of(first, collection))
+            first++;
+        if (first < grant || !grant->name.id)
             continue;
-        const char *colon = strrchr(given->value, ':');
-        if (!colon)
-            quit(EXIT_USAGE, "--grant takes COLLECTION:viewer or COLLECTION:editor, not '%s'",
-                 given->value);
-        json_argument(json, (struct bytes){given->value, (size_t)(colon - given->value)}, true);
-        json_argument(json, bytes_of(colon + 1), false);
+        json_argument(json, bytes_of(collection), true);
+        json_open(json, '{');
+        VECTOR_EACH (other, *grants)
+            if (is_document_of(other, collection))
+                write_role(json, other->name.id, other->role);
+        json_close(json, '}');
     }
     json_close(json, '}');
+}
+
+static void write_grants(struct json *json, const struct invocation *invocation)
+{
+    grant_list grants = {0};
+    VECTOR_EACH (given, invocation->options)
+        if (strcmp(given->name, "grant") == 0)
+            VECTOR_PUSH(grants, read_grant(given->value));
+    JSON_OPEN(json, "grants", '{');
+    VECTOR_EACH (grant, grants)
+        if (!grant->name.id)
+            write_role(json, grant->name.collection, grant->role);
+    json_close(json, '}');
+    write_documents(json, &grants);
+    VECTOR_EACH (grant, grants) {
+        free((void *)grant->name.collection);
+        free(grant->storage);
+    }
+    VECTOR_FREE(grants);
 }
 
 static void write_claims(struct json *json, const struct invocation *invocation)
@@ -116,10 +174,11 @@ const struct command token_create_command = {
     .name = "token create",
     .summary = "Print a new token for a user",
     .examples = "rowlock token create --user ada --grant notes:editor --grant wiki:viewer\n"
+                "rowlock token create --user bob --grant notes/todo:editor --expires 12h\n"
                 "rowlock token create --user admin --admin --expires never --data /var/lib/rowlock",
     .options = {{"user", "NAME", "whom the token stands for"},
-                {"grant", "COLLECTION:ROLE",
-                 "viewer or editor; * is every collection; may be repeated"},
+                {"grant", "COLLECTION[/ID]:ROLE",
+                 "viewer, editor or owner; * is every collection; may be repeated"},
                 {"admin", NULL, "may do everything"},
                 {"expires", "TIME", "how long it lasts, or never (" DEFAULT_LIFETIME ")"},
                 {"data", "DIR",

@@ -19,14 +19,14 @@ static bool may_pass(enum error_code code)
 /* Asks the nodes in turn until one gives an answer that will stand. */
 static bool post(struct upload *upload, struct call *call, struct error *error)
 {
-    const struct api_client *api = &upload->remote.api;
+    rowlock *client = upload->remote.client;
     uint64_t deadline_ns = uv_hrtime() + upload->patience_ms * 1000000;
     for (size_t tries = 1;; tries++) {
-        if (api_call_node(api, api->urls.items[upload->node].data, call, error))
+        if (api_call_node(client, client->urls.items[upload->node].data, call, error))
             return true;
-        if (!may_pass(error->code) || (tries >= api->urls.count && uv_hrtime() >= deadline_ns))
+        if (!may_pass(error->code) || (tries >= client->urls.count && uv_hrtime() >= deadline_ns))
             return false;
-        upload->node = (upload->node + 1) % api->urls.count;
+        upload->node = (upload->node + 1) % client->urls.count;
         uv_sleep(RETRY_PAUSE_MS);
     }
 }
@@ -43,6 +43,7 @@ static bool post_edits(struct upload *upload, struct bytes edits, value *answer,
     struct call call = {.method = "POST",
                         .path = "/v1/import",
                         .body = buffer_bytes(body),
+                        .is_repeatable = true,
                         .arena = &upload->remote.arena};
     bool answered = post(upload, &call, error);
     *answer = call.answer;

@@ -44,13 +44,16 @@ void credentials_renew_if_due(struct server *server)
 bool credentials_load_client_tls(struct server *server, struct error *error)
 {
     const struct settings *settings = &server->settings;
-    if (!settings->tls_key[0])
+    if (!settings->tls_key[0]) {
+        advertising_update(server, NULL);
         return true;
+    }
     SSL_CTX *tls = server_tls_load(settings->tls_certificate, settings->tls_key, error);
     if (!tls)
         return false;
     if (certificate_seconds_left(SSL_CTX_get0_certificate(tls)) < 0)
         log_line(LOG_WARNING, "the certificate %s has expired", settings->tls_certificate);
+    advertising_update(server, SSL_CTX_get0_certificate(tls));
     front_set_tls(server->front, tls);
     return true;
 }

@@ -53,6 +53,9 @@ enum exit_status server_run(const char *directory, const struct settings *settin
 void lifecycle_start(struct server *server);
 void lifecycle_tick(struct server *server);
 
+/* advertising.c. `certificate` is the client port's, or NULL. */
+void advertising_update(struct server *server, X509 *certificate);
+
 /* heap.c */
 void heap_start(void);
 void heap_trim_if_due(struct server *server);

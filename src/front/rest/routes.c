@@ -27,6 +27,7 @@ static const struct route routes[] = {
     {"GET", "/readyz", ANYONE, false, get_readiness},
     {"GET", "/ws", ANY_USER, false, get_websocket},
     {"GET", "/v1/status", ANY_USER, false, get_status},
+    {"GET", "/v1/endpoints", ANY_USER, false, get_endpoints},
     {"GET", "/metrics", ANY_USER, false, get_metrics},
     {"GET", "/v1/me", ANY_USER, false, get_me},
     {"POST", "/v1/tokens", ADMIN, false, post_token},

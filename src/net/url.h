@@ -1,0 +1,12 @@
+/* url: where a node serves its clients, as members tell each other and them. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* With the terminator. */
+#define URL_MAX_BYTES 256
+
+/* http or https, a host, and perhaps a port and a path. No user, query or final slash. */
+bool url_is_valid(struct bytes url);
+
+bool url_is_https(const char *url);
