@@ -21,6 +21,11 @@ struct transfer {
     const char *problem; /* why we ended it */
 };
 
+static bool is_read(const struct call *call)
+{
+    return strcmp(call->method, "GET") == 0;
+}
+
 static size_t collect(char *data, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
@@ -71,6 +76,8 @@ static int note_sending(void *context, char *address, char *own_address, int por
 {
     struct transfer *transfer = context;
     (void)own_address, (void)own_port;
+    /* If this is curl's second try, the node may have taken the first before it hung up. */
+    transfer->call->may_have_committed |= transfer->call->was_sent && !is_read(transfer->call);
     transfer->call->was_sent = true;
     snprintf(transfer->call->reached, sizeof transfer->call->reached,
              strchr(address, ':') ? "%s://[%s]:%d" : "%s://%s:%d",
@@ -98,11 +105,6 @@ static int check_progress(void *context, curl_off_t to_get, curl_off_t got, curl
         call->was_abandoned = call->may_be_queued && call->was_sent;
     }
     return transfer->problem != NULL;
-}
-
-static bool is_read(const struct call *call)
-{
-    return strcmp(call->method, "GET") == 0;
 }
 
 /* For a request that went out, and got no answer of Rowlock's. */

@@ -5,7 +5,7 @@ struct exchange;
 typedef void route_handler(struct exchange *exchange);
 
 route_handler get_asset;
-route_handler get_health, get_readiness, get_status, get_metrics;
+route_handler get_health, get_readiness, get_status, get_endpoints, get_metrics;
 route_handler get_me, post_token, post_revocation, post_key_rotation;
 route_handler get_members, post_invitation, delete_member, post_promotion, post_demotion,
     post_leader, post_check;
