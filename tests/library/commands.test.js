@@ -145,7 +145,7 @@ describeWithCluster('the commands on documents', { size: 1 }, (cluster) => {
     assertEnded(watch, EXIT.refused, /ERR_UNAUTHORIZED/);
     await say('share', 'revoke', 'notes/plan', '--', (await json('share', 'link', 'notes/plan')).id);
     await json('share', 'transfer', 'notes/plan', 'bob');
-    assert.deepEqual(await json('share', 'list', 'notes/plan'), { owner: 'bob', members: [], links: [] });
+    assert.deepEqual(await json('share', 'list', 'notes/plan'), { owner: 'bob', members: [{ user: 'bob', role: 'editor' }], links: [] });
   });
 
   test('tokens grant collections and documents, and are revoked', async () => {
