@@ -26,10 +26,16 @@ void rich_text_invert(struct delta_builder *inverse, struct delta op, const stru
 /* Where the text of `range` stands after `op`; if it is all deleted, where the gap is. */
 struct range rich_text_follow(struct delta op, struct range range);
 
-/* The op that turns `rope` into `content` and leaves their common start and end alone. Without
- * `formats`, only the plain text is compared. */
+/* An op that turns `rope` into `content`, and leaves alone the rows and words that they share.
+ * Without `formats`, only the plain text is compared, and what stays keeps its formats. */
 struct delta rich_text_replace(struct arena *arena, const struct rope *rope, struct delta content,
                                bool formats);
+
+/* The same, but where either of two rows could be said to have moved, one that is `locked` stays.
+ * Those are runs of rows as a lock has them, by start. */
+struct delta rich_text_replace_around(struct arena *arena, const struct rope *rope,
+                                      struct delta content, bool formats,
+                                      const struct range *locked, size_t locked_count);
 
 /* Parts of `struct type`. */
 bool rich_text_check(struct arena *arena, struct rope *rope, struct delta *op,

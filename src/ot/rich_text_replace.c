@@ -1,122 +1,221 @@
+/* Diffs the plain texts, and then makes an op of the changes, and of the formats that differ. */
 #include "ot/rich_text.h"
 
+#include "base/seal.h"
 #include "base/text.h"
+#include "ot/attributes.h"
+#include "ot/diff/text_diff.h"
 
-/* Runs of inserts, read from either end. */
-struct side {
-    struct delta runs;
-    const struct chunk_node *node; /* that they are from, if any */
-    struct bytes rest;             /* of the run being read */
-    const struct component *run;
+/* Each piece of a run repeats its formats, so a fine op could be far larger than both documents.
+ * One that takes this much more than twice the new content's components is given up. */
+#define SPARE_OP_BYTES (32 * MIB)
+#define FORMAT_CHANGE_BYTES 512 /* what working one out counts as */
+
+#define KNOWN_FORMAT_CHANGES 64
+
+struct format_change {
+    struct bytes old, new, change;
+    bool is_possible;
 };
 
-static struct side side_of_node(const struct chunk_node *node)
-{
-    return (struct side){{node ? node->chunk->runs : NULL, node ? node->chunk->run_count : 0},
-                         .node = node};
-}
+struct replacement {
+    struct delta_builder op;
+    bool formats;
+    struct rope_cursor old;
+    struct delta_reader new;
+    size_t bytes_left;
+    struct format_change known[KNOWN_FORMAT_CHANGES];
+};
 
-static bool side_fill(struct side *side, bool backwards)
+/* With formats, embeds differ. Each is then one character that no text has, made of its hash. */
+static void add_run(struct buffer *text, const struct component *run, bool formats)
 {
-    if (side->rest.size)
-        return true;
-    if (!side->runs.count && side->node)
-        *side = side_of_node((backwards ? chunk_tree_previous : chunk_tree_next)(side->node));
-    if (!side->runs.count)
-        return false;
-    side->runs.count--;
-    side->run = backwards ? &side->runs.items[side->runs.count] : side->runs.items++;
-    side->rest = component_text(side->run);
-    return true;
-}
-
-static bool runs_are_alike(const struct component *a, const struct component *b)
-{
-    return a->kind == INSERT_TEXT && b->kind == INSERT_TEXT
-               ? bytes_equal(a->attributes, b->attributes)
-               : components_equal(a, b);
-}
-
-/* The whole units that two texts start or end with. */
-static struct bytes shared_text(struct bytes a, struct bytes b, bool backwards)
-{
-    size_t size = 0, most = MIN(a.size, b.size);
-    if (!backwards) {
-        while (size < most && a.data[size] == b.data[size])
-            size++;
-        while (size && size < a.size && byte_continues(a.data[size]))
-            size--;
-        return (struct bytes){a.data, size};
+    if (run->kind == INSERT_TEXT || !formats) {
+        buffer_add(text, component_text(run));
+        return;
     }
-    while (size < most && a.data[a.size - 1 - size] == b.data[b.size - 1 - size])
-        size++;
-    while (size && byte_continues(a.data[a.size - size]))
-        size--;
-    return bytes_from(a, a.size - size);
+    uint64_t hash = checksum(run->content, 0);
+    buffer_add_char(text, (char)0xf8);
+    for (int i = 0; i < 4; i++, hash >>= 6)
+        buffer_add_char(text, (char)(0x80 | (hash & 0x3f)));
 }
 
-static void side_pass(struct side *side, size_t size, bool backwards)
+static struct buffer text_of_rope(const struct rope *rope, bool formats)
 {
-    side->rest.data += backwards ? 0 : size;
-    side->rest.size -= size;
+    struct buffer text = {0};
+    struct rope_cursor cursor = rope_seek(rope, 0);
+    buffer_reserve(&text, rope_length(rope) + 1);
+    for (struct component run; rope_take(&cursor, SIZE_MAX, &run);)
+        add_run(&text, &run, formats);
+    buffer_add_char(&text, '\n');
+    return text;
 }
 
-static size_t count_shared(struct side old, struct side new, bool formats, bool backwards)
+static struct buffer text_of_content(struct delta content, bool formats)
 {
-    size_t units = 0;
-    while (side_fill(&old, backwards) && side_fill(&new, backwards) &&
-           (!formats || runs_are_alike(old.run, new.run))) {
-        struct bytes shared = shared_text(old.rest, new.rest, backwards);
-        units += text_count(shared).units;
-        side_pass(&old, shared.size, backwards);
-        side_pass(&new, shared.size, backwards);
-        if (old.rest.size && new.rest.size)
-            break;
+    struct buffer text = {0};
+    buffer_reserve(&text, content.count ? content.items[0].content.size + 1 : 1);
+    for (size_t i = 0; i < content.count; i++)
+        add_run(&text, &content.items[i], formats);
+    buffer_add_char(&text, '\n');
+    return text;
+}
+
+static void spend(struct replacement *replacement, size_t size_bytes)
+{
+    replacement->bytes_left -= MIN(replacement->bytes_left, size_bytes);
+}
+
+static void push(struct replacement *replacement, struct component component)
+{
+    size_t count = replacement->op.count;
+    delta_push(&replacement->op, component);
+    spend(replacement,
+          (replacement->op.count - count) * sizeof component + component.attributes.size);
+}
+
+/* No retain can give a format the value null, which an insert can. */
+static const struct format_change *find_format_change(struct replacement *replacement,
+                                                      struct bytes old, struct bytes new)
+{
+    struct format_change *known =
+        &replacement->known[checksum(new, checksum(old, 0)) % KNOWN_FORMAT_CHANGES];
+    if (bytes_equal(known->old, old) && bytes_equal(known->new, new))
+        return known;
+    struct arena *arena = replacement->op.arena;
+    struct bytes change = attributes_compose(arena, attributes_invert(arena, old, new),
+                                             attributes_yield(arena, new, old), true);
+    spend(replacement, FORMAT_CHANGE_BYTES + old.size + new.size);
+    *known = (struct format_change){
+        old, new, change, bytes_equal(attributes_compose(arena, old, change, false), new)};
+    return known;
+}
+
+static void keep_piece(struct replacement *replacement, const struct component *old,
+                       const struct component *new)
+{
+    struct component retain = {.kind = RETAIN, .length = old->length};
+    bool stays = old->kind == new->kind &&
+                 (old->kind == INSERT_TEXT || bytes_equal(old->content, new->content));
+    if (stays && !bytes_equal(old->attributes, new->attributes)) {
+        const struct format_change *change =
+            find_format_change(replacement, old->attributes, new->attributes);
+        spend(replacement, new->attributes.size);
+        retain.attributes = change->change;
+        stays = change->is_possible;
     }
-    return units;
+    push(replacement, stays ? retain : *new);
+    if (!stays)
+        delta_push_delete(&replacement->op, old->length);
 }
 
-/* 0 past the end, and for an embed. */
-static uint32_t unit_at(const struct rope *rope, size_t position)
+/* Passes text that both sides have. */
+static void keep(struct replacement *replacement, size_t length)
 {
-    struct rope_cursor cursor = rope_seek(rope, position);
+    if (!replacement->formats)
+        delta_push_skip(&replacement->op, length);
+    struct component old = {0};
+    while (length && replacement->bytes_left) {
+        size_t most = MIN(length, replacement->new.head.length);
+        if (replacement->formats)
+            rope_take(&replacement->old, most, &old);
+        struct component new =
+            delta_take(&replacement->new, replacement->formats ? old.length : (uint32_t)most);
+        if (replacement->formats)
+            keep_piece(replacement, &old, &new);
+        length -= new.length;
+    }
+}
+
+static void change(struct replacement *replacement, size_t deleted, size_t inserted)
+{
     struct component piece;
-    uint32_t unit = 0;
-    if (rope_take(&cursor, 1, &piece) && piece.kind == INSERT_TEXT)
-        text_decode(piece.content, &unit);
-    return unit;
+    for (; inserted && replacement->bytes_left; inserted -= piece.length) {
+        piece = delta_take(&replacement->new, (uint32_t)inserted);
+        push(replacement, piece);
+    }
+    delta_push_delete(&replacement->op, deleted);
+    while (replacement->formats && deleted && rope_take(&replacement->old, deleted, &piece))
+        deleted -= piece.length;
+}
+
+static size_t units_in(struct bytes text, struct range range)
+{
+    return text_count((struct bytes){text.data + range.start, range_size(range)}).units;
+}
+
+/* Joins those that overlap, and counts in bytes. */
+static struct pins pins_of(struct arena *arena, struct bytes text, const struct range *locked,
+                           size_t count)
+{
+    struct range *items = arena_allocate(arena, count * sizeof *items), last = {0, 0};
+    struct pins pins = {items, 0};
+    size_t end_bytes = 0;
+    for (const struct range *rows = locked; count; rows++, count--) {
+        if (rows->end <= last.end)
+            continue;
+        if (rows->start >= last.end) {
+            end_bytes +=
+                text_prefix(bytes_from(text, end_bytes), SIZE_MAX, rows->start - last.end).size;
+            items[pins.count++].start = end_bytes;
+        }
+        end_bytes += text_prefix(bytes_from(text, end_bytes), SIZE_MAX,
+                                 rows->end - MAX(rows->start, last.end))
+                         .size;
+        items[pins.count - 1].end = end_bytes;
+        last = *rows;
+    }
+    return pins;
+}
+
+static void follow_diff(struct replacement *replacement, struct bytes old, struct bytes new,
+                        struct pins pins)
+{
+    area_list changes = text_diff(old, new, pins);
+    size_t position = 0;
+    VECTOR_EACH (each, changes) {
+        keep(replacement, units_in(old, (struct range){position, each->old.start}));
+        change(replacement, units_in(old, each->old), units_in(new, each->new));
+        position = each->old.end;
+    }
+    if (replacement->formats)
+        keep(replacement, units_in(old, (struct range){position, old.size - 1}));
+    VECTOR_FREE(changes);
+}
+
+static struct delta replace_all(struct arena *arena, const struct rope *rope, struct delta content)
+{
+    struct delta_builder op = {.arena = arena};
+    for (size_t i = 0; i < content.count; i++)
+        delta_push(&op, content.items[i]);
+    delta_push_delete(&op, rope_length(rope));
+    return delta_finish(&op);
+}
+
+struct delta rich_text_replace_around(struct arena *arena, const struct rope *rope,
+                                      struct delta content, bool formats,
+                                      const struct range *locked, size_t locked_count)
+{
+    if (!rope_length(rope) || !content.count)
+        return replace_all(arena, rope, content);
+    struct replacement replacement = {.op.arena = arena,
+                                      .formats = formats,
+                                      .old = rope_seek(rope, 0),
+                                      .new = delta_read(content),
+                                      .bytes_left = SPARE_OP_BYTES};
+    for (size_t i = 0; i < content.count; i++)
+        replacement.bytes_left += 2 * (sizeof *content.items + content.items[i].attributes.size);
+    struct buffer old = text_of_rope(rope, formats), new = text_of_content(content, formats);
+    follow_diff(&replacement, buffer_bytes(&old), buffer_bytes(&new),
+                pins_of(arena, buffer_bytes(&old), locked, locked_count));
+    buffer_free(&old);
+    buffer_free(&new);
+    return replacement.bytes_left ? delta_finish(&replacement.op)
+                                  : replace_all(arena, rope, content);
 }
 
 struct delta rich_text_replace(struct arena *arena, const struct rope *rope, struct delta content,
                                bool formats)
 {
-    size_t old_length = rope_length(rope), new_length = 0;
-    for (size_t i = 0; i < content.count; i++)
-        new_length += content.items[i].length;
-    struct side new = {.runs = content};
-    struct measure before;
-    const struct chunk_node *last = chunk_tree_find(&rope->tree, IN_UNITS, old_length - 1, &before);
-
-    /* Neither cut falls inside a surrogate pair. */
-    size_t prefix = count_shared(side_of_node(chunk_tree_first(&rope->tree)), new, formats, false);
-    if (prefix && prefix < MAX(old_length, new_length) &&
-        unit_is_high_surrogate(unit_at(rope, prefix - 1)))
-        prefix--;
-    size_t suffix = count_shared(side_of_node(last), new, formats, true);
-    suffix = MIN(suffix, MIN(old_length, new_length) - prefix);
-    if (suffix && unit_is_low_surrogate(unit_at(rope, old_length - suffix)))
-        suffix--;
-
-    struct delta_builder op = {.arena = arena};
-    struct delta_reader reader = delta_read(content);
-    delta_push_skip(&op, prefix);
-    for (size_t left = prefix; left;)
-        left -= delta_take(&reader, (uint32_t)left).length;
-    for (size_t left = new_length - prefix - suffix; left;) {
-        struct component piece = delta_take(&reader, (uint32_t)left);
-        delta_push(&op, piece);
-        left -= piece.length;
-    }
-    delta_push_delete(&op, old_length - prefix - suffix);
-    return delta_finish(&op);
+    return rich_text_replace_around(arena, rope, content, formats, NULL, 0);
 }
