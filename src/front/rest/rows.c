@@ -57,7 +57,7 @@ static void send_rows(struct exchange *exchange)
     if (!exchange_check_exists(exchange))
         return;
     if (!type_of(exchange->snapshot.type)->has_rows) {
-        respond_failure(exchange, ERR_WRONG_TYPE, "a JSON document has neither text nor rows");
+        respond_failure(exchange, ERR_WRONG_TYPE, NO_ROWS_REFUSAL);
     } else if (!read->is_found) {
         respond_failure(exchange, ERR_NOT_FOUND, "the document has no such row");
     } else {
