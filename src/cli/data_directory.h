@@ -4,6 +4,7 @@
  *   identity.pem   its key and certificate, which holds its id, and the cluster's authority
  *   store.mdb      the state
  *   log/           Raft's log and vote
+ *   origins        where the members serve clients, as last heard
  *   reserve        space set aside
  *   pid            locked by the process that uses the directory */
 #pragma once

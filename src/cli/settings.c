@@ -6,6 +6,7 @@
 
 #include "cli/units.h"
 #include "net/address.h"
+#include "net/origin.h"
 #include "net/url.h"
 
 #define ENVIRONMENT_PREFIX "ROWLOCK_"
@@ -31,6 +32,8 @@ const struct setting setting_table[] = {
      SETTING_ADDRESS, AT(peer_listen), "", NULL, NULL},
     {{"peer-cert-lifetime", "TIME", "of a member's certificate, which it renews halfway"},
      SETTING_DURATION, AT(peer_certificate_ms), "90d", "6s", "3650d"},
+    {{"allow-origins", "ORIGIN,...", "sites whose pages may call this node, or * for all"},
+     SETTING_ORIGINS, AT(allowed_origins), "", NULL, NULL},
     {{"max-message-size", "SIZE", "largest WebSocket message"},
      SETTING_SIZE, AT(max_message_bytes), "16MiB", "1KiB", "64MiB"},
     {{"max-document-size", "SIZE", "largest document, and largest REST body"},
@@ -99,6 +102,20 @@ static bool parse_choice(const char *choices, struct bytes text, uint64_t *out)
     return false;
 }
 
+static void assign_origins(char *out, const char *name, struct bytes text, const char *place)
+{
+    snprintf(out, SETTING_TEXT_BYTES, "%.*s", BYTES_ARGS(text));
+    if (strcspn(out, "\r\n") != text.size)
+        quit(EXIT_USAGE, "%s: %s must be one line of less than %d bytes", place, name,
+             SETTING_TEXT_BYTES);
+    for (struct bytes word; origin_list_next(&text, &word);) {
+        const char *problem = origin_parse(word, &(struct web_origin){0});
+        if (problem && !bytes_equal(word, BYTES("*")))
+            quit(EXIT_USAGE, "%s: '%.*s' in %s is not an origin: %s", place, BYTES_ARGS(word), name,
+                 problem);
+    }
+}
+
 static bool parse_text(const struct setting *setting, struct bytes text, char *out)
 {
     struct address address;
@@ -125,7 +142,9 @@ static void assign(void *settings, const struct setting *setting, struct bytes t
     const char *name = setting->option.name, *form = setting->option.argument;
     if (strcmp(setting->default_text, FOR_EVER) == 0 && parse_choice(FOR_EVER, text, field))
         return;
-    if (setting->lowest) {
+    if (setting->kind == SETTING_ORIGINS) {
+        assign_origins(field, name, text, place);
+    } else if (setting->lowest) {
         if (!parse_in_range(setting, text, field))
             quit(EXIT_USAGE, "%s: %s must be a whole amount from %s to %s, not '%.*s'", place, name,
                  setting->lowest, setting->highest, BYTES_ARGS(text));

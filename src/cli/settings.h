@@ -18,6 +18,7 @@ struct settings {
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
     uint64_t session_ttl_ms, election_timeout_ms;
     uint64_t history_retention_ms; /* 0 for ever */
+    char allowed_origins[SETTING_TEXT_BYTES];
     uint64_t cache_bytes, log_retention_bytes, disk_reserve_bytes;
     uint64_t log_level, log_format;
 };
@@ -30,6 +31,7 @@ enum setting_kind {
     SETTING_NUMBER,
     SETTING_SIZE,
     SETTING_DURATION,
+    SETTING_ORIGINS,
     SETTING_CHOICE /* the number of one of the words in `option.argument` */
 };
 

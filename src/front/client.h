@@ -2,6 +2,7 @@
 #pragma once
 
 #include "front/front.h"
+#include "front/origins.h"
 #include "net/outbox.h"
 
 struct client;
@@ -48,6 +49,7 @@ struct front {
     struct account *accounts;
     struct topic *rights_topic;
     struct subscriber rights_subscriber;
+    struct origins origins;
     size_t client_count;
     struct arena scratch; /* for one message or request */
     uint64_t last_stream;

@@ -82,6 +82,7 @@ struct front *front_open(const struct front_options *options, const char *listen
     front->options = *options;
     arena_init(&front->scratch);
     accounts_open(front);
+    origins_open(&front->origins, options->allowed_origins, options->directory);
     const char *problem =
         streams_listen(options->streams, &front->listener, listen_address, on_connection);
     if (problem)
@@ -130,6 +131,7 @@ void front_tick(struct front *front)
     if (now_ms < front->next_check_ms && !front->is_draining)
         return;
     front->next_check_ms = now_ms + CHECK_INTERVAL_MS;
+    origins_update(&front->origins, front->options.node);
     struct node_status status = node_status(front->options.node);
     for (struct client *client = front->clients; client; client = client->next) {
         if (!client_is_ending(client))
@@ -176,6 +178,7 @@ void front_free(struct front *front)
 {
     ASSERT(!front->clients);
     accounts_close(front);
+    origins_close(&front->origins);
     SSL_CTX_free(front->tls);
     arena_free(&front->scratch);
     free(front);

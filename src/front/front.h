@@ -12,6 +12,7 @@ struct front_options {
     size_t max_clients;
     unsigned max_depth;
     uint64_t session_ttl_ms;
+    const char *allowed_origins, *directory; /* both may be NULL */
 };
 
 struct front *front_open(const struct front_options *options, const char *listen_address);

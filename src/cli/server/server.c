@@ -135,6 +135,8 @@ static void open_parts(struct server *server, SSL_CTX *identity)
                                            .document_bytes = settings->max_document_bytes,
                                            .client_queue_bytes = settings->max_client_queue_bytes,
                                            .max_clients = raise_descriptor_limit(),
+                                           .allowed_origins = settings->allowed_origins,
+                                           .directory = server->directory,
                                            .max_depth = (unsigned)settings->max_depth,
                                            .session_ttl_ms = settings->session_ttl_ms},
                    settings->listen);

@@ -1,6 +1,8 @@
 /* An HTTP connection: reads requests in turn, and has each answered before it takes the next. */
 #include "front/rest/exchange.h"
 
+#include "front/rest/cors.h"
+
 #define SMALL_BODY_BYTES (64 * KIB)
 #define HEAD_TIMEOUT_MS 10000
 #define IDLE_TIMEOUT_MS 60000
@@ -123,6 +125,8 @@ static void admit(struct exchange *exchange)
 {
     struct http_request *request = exchange->request;
     struct error error;
+    if (cors_answer_preflight(exchange))
+        return;
     exchange->is_admitted = exchange_route(exchange, &error) &&
                             check_body_size(exchange, exchange->announced_bytes, &error);
     if (!exchange->is_admitted && !catch_up(exchange, &error))

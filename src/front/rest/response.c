@@ -1,4 +1,4 @@
-#include "front/rest/exchange.h"
+#include "front/rest/cors.h"
 
 struct streamed_body {
     struct source source;
@@ -18,6 +18,7 @@ static struct buffer *begin_head(struct exchange *exchange, int status, const ch
                   status, http_status_text(status), content_type,
                   exchange->cache_control && status < 400 ? exchange->cache_control : "no-store",
                   request->keep_alive && request->is_whole ? "" : "Connection: close\r\n");
+    cors_add_headers(exchange, out);
     if (status < 400)
         buffer_add(out, buffer_bytes(&exchange->headers));
     if (exchange->is_stale)
@@ -37,7 +38,7 @@ void respond(struct exchange *exchange, int status, const char *content_type)
     struct buffer *out = begin_head(exchange, status, content_type);
     if (exchange->json.after_value)
         buffer_add_char(&exchange->body, '\n');
-    if (status != 304)
+    if (status != 204 && status != 304)
         buffer_printf(out, "Content-Length: %zu\r\n", exchange->body.size);
     buffer_add(out, BYTES("\r\n"));
     if (exchange->request->parser.method != HTTP_HEAD)
