@@ -1,7 +1,9 @@
 import type { DocumentContext, Unmount } from '../context';
-import { h } from '../ui/dom';
+import './document.css';
+import { DocumentPage } from './page';
 
 export function mountDocument(root: HTMLElement, context: DocumentContext): Unmount {
-  root.append(h('header', {}, context.accountButton()), h('main', {}, h('h1', {}, context.d)));
-  return () => undefined;
+  const life = new AbortController();
+  new DocumentPage(root, context, life.signal);
+  return () => life.abort();
 }
