@@ -58,10 +58,10 @@ static bool check_credential(struct decision *decision)
     const struct request *request = &decision->request;
     const struct state *state = decision->state;
     struct error error;
-    return request->checked_index >= state->rights_index ||
-           (credential_is_current(&request->credential, &state->charter, decision->wall_clock_ms,
+    return (credential_is_current(&request->credential, &state->charter, decision->wall_clock_ms,
                                   &error) &&
-            credential_is_unrevoked(&request->credential, request->author.user, state, &error)) ||
+            (request->checked_index >= state->rights_index ||
+             credential_is_unrevoked(&request->credential, request->author.user, state, &error))) ||
            decision_fail(decision, &error);
 }
 
@@ -94,7 +94,7 @@ static bool check_conditions(struct decision *decision)
     if (request->fence && !kinds[request->kind].checks_fence && !PLANTED(FENCE_UNCHECKED) &&
         !decision_fenced_lock(decision))
         return false;
-    if (!request->condition)
+    if (!request->condition || request->kind == REQUEST_RECALL)
         return true;
     const struct document *document = document_find(decision->state, request->document_key);
     if (request->condition == IF_ABSENT)
@@ -103,8 +103,7 @@ static bool check_conditions(struct decision *decision)
     if (request->condition == IF_PRESENT)
         return document->type || REFUSE(decision, ERR_PRECONDITION_FAILED, NO_DOCUMENT_REFUSAL);
     return document->version == request->expected_version ||
-           REFUSE(decision, ERR_PRECONDITION_FAILED,
-                  "the document is at version %" PRIu64 ", and not as expected", document->version);
+           REFUSE(decision, ERR_PRECONDITION_FAILED, UNEXPECTED_VERSION_REFUSAL, document->version);
 }
 
 void decide(struct decision *decision)

@@ -65,7 +65,8 @@ void decide_member(struct decision *decision)
 {
     const struct request *request = &decision->request;
     struct document *document = decision_known_document(decision);
-    if (document)
+    if (document &&
+        (!request->right || document_is_in_trash(document) || decision_existing_document(decision)))
         decision_set_member(decision, document, (struct membership){request->name, request->right});
 }
 

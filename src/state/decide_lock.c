@@ -143,9 +143,21 @@ void decide_mode(struct decision *decision)
         effect_mode(decision->effects, document->key, decision->request.is_strict);
 }
 
+static struct lock *find_in_document(struct decision *decision)
+{
+    const struct request *request = &decision->request;
+    struct lock *lock = lock_find(decision->state, request->fence);
+    if (lock && bytes_equal(lock->document->key, request->document_key))
+        return lock;
+    decision_refuse(decision, ERR_STALE_FENCE, "the document has no lock under fence %" PRIu64,
+                    request->fence);
+    return NULL;
+}
+
 void decide_unlock(struct decision *decision)
 {
-    struct lock *lock = decision_fenced_lock(decision);
+    struct lock *lock = decision->request.document_key.size ? find_in_document(decision)
+                                                            : decision_fenced_lock(decision);
     if (lock && lock->session != decision_session(decision))
         decision_refuse(decision, ERR_FORBIDDEN, "only the session that holds a lock can free it");
     else if (lock)
@@ -154,11 +166,7 @@ void decide_unlock(struct decision *decision)
 
 void decide_break_lock(struct decision *decision)
 {
-    const struct request *request = &decision->request;
-    const struct lock *lock = lock_find(decision->state, request->fence);
-    if (lock && bytes_equal(lock->document->key, request->document_key))
+    const struct lock *lock = find_in_document(decision);
+    if (lock)
         effect_break_lock(decision->effects, lock->fence);
-    else
-        decision_refuse(decision, ERR_STALE_FENCE, "the document has no lock under fence %" PRIu64,
-                        request->fence);
 }

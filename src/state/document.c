@@ -173,7 +173,9 @@ static void clear_content(struct document *document)
 static void update_summary(struct document *document, const struct edit *edit)
 {
     set_label(&document->editor, edit->author.user);
-    if (edit->kind == EDIT_CREATE && !document->owner.size && !edit->is_imported)
+    /* An imported document has no owner, and its history is not for whoever brings it back. */
+    if (edit->kind == EDIT_CREATE && !document->owner.size && !edit->is_imported &&
+        !document_is_in_trash(document))
         set_label(&document->owner, edit->author.user);
     if (edit->kind == EDIT_DELETE) {
         if (document->type)

@@ -87,6 +87,8 @@ enum precondition {
     IF_ABSENT
 };
 
+#define UNEXPECTED_VERSION_REFUSAL "the document is at version %" PRIu64 ", and not as expected"
+
 #define LAST_ROW 0
 #define RECEIPT_BYTES 16
 

@@ -24,9 +24,23 @@ static void on_read_done(struct node_read *read, const struct error *error)
     finish_read(CONTAINER_OF(read, struct exchange, read), error);
 }
 
+static bool finish_if_room(struct exchange *exchange)
+{
+    if (node_is_congested(exchange->node) && !node_status(exchange->node).cut_off)
+        return false;
+    exchange->go_on = NULL;
+    finish_read(exchange, NULL);
+    return true;
+}
+
+/* A copy or a restore is a small request for a write as large as a document. */
 static void on_past_read_done(struct past_read *read, const struct error *error)
 {
-    finish_read(CONTAINER_OF(read, struct exchange, past), error);
+    struct exchange *exchange = CONTAINER_OF(read, struct exchange, past);
+    if (error || !exchange->on_written)
+        finish_read(exchange, error);
+    else if (!finish_if_room(exchange))
+        exchange->go_on = finish_if_room;
 }
 
 /* A node that already knows itself cut off says so at once. */

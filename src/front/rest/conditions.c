@@ -70,6 +70,16 @@ static bool read_condition(const struct exchange *exchange, struct request *requ
            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "If-Match must be one ETag, or *");
 }
 
+bool exchange_check_match(struct exchange *exchange, uint64_t version, struct error *error)
+{
+    struct request terms = {0};
+    if (!read_condition(exchange, &terms, error))
+        return false;
+    exchange->has_matched = terms.condition != IF_ABSENT;
+    return terms.condition != IF_VERSION || terms.expected_version == version ||
+           FAIL(error, ERR_PRECONDITION_FAILED, UNEXPECTED_VERSION_REFUSAL, version);
+}
+
 static bool read_fence_header(const struct exchange *exchange, struct request *request,
                               struct error *error)
 {
@@ -100,7 +110,8 @@ static void pack_idempotency_key(const struct exchange *exchange, struct buffer 
 
 static struct bytes fingerprint_of(struct exchange *exchange)
 {
-    static const char *const headers[] = {"If-Match", "If-None-Match", "Rowlock-Fence"};
+    static const char *const headers[] = {"If-Match", "If-None-Match", "Rowlock-Fence",
+                                          "Rowlock-Session"};
     const struct http_request *request = exchange->request;
     struct buffer parts = {0};
     sha256(buffer_bytes(&request->body), buffer_extend(&parts, SHA256_BYTES));
@@ -158,7 +169,7 @@ bool exchange_read_terms(struct exchange *exchange, struct request *request, str
     if (secret.size)
         request->session_key =
             session_key_of(secret, arena_allocate(&exchange->arena, SESSION_KEY_BYTES));
-    return read_condition(exchange, request, error) &&
+    return (exchange->has_matched || read_condition(exchange, request, error)) &&
            read_fence_header(exchange, request, error) &&
            read_idempotency_key(exchange, request, error);
 }

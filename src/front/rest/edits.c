@@ -86,21 +86,33 @@ static void add_segment(struct buffer *out, struct bytes text)
     buffer_free(&utf8);
 }
 
-/* The collection is the first argument, and the id is the result's. */
-static void respond_created(struct exchange *exchange, const struct result *result)
+/* The id is the result's, since a retry has drawn another. */
+static void respond_created(struct exchange *exchange, struct bytes collection,
+                            const struct result *result)
 {
     struct json *json = &exchange->json;
     buffer_add(&exchange->headers, BYTES("Location: /v1/docs"));
-    add_segment(&exchange->headers, exchange->arguments[0]);
+    add_segment(&exchange->headers, collection);
     add_segment(&exchange->headers, result->name);
     buffer_add(&exchange->headers, BYTES("\r\n"));
     exchange_tag(exchange, result->version);
     json_open(json, '{');
-    JSON_STRING(json, "c", exchange->arguments[0]);
+    JSON_STRING(json, "c", collection);
     JSON_STRING(json, "d", result->name);
     JSON_UINT(json, "v", result->version);
     json_close(json, '}');
     respond(exchange, 201, CONTENT_JSON);
+}
+
+static void respond_posted(struct exchange *exchange, const struct result *result)
+{
+    respond_created(exchange, exchange->arguments[0], result);
+}
+
+static void respond_copied(struct exchange *exchange, const struct result *result)
+{
+    const struct request *request = exchange->work;
+    respond_created(exchange, document_key_collection(request->document_key), result);
 }
 
 /* One in 64 would start with a dash, and pass for an option on a command line. */
@@ -124,7 +136,7 @@ void post_document(struct exchange *exchange)
     if (document_key_make(&exchange->arena, exchange->arguments[0], draw_id(exchange),
                           &request.document_key, &error) &&
         read_content(exchange, &body, &request, &error))
-        exchange_write(exchange, &request, respond_created);
+        exchange_write(exchange, &request, respond_posted);
     else
         respond_error(exchange, &error);
 }
@@ -138,7 +150,7 @@ static void describe_copy(struct exchange *exchange, struct request *request)
     if (!(request->described & DESCRIBES_TITLE))
         request->description.title = exchange->past.snapshot.title;
     if (!(request->described & DESCRIBES_FOLDER) &&
-        bytes_equal(collection, exchange->arguments[0]) &&
+        bytes_equal(collection, document_key_collection(request->document_key)) &&
         identity_granted(&exchange->identity, collection, NO_BYTES))
         request->description.folder = original->folder;
     request->described = DESCRIBES_TITLE | DESCRIBES_FOLDER;
@@ -146,18 +158,22 @@ static void describe_copy(struct exchange *exchange, struct request *request)
 
 static void create_copy(struct exchange *exchange)
 {
-    struct request *request = exchange->work, content;
+    struct request request = *(struct request *)exchange->work, content;
     struct error error;
-    if (!access_check(exchange->client->front, &exchange->identity, RIGHT_MANAGE,
-                      request->document_key, &error) ||
-        !past_read_restore(&exchange->past, &exchange->arena, &content, &error)) {
+    struct arena arena; /* not the exchange's, which would hold the content until the answer */
+    arena_init(&arena);
+    if (access_check(exchange->client->front, &exchange->identity, RIGHT_MANAGE,
+                     request.document_key, &error) &&
+        past_read_restore(&exchange->past, &arena, &content, &error) &&
+        exchange_check_match(exchange, exchange->past.snapshot.version, &error)) {
+        request.type = content.type;
+        request.delta = content.delta;
+        describe_copy(exchange, &request);
+        exchange_write(exchange, &request, respond_copied);
+    } else {
         exchange_refuse(exchange, &error);
-        return;
     }
-    request->type = content.type;
-    request->delta = content.delta;
-    describe_copy(exchange, request);
-    exchange_write(exchange, request, respond_created);
+    arena_free(&arena);
 }
 
 void post_copy(struct exchange *exchange)
@@ -169,10 +185,10 @@ void post_copy(struct exchange *exchange)
     if (!exchange_parse_body(exchange, &body))
         return;
     const value *collection = value_get(&body, "c"), *id = value_get(&body, "d");
-    if (!value_is_null(collection))
-        exchange->arguments[0] = value_bytes(collection);
-    exchange->on_written = respond_created;
-    if (document_key_make(&exchange->arena, exchange->arguments[0],
+    exchange->on_written = respond_copied;
+    if (document_key_make(&exchange->arena,
+                          value_is_null(collection) ? exchange->arguments[0]
+                                                    : value_bytes(collection),
                           value_is_null(id) ? draw_id(exchange) : value_bytes(id),
                           &request->document_key, &error) &&
         read_description(&body, request, &error))

@@ -47,6 +47,7 @@ struct exchange {
     uint64_t checked_index;   /* at which the identity held */
     bool is_admitted, has_caught_up, handled, answered;
     bool is_stale, opens_session;
+    bool has_matched;     /* If-Match is settled, and not for the leader */
     bool is_queued;       /* for a lock, which may take long */
     struct error failure; /* that is to be told once a read is done */
 
@@ -166,6 +167,9 @@ void exchange_tag(struct exchange *exchange, uint64_t version);
 
 /* Whether If-None-Match names that version. */
 bool exchange_is_unchanged(const struct exchange *exchange, uint64_t version);
+
+/* Settles If-Match by that version, for a write that goes to another document than the path's. */
+bool exchange_check_match(struct exchange *exchange, uint64_t version, struct error *error);
 
 /* Whether the request has an idempotency key. */
 bool exchange_is_repeatable(const struct exchange *exchange);

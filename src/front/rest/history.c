@@ -153,10 +153,13 @@ static void write_restored(struct exchange *exchange)
 {
     struct request request;
     struct error error;
-    if (past_read_restore(&exchange->past, &exchange->arena, &request, &error))
+    struct arena arena;
+    arena_init(&arena);
+    if (past_read_restore(&exchange->past, &arena, &request, &error))
         exchange_write(exchange, &request, respond_edited);
     else
         exchange_refuse(exchange, &error);
+    arena_free(&arena);
 }
 
 static void restore(struct exchange *exchange, struct moment moment)

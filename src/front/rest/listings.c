@@ -87,19 +87,31 @@ static bool list_shared(struct exchange *exchange, struct state *state, struct e
     return true;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return bytes_compare(*(const struct bytes *)left, *(const struct bytes *)right);
+}
+
 /* Not by filtering all of them, since a cursor would name one of the others. */
 static struct catalog_page granted_collections(struct exchange *exchange, struct state *state)
 {
     const struct identity *identity = &exchange->identity;
+    const struct catalog_query *query = exchange->work;
     struct catalog_page page = {
         .items = arena_allocate(&exchange->arena, identity->grants.count * sizeof(struct bytes))};
     VECTOR_EACH (grant, identity->grants) {
+        if (grant->id.size || bytes_compare(grant->collection, query->after) < 0)
+            continue;
         struct catalog_page first =
             catalog_list_names(state, &exchange->arena,
                                &(struct catalog_query){.after = grant->collection, .limit = 1});
-        if (!grant->id.size && first.count && bytes_equal(first.items[0], grant->collection))
+        if (first.count && bytes_equal(first.items[0], grant->collection))
             page.items[page.count++] = grant->collection;
     }
+    if (page.count)
+        qsort(page.items, page.count, sizeof *page.items, compare_names);
+    if (page.count > query->limit)
+        page.next = page.items[page.count = query->limit];
     return page;
 }
 

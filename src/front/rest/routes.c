@@ -5,8 +5,11 @@
 
 static void get_websocket(struct exchange *exchange)
 {
-    if (node_status(exchange->node).cut_off) {
-        respond_error(exchange, &node_no_quorum);
+    struct error error = node_no_quorum;
+    /* A handshake may have a body, and take any time. A socket hears only of later revocations. */
+    if (node_status(exchange->node).cut_off ||
+        !access_still_holds(exchange->client->front, &exchange->identity, &error)) {
+        respond_error(exchange, &error);
         return;
     }
     bool packs = websocket_offers(exchange->request, MSGPACK_SUBPROTOCOL);
@@ -165,6 +168,16 @@ static bool read_consistency(struct exchange *exchange, struct error *error)
                 "consistency must be linearizable, or on a read stale");
 }
 
+/* These writes can end the very right that they need. Only the leader can tell a retry from a
+ * request that it must refuse. */
+static bool may_be_own_undoing(const struct exchange *exchange, const struct error *error)
+{
+    route_handler *handle = exchange->route->handle;
+    return error->code == ERR_FORBIDDEN && exchange_is_repeatable(exchange) &&
+           (handle == post_purge || handle == put_document_member ||
+            handle == delete_document_member);
+}
+
 bool exchange_route(struct exchange *exchange, struct error *error)
 {
     const struct http_request *request = exchange->request;
@@ -189,5 +202,5 @@ bool exchange_route(struct exchange *exchange, struct error *error)
     for (size_t i = 0; i < ROUTE_MAX_ARGUMENTS; i++)
         if (!exchange_decode(exchange, &exchange->arguments[i], error))
             return false;
-    return exchange_authorize(exchange, error);
+    return exchange_authorize(exchange, error) || may_be_own_undoing(exchange, error);
 }
