@@ -29,6 +29,7 @@ function followOthers(changes: Change[], span: Span): Span {
 }
 
 const reachesInto = (changes: Change[], { start, end }: Span) => changes.some(({ position, oldLength }) => position < end && position + oldLength > start);
+const touches = (changes: Change[], { start, end }: Span) => reachesInto(changes, { start: start - 1, end: end + 1 });
 
 export class LockTable {
   readonly #doc: StockDoc;
@@ -60,16 +61,16 @@ export class LockTable {
 
   /**
    * Takes the edit that was committed at version `v`, as a run of ops. Returns false if the result is a guess:
-   * the cluster rewrites an edit of ours that reaches into another's lock, and does not say how.
+   * the cluster rewrites an edit of ours that touches another's lock, and does not say how.
    */
   follow(v: number, type: OtType | null, ops: unknown[], isOwn: boolean): boolean {
     const entries = [...this.#entries.values()].filter((entry) => entry.v === v);
     let isSure = true;
     for (const changes of entries.length && type && hasRows(type) ? ops.map((op) => changesOf(type, op)) : []) {
       for (const entry of entries) {
-        const isInside = reachesInto(changes, entry.span);
-        const byHolder = isOwn ? entry.session === this.#ownSession() : isInside;
-        isSure &&= byHolder || !isInside;
+        // Others' committed changes never reach into a lock, so one that does is its holder's.
+        const byHolder = isOwn ? entry.session === this.#ownSession() : reachesInto(changes, entry.span);
+        if (isOwn && !byHolder && touches(changes, entry.span)) isSure = false;
         entry.span = (byHolder ? followHolder : followOthers)(changes, entry.span);
       }
     }
