@@ -133,9 +133,6 @@ void decide_edit(struct decision *decision)
     if (decision_rebase(decision, document))
         commit_request(decision, document);
 
-    /* Only ShareDB's clients want the version that the edit applied to. */
-    if (!request->author.source.size)
-        decision->result.version += decision->edit_count;
     if (decision->result.code && request->is_resend) {
         struct buffer reason = {0};
         result_pack(&reason, &decision->result);

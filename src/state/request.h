@@ -146,7 +146,7 @@ struct result {
     struct bytes message;
     struct lock_conflict conflict; /* with ERR_ROW_LOCKED */
 
-    uint64_t version;  /* that a ShareDB client's edit applied to; otherwise the document's */
+    uint64_t version;  /* that a create, op or delete applied to; otherwise the document's */
     bool amended;      /* the edit at `version` has an amendment */
     bool created;      /* the document of PUT_TEXT, or the session of LOCK */
     uint64_t number;   /* a member's or a row's id, the index of a check, or a waiter's ticket */

@@ -97,11 +97,13 @@ void exchange_read_past(struct exchange *exchange, struct moment moment,
 static void on_result(struct node_write *write, const struct result *result)
 {
     struct exchange *exchange = CONTAINER_OF(write, struct exchange, write);
+    struct result after = *result;
+    after.version += exchange->is_plain_edit;
     exchange->writing = false;
     if (result->code)
         respond_result(exchange, result);
     else
-        exchange->on_written(exchange, result);
+        exchange->on_written(exchange, &after);
 }
 
 void exchange_write(struct exchange *exchange, struct request *request,

@@ -55,6 +55,7 @@ struct exchange {
     struct node_write write;
     bool reading, writing;
 
+    bool is_plain_edit; /* whose result has the version before it, while HTTP tells the one after */
     describer *describe;
     void (*on_read)(struct exchange *exchange);
     void (*on_written)(struct exchange *exchange, const struct result *result);
