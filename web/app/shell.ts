@@ -41,14 +41,14 @@ function sessionFor({ token, me }: Credential, save: (credential: Credential) =>
 
 const unsentText = () => openDocument?.unsent.map(({ text }) => text).filter(Boolean).join('\n') ?? '';
 
-function contextOf({ client, me }: Session, forget: () => void): PageContext {
+function contextOf({ client, me }: Session, forget: () => void, rename?: () => void): PageContext {
   const signOut = () => {
     forget();
     endSession();
     if (me.link) navigate(HOME);
     else render();
   };
-  return { client, api: client.api, me, accountButton: () => accountButton(me, signOut) };
+  return { client, api: client.api, me, accountButton: () => accountButton(me, signOut, rename) };
 }
 
 function showDocument(name: string, context: PageContext, { c, d }: { c: string; d: string }): void {
@@ -114,7 +114,8 @@ function renderGuest(handle: string): void {
   if (!kept.credential) return identify(kept.link, (me) => showPage(pages.guestNamePage(me, (name) => joinAsGuest(kept, name))), pages.linkEndedPage);
   const current = sessionFor(kept.credential, (credential) => saveLink({ ...kept, credential }));
   if (current.client.state === 'unauthorized' || !current.me.link) return showPage(pages.linkEndedPage(unsentText()));
-  showDocument('guest', contextOf(current, () => forgetLink(handle)), current.me.link);
+  const rename = () => showPage(pages.guestNamePage(current.me, (name) => joinAsGuest(kept, name)));
+  showDocument('guest', contextOf(current, () => forgetLink(handle), rename), current.me.link);
 }
 
 function render(): void {

@@ -2,7 +2,6 @@
 #include "front/rest/assets.h"
 
 #include "front/rest/exchange.h"
-#include "net/address.h"
 
 #define CACHE_FOR_EVER "public, max-age=31536000, immutable"
 #define CACHE_WHILE_UNCHANGED "no-cache"
@@ -49,19 +48,25 @@ static bool is_cached(const struct http_request *request, const struct asset *as
     return tags.size && memmem(tags.data, tags.size, asset->hash, strlen(asset->hash));
 }
 
-static bool is_plain_name(const char *host)
+/* A policy cannot name an IPv6 address, or a host with an underscore, so * stands for those. */
+static void add_origin(struct buffer *out, const char *origin)
 {
-    return host[0] && !host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-")];
+    const char *secure = url_is_https(origin) ? "s" : "";
+    const char *host = "", *rest = strstr(origin, "://") + strlen("://");
+    if (strpbrk(rest, "[_")) {
+        host = "*";
+        rest += rest[0] == '[' ? strcspn(rest, "]") + 1 : strcspn(rest, ":");
+    }
+    buffer_printf(out, " http%s://%s%s ws%s://%s%s", secure, host, rest, secure, host, rest);
 }
 
-/* The other members' ports on the host that was asked. */
+/* Those that are down too, because the page may outlast their absence. */
 static void add_members(struct exchange *exchange)
 {
-    struct address address;
-    char text[ADDRESS_MAX_BYTES];
-    snprintf(text, sizeof text, "%.*s", BYTES_ARGS(http_header(exchange->request, "Host")));
-    if (address_split(text, &address) && is_plain_name(address.host))
-        buffer_printf(&exchange->headers, " %s:* ws://%s:*", address.host, address.host);
+    struct origins *origins = &exchange->client->front->origins;
+    origins_update(origins, exchange->node);
+    VECTOR_EACH (member, origins->members)
+        add_origin(&exchange->headers, member->origin.text);
 }
 
 /* A 304 has these too, so that a cached page learns of new members. */

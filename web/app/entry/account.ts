@@ -1,5 +1,5 @@
 // The menu behind the user's avatar.
-import { Languages, LogOut, Monitor, Moon, ScrollText, Sun } from 'lucide';
+import { Languages, LogOut, Monitor, Moon, Pencil, ScrollText, Sun } from 'lucide';
 import type { Me } from 'rowlock-client';
 
 import { language, setLanguage } from '../i18n';
@@ -12,9 +12,11 @@ import { t } from './messages';
 const THEMES = [['system', Monitor], ['light', Sun], ['dark', Moon]] as const;
 export const LANGUAGES = [['en', 'English'], ['zh', '简体中文']] as const;
 
-export function accountButton(me: Me, signOut: () => void): HTMLElement {
+/** Only a guest can `rename`. */
+export function accountButton(me: Me, signOut: () => void, rename?: () => void): HTMLElement {
   const items = (): MenuItem[] => [
     { heading: me.admin ? `${me.user} · ${t.admin}` : displayName(me.user) },
+    rename !== undefined && { label: t.changeName, icon: Pencil, run: rename },
     { label: me.link ? t.forgetLink : t.signOut, icon: LogOut, run: signOut },
     'separator',
     { heading: t.appearance },

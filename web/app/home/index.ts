@@ -28,7 +28,7 @@ class Home {
   readonly #actions: Actions;
   readonly #sidebar = h('nav', { class: 'sidebar', id: uniqueId(), 'aria-label': t.navigation });
   readonly #drawerButton = iconButton(Menu, t.navigation, { class: 'drawer-button', 'aria-expanded': false, 'aria-controls': this.#sidebar.id, onclick: () => this.#toggleDrawer() });
-  readonly #search = h('input', { type: 'search', placeholder: t.search, 'aria-label': t.search, autocomplete: 'off', maxlength: 128, oninput: () => this.#onTyping() });
+  readonly #search = h('input', { type: 'search', placeholder: t.search, 'aria-label': t.search, autocomplete: 'off', maxlength: 128 });
   readonly #main = h('main', { class: 'view', tabindex: -1 });
   readonly #floatingButton = iconButton(Plus, t.newDocument, { class: 'floating', onclick: () => this.#target && this.#actions.create(this.#target).catch(toastError) });
   readonly #offline = h('p', { class: 'offline-notice', role: 'status' }, icon(CloudOff), t.offline);
@@ -63,6 +63,9 @@ class Home {
     signal.addEventListener('abort', client.on('state', (state) => this.#onState(state)));
     this.#offline.hidden = client.state !== 'offline';
     document.addEventListener('visibilitychange', () => this.#onReturn(), { signal });
+    // What an input method has yet to convert is no title.
+    this.#search.addEventListener('input', (event) => event.isComposing || this.#onTyping());
+    this.#search.addEventListener('compositionend', () => this.#onTyping());
     this.#sidebar.addEventListener('click', ({ target }) => {
       if (!(target instanceof Element) || !target.closest('a, button')) return;
       this.#toggleDrawer(false);
