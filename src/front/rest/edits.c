@@ -185,6 +185,7 @@ void post_copy(struct exchange *exchange)
     if (!exchange_parse_body(exchange, &body))
         return;
     const value *collection = value_get(&body, "c"), *id = value_get(&body, "d");
+    exchange->is_plain_edit = true;
     exchange->on_written = respond_copied;
     if (document_key_make(&exchange->arena,
                           value_is_null(collection) ? exchange->arguments[0]
@@ -204,6 +205,7 @@ void post_op(struct exchange *exchange)
     value body;
     if (!exchange_parse_body(exchange, &body))
         return;
+    exchange->is_plain_edit = true;
     if ((!value_is_null(value_get(&body, "op")) ||
          FAIL(&error, ERR_OT_OP_BADLY_FORMED, "op is missing")) &&
         read_optional_count(value_get(&body, "v"), "v", &request.version, &error) &&
@@ -215,6 +217,7 @@ void post_op(struct exchange *exchange)
 
 void delete_document(struct exchange *exchange)
 {
+    exchange->is_plain_edit = true;
     exchange_write(exchange,
                    &(struct request){.kind = REQUEST_DELETE,
                                      .document_key = exchange->document_key,
