@@ -54,8 +54,8 @@ static void add_file_name(struct buffer *name, struct bytes title, const char *e
         bool leads_badly = !name->size && (point == '.' || point == '-' || point == ' ');
         utf8_add_point(name, size && suits_name(point) && !leads_badly ? point : '_');
     }
-    size_t size = strlen(extension);
-    if (name->size < size || strncasecmp(name->data + name->size - size, extension, size) != 0)
+    size_t tail = name->size - MIN(name->size, strlen(extension));
+    if (strcasecmp(buffer_string(name) + tail, extension) != 0)
         buffer_add(name, bytes_of(extension));
     buffer_free(&utf8);
 }

@@ -16,14 +16,18 @@ typedef VECTOR(struct anchor) anchor_list;
 
 void matcher_add(struct matcher *matcher, size_t old_start, size_t new_start, size_t count)
 {
-    struct area *last = matcher->matches.count ? &VECTOR_LAST(matcher->matches) : NULL;
-    if (last && last->old.end == old_start && last->new.end == new_start) {
-        last->old.end += count;
-        last->new.end += count;
-    } else if (count) {
-        VECTOR_PUSH(matcher->matches,
-                    (struct area){{old_start, old_start + count}, {new_start, new_start + count}});
+    if (!count)
+        return;
+    if (matcher->matches.count) {
+        struct area *last = &VECTOR_LAST(matcher->matches);
+        if (last->old.end == old_start && last->new.end == new_start) {
+            last->old.end += count;
+            last->new.end += count;
+            return;
+        }
     }
+    VECTOR_PUSH(matcher->matches,
+                (struct area){{old_start, old_start + count}, {new_start, new_start + count}});
 }
 
 /* An open table of the old tokens, with where the new side has each. */
