@@ -139,6 +139,8 @@ static void add_conditions(struct ask *ask, const rowlock_conditions *conditions
 static bool carry_out(struct ask *ask)
 {
     struct call *call = &ask->call;
+    if (!ask->client || ask->error.code)
+        return false;
     if (ask->body.size) {
         json_close(&ask->json, '}');
         call->body = buffer_bytes(&ask->body);
@@ -167,9 +169,8 @@ rowlock_status ask_send(struct ask *ask, const rowlock_conditions *conditions,
             random_text_add(&key, KEY_RANDOM_BYTES);
         add_header(ask, "Idempotency-Key", buffer_string(&key));
     }
-    rowlock_status status = !ask->error.code && carry_out(ask)
-                                ? ROWLOCK_OK
-                                : client_fail(&ask->error, &ask->call.answer, key.data);
+    rowlock_status status =
+        carry_out(ask) ? ROWLOCK_OK : client_fail(&ask->error, &ask->call.answer, key.data);
     if (answer)
         *answer = status ? NULL : answer_fill(ask->answer, &ask->call.answer);
     if (status || !answer)

@@ -95,7 +95,7 @@ describeWithCluster('the commands on documents', { size: 1 }, (cluster) => {
     await assertRefused(cluster, ['row', 'replace', 'notes/list', milk.id, 'x', '--if-version', 1], /ERR_/);
     await json('row', 'replace', 'notes/list', milk.id, 'oat milk', '--if-version', 2);
     await json('row', 'rm', 'notes/list', bread.id);
-    await succeed(cluster, ['row', 'insert', 'notes/list'], { input: 'tea\r\njam\r\n' });
+    await succeed(cluster, ['row', 'insert', 'notes/list'], { input: '\ufefftea\r\njam\r\n' });
     assert.equal(await cat('notes/list'), 'oat milk\r\neggs\r\ntea\r\njam\r\n');
     assert.equal((await json('row', 'get', 'notes/list', eggs.id)).index, 1);
     assert.match(await say('doc', 'rows', 'notes/list', '--from', eggs.id, '--limit', 1), new RegExp(`^ID +HOLDER +TEXT\n${eggs.id} +- +eggs$`));

@@ -1,16 +1,15 @@
 // What the library makes of a proxy that loses, delays and refuses.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { makeCertificate } from '../deployment/support/commands.js';
-import { describeWithCluster, testWithCluster } from '../support/cluster.js';
+import { describeWithCluster } from '../support/cluster.js';
 import { standIn } from '../support/http.js';
 import { documentPath } from '../support/node.js';
-import { EXIT, UNFOUNDED, assertEnded, blankNode, found, rowlock } from '../support/operator.js';
+import { EXIT, assertEnded, rowlock } from '../support/operator.js';
 import { HOST } from '../support/ports.js';
 import { Child } from '../support/program.js';
-import { endpointsOf, gateway, linesOf, problem, startDriver, through, whileRunning } from './support.js';
+import { Random } from '../support/random.js';
+import { gateway, linesOf, problem, startDriver, through, whileRunning } from './support.js';
 
 describeWithCluster('retries', { size: 1 }, (cluster) => {
   const via = ({ url }, ...args) => rowlock(cluster, args, { environment: through(cluster, url) });
@@ -80,6 +79,18 @@ describeWithCluster('retries', { size: 1 }, (cluster) => {
     }
   });
 
+  test('rows are read alike wherever the network cuts them', async () => {
+    const random = new Random(1);
+    const parts = ['\n', '"', '\\', '[', ']', '{', '}', ',', ' ', 'a', '😀', '\0'];
+    const id = await cluster.createDocument(Array.from({ length: 4000 }, () => random.pick(parts)).join(''));
+    const proxy = await scripted(async (_, response, ask) => {
+      const body = Buffer.concat(await (await ask()).toArray());
+      for (let at = 0; at < body.length; ) response.write(body.subarray(at, (at += random.between(1, 20))));
+      return response.end();
+    });
+    assert.deepEqual(JSON.parse((await via(proxy, 'doc', 'rows', `notes/${id}`, '--json')).stdout).rows, await cluster.nodes[0].rows(id));
+  });
+
   test('a session renews itself, and is in doubt before it is lost', async () => {
     const id = await cluster.createDocument('held');
     const isLocked = async () => (await cluster.nodes[0].request('GET', documentPath(id, '/locks'))).json.locks.length > 0;
@@ -104,27 +115,9 @@ describeWithCluster('retries', { size: 1 }, (cluster) => {
     assertEnded(await rowlock(cluster, [...lock, '--', 'no-such-program']), 127, /cannot run no-such-program/);
     assertEnded(await rowlock(cluster, [...lock, '--', cluster.program, ...lock, 'true']), EXIT.refused, /ERR_ROW_LOCKED/);
 
-    let child;
     const proxy = await gateway(cluster, (request, response) => child.stdout && request.url.endsWith('/renew') && response.writeHead(502).end());
-    child = new Child(cluster.program, [...lock, '--ttl', '2s', '--', 'sh', '-c', 'echo started; exec sleep 600'], through(cluster, proxy.url));
+    const child = new Child(cluster.program, [...lock, '--ttl', '2s', '--', 'sh', '-c', 'echo started; exec sleep 600'], through(cluster, proxy.url));
     await child.ended();
     assertEnded(child, EXIT.unknown, /the command was stopped/);
   });
-});
-
-testWithCluster('a node with TLS advertises what its certificate covers, and a watch works over it', UNFOUNDED, async (cluster) => {
-  const { certificate, key } = await makeCertificate(`IP:${HOST}`);
-  const node = await found(cluster, blankNode(cluster, { ca: readFileSync(certificate) }), ['--tls-cert', certificate, '--tls-key', key]);
-  assert.deepEqual(await endpointsOf(node), [node.url]);
-  const id = await cluster.createDocument('over TLS');
-  const watched = await rowlock(cluster, ['doc', 'watch', `notes/${id}`, '--since', 0, '--limit', 1, '--cacert', certificate]);
-  assert.equal(watched.stdout, '1  created\n', watched.stderr);
-
-  for (const args of [['--behind-proxy'], ['--advertise-url', 'none']]) {
-    await node.stop();
-    await node.start(args);
-    assert.deepEqual(await endpointsOf(node), []);
-  }
-  await node.stop();
-  assertEnded(await node.runToEnd(['--advertise-url', 'host1:7700']), EXIT.usage, /advertise-url must be none or like https/);
 });

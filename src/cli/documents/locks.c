@@ -43,8 +43,9 @@ static _Noreturn void become_command(const struct invocation *invocation, rowloc
 {
     const struct sigaction usual = {.sa_handler = SIG_DFL};
     VECTOR(const char *) words = {0};
-    for (size_t i = 1; i <= invocation->operands.count; i++)
+    for (size_t i = 1; i < invocation->operands.count; i++)
         VECTOR_PUSH(words, operand_at(invocation, i));
+    VECTOR_PUSH(words, NULL);
     set_variables(invocation, session, fence, &(struct buffer){0});
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* nobody would renew the session */
     umask(invocation->inherited_umask);

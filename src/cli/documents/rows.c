@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/files.h"
 #include "cli/documents/errand.h"
 #include "cli/documents/input.h"
 #include "cli/printable.h"
@@ -85,10 +86,13 @@ static enum exit_status insert(const struct invocation *invocation)
     refuse_together(invocation, "before after");
     struct errand errand = errand_begin_edit(invocation);
     struct buffer storage = {0};
+    const char *text = read_text(operand_at(invocation, 1), &storage);
+    /* It marks a file, and would be a stray character in the middle of a document. */
+    if (bytes_start_with(buffer_bytes(&storage), BYTES(BYTE_ORDER_MARK)))
+        text += strlen(BYTE_ORDER_MARK);
     rowlock_status status = rowlock_insert_rows(
         errand.client, errand.collection, errand.id, option_value(invocation, "before", NULL),
-        option_value(invocation, "after", NULL), read_text(operand_at(invocation, 1), &storage),
-        &errand.conditions, &errand.answer);
+        option_value(invocation, "after", NULL), text, &errand.conditions, &errand.answer);
     buffer_free(&storage);
     return errand_end(&errand, status, print_id);
 }

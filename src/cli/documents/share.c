@@ -187,6 +187,7 @@ const struct command share_revoke_command = {
     .name = "share revoke",
     .operand = "COLLECTION/ID LINK",
     .summary = "End a link, given its id or its URL",
+    .details = "An id may start with a hyphen, so a script puts -- before it.",
     .examples = "rowlock share revoke notes/todo \"$url\"",
     .options = {WRITE_OPTIONS},
     .connects = true,
