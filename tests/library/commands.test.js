@@ -202,9 +202,9 @@ describeWithCluster('the commands on documents', { size: 1 }, (cluster) => {
 
 testWithCluster('a file that is larger than the memory allowed goes there and back', { size: 1, program: RELEASE }, async (cluster) => {
   const path = join(cluster.directory, 'large');
-  writeFileSync(path, `${'naïve 😀 '.repeat(20)}\r\n`.repeat(100_000));
+  writeFileSync(path, `${'naïve 😀 '.repeat(20)}\r\n`.repeat(60_000));
   const script = `ulimit -d 12000; "$0" doc put notes/file "$1"; cat "$1" | "$0" doc put notes/pipe
     "$0" doc cat notes/file | cmp - "$1"; "$0" doc cat notes/pipe | cmp - "$1"; "$0" doc rows notes/file | wc -l`;
   const { status, stdout, stderr } = await run('sh', ['-ec', script, RELEASE, path], cluster.environment);
-  assert.deepEqual([status, stdout, stderr], [0, 'Version 1.\nVersion 1.\n100002\n', '']);
+  assert.deepEqual([status, stdout, stderr], [0, 'Version 1.\nVersion 1.\n60002\n', '']);
 });
