@@ -11,7 +11,7 @@ import { edit, first, Profile, rowlock, saved, shows, Tab, textOf } from './supp
 describeWithCluster('the connection', {}, (cluster) => {
   const nodeOf = (tab) => cluster.nodes.find(({ url }) => url === tab.client.endpoint);
   const admin = (id) => rowlock.createApi({ endpoints: cluster.nodes.map(({ url }) => url), token: cluster.token }).document(COLLECTION, id);
-  const shortToken = (sub = 'ada') => cluster.nodes[0].createToken({ sub, grants: { [COLLECTION]: 'editor' }, expires_in: 2 });
+  const shortToken = () => cluster.nodes[0].createToken({ sub: 'ada', grants: { [COLLECTION]: 'editor' }, expires_in: 3 });
 
   test('it learns the members from one, and moves on when that one is killed', async () => {
     const id = await cluster.createDocument('text\n');
@@ -70,7 +70,7 @@ describeWithCluster('the connection', {}, (cluster) => {
     const id = await cluster.createDocument('text\n');
     const tab = new Tab(cluster, { token: shortToken, heartbeatMs: 10_000 });
     const document = await tab.open(id);
-    const firstHasExpired = Date.now() + 3200;
+    const firstHasExpired = Date.now() + 3500;
     const lock = await document.lock({ index: 0 });
     await clockToPass(firstHasExpired);
     edit(document, 0, 'more ');

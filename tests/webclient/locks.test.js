@@ -24,8 +24,11 @@ describeWithCluster('locks', {}, (cluster) => {
   const sees = (document, texts) => until(`locks on ${JSON.stringify(texts)}`, () => isDeepStrictEqual(lockedTexts(document), texts));
 
   test('a lock is granted once, shown to all, refused to others, and released', async () => {
-    const { ada, bob } = await pair();
+    const { adaTab, ada, bob } = await pair();
+    const mistaken = [];
+    adaTab.losesReceived = () => void mistaken.push(...ada.locks.filter(({ mine }) => !mine));
     const lock = await ada.lock({ index: 5 });
+    assert.deepEqual(mistaken, []);
     assert.equal(await ada.lock({ index: 4, length: 3 }), lock);
     assert.deepEqual([ada.seen.granted, ada.held], [[lock], [lock]]);
     await sees(bob, ['two\n']);
@@ -139,16 +142,15 @@ describeWithCluster('locks', {}, (cluster) => {
   });
 
   test('a session renews itself and outlasts its node', async () => {
-    const { id, adaTab, ada, bob } = await pair({ sessionTtlMs: 3000 });
+    const { id, adaTab, ada, bob } = await pair({ sessionTtlMs: 4000 });
     const lock = await ada.lock({ index: 4 });
     const grantedAt = Date.now();
     const node = cluster.nodes.find(({ url }) => url === adaTab.client.endpoint);
-    await cluster.replaceLeaderUntil((leader) => leader !== node);
     await node.kill();
     edit(ada, 5, 'W');
     await shows(bob, 'one\ntWwo\nthree\n');
-    await node.start();
-    await clockToPass(grantedAt + 3300);
+    await cluster.startNodes();
+    await clockToPass(grantedAt + 4300);
     assert.deepEqual([lock.held, (await node.rows(id))[1].lock.fence], [true, lock.fence]);
   });
 
@@ -217,6 +219,17 @@ describeWithCluster('locks', {}, (cluster) => {
     await saved(ada);
     assert.equal(await cluster.nodes[0].text(id), 'oNne\ntWwo\nthree\n');
     await sees(bob, ['tWwo\n']);
+  });
+
+  test("writes over HTTP count as the holder's, so a strict document can be restored", async () => {
+    const { ada, bob } = await pair();
+    await ada.api.putText('later\n');
+    await ada.setMode('strict');
+    await assert.rejects(ada.api.restore({ v: 1 }), { code: 'ERR_LOCK_REQUIRED' });
+    await ada.lock({ whole: true });
+    await assert.rejects(bob.api.restore({ v: 1 }), { code: 'ERR_ROW_LOCKED' });
+    await ada.api.restore({ v: 1 });
+    await shows(bob, TEXT);
   });
 
   test('closing a document saves its edits and frees its locks, and it can be opened again at once', async () => {

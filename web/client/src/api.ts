@@ -121,8 +121,11 @@ export class DocumentApi {
   readonly #api: Api;
   readonly #collection: string;
   readonly #id: string;
+  readonly #sessionSecret: () => string | undefined;
 
-  constructor(api: Api, collection: string, id: string) {
+  /** Writes act as the session whose secret `sessionSecret` gives, unless they name their own. */
+  constructor(api: Api, collection: string, id: string, sessionSecret: () => string | undefined = () => undefined) {
+    this.#sessionSecret = sessionSecret;
     this.#api = api;
     this.#collection = collection;
     this.#id = id;
@@ -137,7 +140,9 @@ export class DocumentApi {
   }
 
   #write<Result = R.Version>(method: string, route: string, body: object | undefined, options: HttpRequest | undefined): Promise<Result> {
-    return json(this.#send(method, route, { ...options, json: body }));
+    // A lock in a live client's session would be renewed with no handle to release it.
+    const session = route === '/locks' ? undefined : this.#sessionSecret();
+    return json(this.#send(method, route, { ...(session && { session }), ...options, json: body }));
   }
 
   snapshot<Data = RichText>(moment?: R.Moment, options?: Options): Promise<R.Snapshot<Data>> {

@@ -1,5 +1,5 @@
 // One open document: the stock Doc, with its locks, its stored edits and the news about it.
-import type { Api, DocumentApi } from './api.js';
+import { DocumentApi, type Api } from './api.js';
 import { Emitter } from './emitter.js';
 import { errorFrom, RowlockError } from './errors.js';
 import { HeldLocks } from './held-locks.js';
@@ -49,6 +49,7 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
   /** Errors that an `unsent` event has told of, or that the client has dealt with. */
   readonly #settled = new WeakSet<Error>();
   #view: readonly LockView[] | undefined;
+  #shownFences = new Set<number>();
   #announced = { locks: '[]', save: '' };
   #isAnnouncing = false;
   #refusal: OpMessage['refused'];
@@ -66,7 +67,7 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
     this.id = id;
     this.shared = doc;
     this.shelf = shelf;
-    this.api = host.api.document(collection, id);
+    this.api = new DocumentApi(host.api, collection, id, () => (this.held.length ? session.key?.secret : undefined));
     this.keeper = new Keeper({ doc, connection, shelf, changed, sessionKey: () => session.key, handedBack: (unsent) => this.emit('unsent', unsent) });
     this.#table = new LockTable(doc, () => session.key?.session);
     this.#held = new HeldLocks({
@@ -95,7 +96,14 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
   }
 
   get locks(): readonly LockView[] {
-    return (this.#view ??= this.#table.view());
+    // A first lock is pushed just before the answer that tells that its session is ours.
+    const mayMistakeOwn = this.#held.isOpeningSession && this.#host.state === 'online';
+    const isCertain = ({ fence, holder }: LockView) => !mayMistakeOwn || this.#shownFences.has(fence) || !this.#host.mayBeSelf(holder);
+    if (!this.#view) {
+      this.#view = this.#table.view().filter(isCertain);
+      this.#shownFences = new Set(this.#view.map(({ fence }) => fence));
+    }
+    return this.#view;
   }
 
   get held(): readonly Lock[] {
@@ -187,9 +195,7 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
       this.keeper.save();
       this.#isAnnouncing = false;
       if (this.#isNews('save', [this.saveState, this.hasPendingEdits, Boolean(this.storageError)])) this.emit('save', this.saveState);
-      // A first lock is announced just before the answer that tells its session is ours.
-      const mayMistakeOwn = this.#held.isOpeningSession && this.#host.state === 'online';
-      if (!mayMistakeOwn && this.#isNews('locks', this.locks)) this.emit('locks', this.locks);
+      if (this.#isNews('locks', this.locks)) this.emit('locks', this.locks);
     });
   }
 

@@ -134,9 +134,9 @@ export class HeldLocks {
         return { ...fields, wait: wait && isResend ? Math.max(1, Math.round(askedAt + wait - sentAt)) : wait };
       },
       answered: (answer) => {
+        session.noteGrant(answer, sentAt);
+        this.#context.changed();
         if (answer.a === 'waiting') {
-          session.noteGrant(answer, sentAt);
-          this.#context.changed();
           const isNews = !ticket;
           ticket = answer.ticket;
           if (signal.aborted) leaveQueue();
@@ -147,7 +147,6 @@ export class HeldLocks {
         this.#unsettled--;
         const { error } = answer;
         if (!error) {
-          session.noteGrant(answer, sentAt);
           if (!signal.aborted) resolve(this.#grant(answer.fence));
           else if (!this.#held.has(answer.fence)) void this.#unlock(answer.fence);
         } else if (mayHaveOrphan && !signal.aborted && error.code === 'ERR_ROW_LOCKED' && this.#context.mayBeSelf(error.holder)) {
@@ -156,7 +155,6 @@ export class HeldLocks {
         } else {
           reject(errorFrom(error));
         }
-        this.#context.changed();
       },
       failed: reject,
     });

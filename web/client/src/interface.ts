@@ -171,7 +171,10 @@ export interface LiveDocument<Data = RichText, Op = Data> extends Listenable<Doc
   readonly id: string;
   /** The stock document. Read `data`, call `submitOp`, and listen to `op`, `load`, `del` and `create`. */
   readonly shared: SharedDoc<Data, Op>;
-  /** The HTTP routes of this document. */
+  /**
+   * The HTTP routes of this document. While locks are `held`, its writes count as their holder's. So in
+   * strict mode, `restore` and `delete` work after `lock({whole: true})`.
+   */
   readonly api: DocumentApi;
   readonly saveState: SaveState;
   readonly hasPendingEdits: boolean;

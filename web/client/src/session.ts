@@ -41,7 +41,8 @@ export class Session extends Emitter<{ lost: [reason: LossReason] }> {
 
   /** Takes the answer to a lock request that left at `sentAt`. */
   noteGrant({ session, secret, ttl }: SessionFields, sentAt: number): void {
-    if (session && secret) {
+    if (!session) return;
+    if (secret) {
       if (this.key) this.#end('expired');
       this.key = { session, secret };
       this.#renewedAt = sentAt;
