@@ -9,6 +9,8 @@
 #include "state/locks.h"
 #include "state/past.h"
 
+#define PACKED_NULL BYTES("\xc0")
+
 static bool check_fit(struct decision *decision, struct document *document, struct edit *edit)
 {
     bool creates = edit->kind == EDIT_CREATE;
@@ -174,9 +176,15 @@ static bool parse_data(struct decision *decision, const struct type *type, struc
     struct bytes packed = decision->request.sent_op;
     struct error error;
     value data;
-    bool has_data = value_unpack_next(arena, &packed, &data);
-    return type->parse_content(arena, has_data ? &data : NULL, out, &error) ||
+    bool is_given = value_unpack_next(arena, &packed, &data);
+    return type->parse_content(arena, is_given ? &data : NULL, out, &error) ||
            decision_fail(decision, &error);
+}
+
+/* Null is content only in JSON. Elsewhere it would empty the document, by a script's mistake. */
+static bool has_data(const struct request *request, const struct type *type)
+{
+    return request->sent_op.size && !(type->has_rows && bytes_equal(request->sent_op, PACKED_NULL));
 }
 
 void decide_put(struct decision *decision)
@@ -193,7 +201,7 @@ void decide_put(struct decision *decision)
         request->type = document->type ? document->type : TYPE_RICH_TEXT;
     const struct type *type = type_of(request->type);
     bool is_text = request->kind == REQUEST_PUT_TEXT;
-    if (document->type && !is_text && !request->sent_op.size) {
+    if (document->type && !is_text && !has_data(request, type)) {
         decision_refuse(decision, ERR_DOC_ALREADY_CREATED,
                         "the document exists already; to replace its content, give data or text");
         return;

@@ -125,6 +125,16 @@ describeWithCluster('the edges of the REST API', {}, (cluster) => {
     }
   });
 
+  it('neither passes over a fence in the body of an op, nor empties a text for null', async () => {
+    const id = await cluster.createDocument('kept');
+    assert.deepEqual(await admin().refusal('POST', documentPath(id, '/ops'), { op: [{ insert: 'x' }], fence: 1 }), [400, 'ERR_MESSAGE_BADLY_FORMED']);
+    assert.deepEqual(await admin().refusal('PUT', documentPath(id), { data: null }), [409, 'ERR_DOC_ALREADY_CREATED']);
+    assert.equal(await cluster.nodes[0].text(id), 'kept');
+    const json = documentPath(cluster.newDocumentId());
+    for (const data of [1, null]) await admin().must('PUT', json, { type: 'json0', data });
+    assert.equal((await admin().must('GET', json)).data, null);
+  });
+
   it('gives a purged document no members', async () => {
     const id = await cluster.createDocument('text');
     await admin().must('POST', documentPath(id, '/purge'));

@@ -208,6 +208,8 @@ void post_op(struct exchange *exchange)
     exchange->is_plain_edit = true;
     if ((!value_is_null(value_get(&body, "op")) ||
          FAIL(&error, ERR_OT_OP_BADLY_FORMED, "op is missing")) &&
+        (value_is_null(value_get(&body, "fence")) ||
+         FAIL(&error, ERR_MESSAGE_BADLY_FORMED, "over HTTP, a fence goes in Rowlock-Fence")) &&
         read_optional_count(value_get(&body, "v"), "v", &request.version, &error) &&
         edit_request_read(&exchange->arena, &body, &request, &error))
         exchange_write(exchange, &request, respond_edited);
