@@ -16,7 +16,7 @@ export const t = messages(
     shown: (count: number) => (count === 1 ? '1 document is shown' : `${count} documents are shown`),
     more: 'Show more',
     retry: 'Try again',
-    offline: 'You are offline, or no node answers. Rowlock keeps trying.',
+    offline: 'You are offline, or the cluster is unavailable. Rowlock keeps trying.',
     failed: 'The list could not be loaded',
     partial: (count: number) => `This covers the first ${count} collections. Open any other to see its documents.`,
 
@@ -113,7 +113,7 @@ export const t = messages(
     shown: (count) => `已显示 ${count} 份文档`,
     more: '显示更多',
     retry: '重试',
-    offline: '你已离线，或没有节点响应。Rowlock 会持续重试。',
+    offline: '你已离线，或集群暂不可用。Rowlock 会持续重试。',
     failed: '列表加载失败',
     partial: (count) => `此处仅包含前 ${count} 个文档库。其余文档库请单独打开查看。`,
 
