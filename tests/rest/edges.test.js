@@ -160,5 +160,5 @@ testWithCluster('holds only a few of many copies of a large document in memory a
   const before = peakBytes();
   const answers = await Promise.all(Array.from({ length: COPIES }, () => new Rest(node).refusal('POST', documentPath(d, '/copy'), { d })));
   assert.deepEqual(new Set(answers.map(String)), new Set(['409,ERR_DOC_ALREADY_CREATED']));
-  assert.ok(peakBytes() - before < 2 * COPIES * SIZE_BYTES, `it grew by ${peakBytes() - before} bytes`);
+  assert.ok(peakBytes() - before < 1.5 * COPIES * SIZE_BYTES, `it grew by ${peakBytes() - before} bytes`);
 });
