@@ -8,9 +8,11 @@ import { benchmarkJoin } from './join.js';
 import { benchmarkListings } from './listings.js';
 import { benchmarkPresence } from './presence.js';
 import { formatNumber, report } from './report.js';
+import { ask } from './scenario.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
+const USERS = 100;
 const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory], ['presence', benchmarkPresence], ['listings', benchmarkListings]]);
 
 const USAGE = `Usage: make bench ARGS='[options]'
@@ -68,6 +70,16 @@ function watchForInterrupts() {
   return controller.signal;
 }
 
+// As in real use, and so that no machine is fast enough to meet the limits per user.
+async function tokensOfUsers(run) {
+  const tokens = [];
+  for (let i = 0; i < USERS; i++) {
+    const claims = JSON.stringify({ sub: `user${i}`, grants: { '*': 'editor' } });
+    tokens.push(JSON.parse(await ask(run, run.addresses[0], 'POST', '/v1/tokens', claims)).token);
+  }
+  return tokens.join();
+}
+
 function measure(settings, server, workload, seed) {
   settings.interrupted.throwIfAborted();
   return SERVERS[server].run(settings, async ({ addresses, pids, token }) => {
@@ -77,7 +89,8 @@ function measure(settings, server, workload, seed) {
       ...addresses,
     ];
     const program = join(BUILD_DIRECTORY, 'rowlock-load');
-    const load = new Child(`${workload} on ${server}`, program, args, { ROWLOCK_TOKEN: token });
+    const tokens = token && (await tokensOfUsers({ addresses, token, interrupted: settings.interrupted }));
+    const load = new Child(`${workload} on ${server}`, program, args, { ROWLOCK_TOKEN: tokens });
     return { server, ...JSON.parse(await load.output(settings.interrupted)) };
   });
 }

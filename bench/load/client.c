@@ -86,9 +86,9 @@ static void submit_keystroke(struct client *client)
     send_request(client, &json, AWAITS_ACK);
 }
 
-void client_connect(struct client *client, const char *address, const struct options *options)
+void client_connect(struct client *client, const char *address, const char *token, double timeout_s)
 {
-    connection_open(&client->connection, address, options->token, options->timeout_s);
+    connection_open(&client->connection, address, token, timeout_s);
     client->awaits = AWAITS_UPGRADE;
 }
 

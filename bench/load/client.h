@@ -39,7 +39,8 @@ struct client {
 };
 
 /* The caller has set `workspace`, `document` and `dice`, and zeroed the rest. */
-void client_connect(struct client *client, const char *address, const struct options *options);
+void client_connect(struct client *client, const char *address, const char *token,
+                    double timeout_s);
 
 void client_create(struct client *client);
 void client_subscribe(struct client *client);

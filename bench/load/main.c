@@ -129,7 +129,8 @@ static void connect_clients(struct run *run)
         /* A document's clients go to successive nodes, and each document starts one further on. */
         size_t turn = (size_t)(client->document - run->documents.items) + seat_of(run, client);
         const char *address = run->options.addresses.items[turn % run->options.addresses.count];
-        client_connect(client, address, &run->options);
+        size_t user = (size_t)(client - run->clients.items) % run->options.tokens.count;
+        client_connect(client, address, run->options.tokens.items[user], run->options.timeout_s);
         struct epoll_event event = {.events = EPOLLIN, .data.ptr = client};
         if (epoll_ctl(run->epoll, EPOLL_CTL_ADD, client->connection.socket, &event) != 0)
             fatal("epoll_ctl: %s", strerror(errno));

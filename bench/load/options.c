@@ -17,7 +17,7 @@ static const char USAGE[] =
     "  --seconds SECONDS to measure; default 4\n"
     "  --timeout SECONDS without an ack, or for one step of setting up or draining; default 30\n"
     "  --seed N          default 1\n"
-    "  --token TOKEN     default $ROWLOCK_TOKEN\n"
+    "  --token TOKEN,... which the clients take in turn; default $ROWLOCK_TOKEN\n"
     "  --server-pid PID  a process whose CPU time to count; may be repeated\n";
 
 static const struct workload {
@@ -73,6 +73,13 @@ static double read_seconds(const char *flag, double lowest)
     return seconds;
 }
 
+static void read_tokens(struct options *options, char *list)
+{
+    options->tokens.count = 0;
+    while (list)
+        VECTOR_PUSH(options->tokens, strsep(&list, ","));
+}
+
 static void read_flag(struct options *options, int flag)
 {
     switch (flag) {
@@ -104,7 +111,7 @@ static void read_flag(struct options *options, int flag)
         options->seed = read_number("--seed", 0, UINT32_MAX);
         break;
     case 't':
-        options->token = optarg;
+        read_tokens(options, optarg);
         break;
     case 'p':
         VECTOR_PUSH(options->server_pids, read_number("--server-pid", 1, INT32_MAX));
@@ -131,9 +138,9 @@ static void default_to(uint64_t *setting, uint64_t preset)
 
 void options_parse(struct options *options, int argc, char **argv)
 {
-    const char *token = getenv("ROWLOCK_TOKEN");
+    static char no_token[1];
+    char *tokens = getenv("ROWLOCK_TOKEN");
     *options = (struct options){
-        .token = token ? token : "",
         .workload = "many",
         .documents = UNSET,
         .writers = UNSET,
@@ -144,6 +151,7 @@ void options_parse(struct options *options, int argc, char **argv)
         .measure_s = 4,
         .timeout_s = 30,
     };
+    read_tokens(options, tokens ? tokens : no_token);
     for (int flag; (flag = getopt_long(argc, argv, "h", FLAGS, NULL)) != -1;)
         read_flag(options, flag);
     for (int i = optind; i < argc; i++)
@@ -163,5 +171,6 @@ void options_parse(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
     VECTOR_FREE(options->addresses);
+    VECTOR_FREE(options->tokens);
     VECTOR_FREE(options->server_pids);
 }

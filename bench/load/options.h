@@ -6,7 +6,7 @@
 struct options {
     VECTOR(const char *) addresses;
     VECTOR(uint64_t) server_pids;
-    const char *token;
+    VECTOR(char *) tokens; /* never empty */
     const char *workload;
     uint64_t documents;
     uint64_t writers;  /* per document */

@@ -38,6 +38,8 @@
     X(ERR_DISK_FULL, 507)                              \
     X(ERR_UNREACHABLE, 503)                            \
     X(ERR_NO_QUORUM, 503)                              \
+    X(ERR_QUOTA_EXCEEDED, 429)                         \
+    X(ERR_REQUEST_TIMEOUT, 408)                        \
     X(ERR_OUTCOME_UNKNOWN, 503)
 
 enum error_code {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "front/client_limits.h"
 
 #define SETTINGS_FILE "rowlock.conf"
 #define SETTING_TEXT_BYTES 1024
@@ -18,6 +19,8 @@ struct settings {
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
     uint64_t session_ttl_ms, election_timeout_ms;
     uint64_t history_retention_ms; /* 0 for ever */
+    struct client_limits clients;
+    uint64_t max_user_sessions, max_user_locks;
     char allowed_origins[SETTING_TEXT_BYTES];
     uint64_t cache_bytes, log_retention_bytes, disk_reserve_bytes;
     uint64_t log_level, log_format;

@@ -1,6 +1,7 @@
 /* client: one connection to the client port, whatever protocol it speaks. */
 #pragma once
 
+#include "front/allowance.h"
 #include "front/front.h"
 #include "front/origins.h"
 #include "net/outbox.h"
@@ -15,7 +16,7 @@ struct protocol {
     /* A few times a second. While the front drains, this ends a client that waits for nothing. */
     void (*check)(struct protocol *protocol, const struct node_status *status, uint64_t now_ms);
     void (*free)(struct protocol *protocol);
-    /* Only for a client in an account. It may be closed, but not freed. */
+    /* Optional, and only for a client in an account. It may be closed, but not freed. */
     void (*check_rights)(struct protocol *protocol);
 };
 
@@ -25,11 +26,14 @@ struct client {
     struct front *front;
     struct protocol *protocol;
     uint64_t finish_by_ms; /* 0 unless it is finishing */
-    bool waiting;
+    bool waiting, is_idle;
     struct client *prev, *next;
     struct client *waiting_prev, *waiting_next;
     struct account *account; /* or NULL */
     struct client *account_prev, *account_next;
+    struct client *idle_prev, *idle_next;
+    struct allowance share; /* of its account's messages */
+    size_t input_bytes;
 };
 
 /* Long work, done a step at a time between other clients' requests. */
@@ -44,13 +48,17 @@ struct front {
     uv_tcp_t listener;
     SSL_CTX *tls; /* or NULL */
     bool is_draining;
-    struct client *clients, *waiting;
+    struct client *clients, *waiting, *idle;
     struct task *tasks;
     struct account *accounts;
     struct topic *rights_topic;
     struct subscriber rights_subscriber;
     struct origins origins;
-    size_t client_count;
+    size_t client_count, idle_count, busy_count; /* the busy ones are in accounts */
+    size_t input_bytes;
+    struct allowance token_catch_ups;
+    bool may_catch_up_for_token, has_caught_up_for_token; /* in this turn */
+    uint64_t hits[LIMIT_HIT_KINDS];
     struct arena scratch; /* for one message or request */
     uint64_t last_stream;
     uint64_t next_check_ms;
@@ -69,6 +77,16 @@ void client_finish(struct client *client);
 static inline bool client_is_ending(const struct client *client)
 {
     return client->finish_by_ms || client->stream.closing;
+}
+
+static inline uint64_t front_now_ms(const struct front *front)
+{
+    return uv_now(front->options.streams->loop);
+}
+
+static inline uint64_t front_now_ns(const struct front *front)
+{
+    return front_now_ms(front) * NS_PER_MS;
 }
 
 static inline uint64_t front_wall_clock_ms(const struct front *front)

@@ -1,4 +1,5 @@
 #include "front/accounts.h"
+#include "front/crowding.h"
 #include "front/rest/exchange.h"
 
 #define CHECK_INTERVAL_MS 200
@@ -10,6 +11,10 @@
 
 /* How long a finishing client may go without taking any output. */
 #define FINISH_MS 5000
+
+/* A refused token may only be too new for this node, so it is tried again after a round trip to the
+ * leader. All that are refused in one turn share that, and forgers cannot cause more than this. */
+#define TOKEN_CATCH_UPS_PER_SECOND 200
 
 static struct client *client_of(struct stream *stream)
 {
@@ -30,7 +35,7 @@ void client_set_waiting(struct client *client, bool waiting)
 
 void client_finish(struct client *client)
 {
-    client->finish_by_ms = uv_now(client->front->options.streams->loop) + FINISH_MS;
+    client->finish_by_ms = front_now_ms(client->front) + FINISH_MS;
     stream_finish(&client->stream);
 }
 
@@ -49,8 +54,9 @@ static void on_closed(struct stream *stream)
 {
     struct client *client = client_of(stream);
     outbox_clear(&client->outbox);
-    account_leave(client);
     client->protocol->free(client->protocol);
+    account_leave(client);
+    client_set_idle(client, false);
     client_set_waiting(client, false);
     DL_DELETE(client->front->clients, client);
     client->front->client_count--;
@@ -63,7 +69,7 @@ static void on_connection(uv_stream_t *listener, int status)
     struct front *front = CONTAINER_OF(listener, struct front, listener);
     if (status)
         return;
-    if (front->client_count >= front->options.max_clients) {
+    if (!crowding_make_room(front)) {
         stream_refuse(&front->listener);
         return;
     }
@@ -72,6 +78,7 @@ static void on_connection(uv_stream_t *listener, int status)
     client->front = front;
     client->outbox.stream = &client->stream;
     DL_APPEND(front->clients, client);
+    client_set_idle(client, true);
     http_start(client);
     stream_accept(&client->stream, front->options.streams, &front->listener, &handler, front->tls);
 }
@@ -114,8 +121,19 @@ static void run_tasks(struct front *front)
     }
 }
 
+static void ration_catch_ups(struct front *front)
+{
+    uint64_t now_ns = front_now_ns(front);
+    if (front->has_caught_up_for_token)
+        allowance_spend(&front->token_catch_ups, now_ns,
+                        NS_PER_SECOND / TOKEN_CATCH_UPS_PER_SECOND);
+    front->has_caught_up_for_token = false;
+    front->may_catch_up_for_token = allowance_is_left(front->token_catch_ups, now_ns);
+}
+
 bool front_turn(struct front *front)
 {
+    ration_catch_ups(front);
     bool took_any = front->tasks;
     if (front->tasks)
         run_tasks(front);
@@ -127,10 +145,12 @@ bool front_turn(struct front *front)
 
 void front_tick(struct front *front)
 {
-    uint64_t now_ms = uv_now(front->options.streams->loop);
+    uint64_t now_ms = front_now_ms(front);
     if (now_ms < front->next_check_ms && !front->is_draining)
         return;
     front->next_check_ms = now_ms + CHECK_INTERVAL_MS;
+    accounts_tick(front);
+    crowding_tick(front, now_ms);
     origins_update(&front->origins, front->options.node);
     struct node_status status = node_status(front->options.node);
     for (struct client *client = front->clients; client; client = client->next) {

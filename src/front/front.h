@@ -1,6 +1,7 @@
 /* front: the client port. Each connection starts as HTTP, and may become a WebSocket. */
 #pragma once
 
+#include "front/client_limits.h"
 #include "net/stream.h"
 #include "node/node.h"
 
@@ -9,7 +10,7 @@ struct front_options {
     struct host *host;
     struct node *node;
     size_t message_bytes, document_bytes, client_queue_bytes;
-    size_t max_clients;
+    struct client_limits limits;
     unsigned max_depth;
     uint64_t session_ttl_ms;
     const char *allowed_origins, *directory; /* both may be NULL */

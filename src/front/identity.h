@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "state/holders.h"
 #include "state/sharing.h"
 
 struct grant {
@@ -30,9 +31,7 @@ enum right identity_granted(const struct identity *identity, struct bytes collec
 /* Whether `identity` is granted all that `other` is. */
 bool identity_covers(const struct identity *identity, const struct identity *other);
 
-/* Whom limits and revocations apply to: the user, or the link that a guest came by. */
 static inline struct bytes identity_account(const struct identity *identity)
 {
-    return identity->credential.kind == CREDENTIAL_LINK ? credential_id(&identity->credential)
-                                                        : identity->user;
+    return holder_name(identity->user, &identity->credential);
 }

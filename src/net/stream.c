@@ -294,6 +294,7 @@ static void write_next_piece(struct stream *stream)
     /* libuv's write reports a failure as well as the end of the wait. */
     uv_write_t *request = NEW(uv_write_t);
     piece = (uv_buf_t){piece.base + done, piece.len - done};
+    stream->blocked_since_ms = uv_now(stream->streams->loop);
     stream->writing = !uv_write(request, (uv_stream_t *)&stream->tcp, &piece, 1, on_written);
     if (!stream->writing) {
         free(request);

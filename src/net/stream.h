@@ -42,6 +42,7 @@ struct stream {
     size_t sent;
     struct buffer encrypted;
     uint64_t last_read_ms, last_written_ms;
+    uint64_t blocked_since_ms; /* while `writing` */
 
     bool open, paused, reading, writing, finishing, shut_down, closing, is_due;
     struct stream *prev, *next; /* while due */
@@ -65,6 +66,12 @@ struct buffer *stream_output(struct stream *stream);
 
 /* Bytes not yet handed to the kernel. */
 size_t stream_backlog(const struct stream *stream);
+
+/* For how long a piece of output has been waiting for the other side to read. */
+static inline uint64_t stream_blocked_ms(const struct stream *stream, uint64_t now_ms)
+{
+    return stream->writing ? now_ms - stream->blocked_since_ms : 0;
+}
 
 void stream_pause(struct stream *stream, bool paused);
 

@@ -101,11 +101,19 @@ static ssize_t take_output(wslay_event_context_ptr context, const uint8_t *frame
     return (ssize_t)size;
 }
 
+static void on_chunk(wslay_event_context_ptr context,
+                     const struct wslay_event_on_frame_recv_chunk_arg *chunk, void *data)
+{
+    (void)context;
+    ((struct websocket_reader *)data)->unfinished_bytes += chunk->data_length;
+}
+
 static void on_message(wslay_event_context_ptr context,
                        const struct wslay_event_on_msg_recv_arg *message, void *data)
 {
     struct websocket_reader *reader = data;
     (void)context;
+    reader->unfinished_bytes -= message->msg_length;
     if (!wslay_is_ctrl_frame(message->opcode))
         reader->on_message(reader, (struct bytes){(const char *)message->msg, message->msg_length},
                            message->opcode == WSLAY_TEXT_FRAME);
@@ -115,6 +123,7 @@ uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, str
 {
     static const struct wslay_event_callbacks callbacks = {.recv_callback = give_input,
                                                            .send_callback = take_output,
+                                                           .on_frame_recv_chunk_callback = on_chunk,
                                                            .on_msg_recv_callback = on_message};
     if (!reader->context) {
         if (wslay_event_context_server_init(&reader->context, &callbacks, reader))
@@ -143,4 +152,5 @@ uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, str
 void websocket_reader_free(struct websocket_reader *reader)
 {
     wslay_event_context_free(reader->context);
+    reader->context = NULL;
 }

@@ -28,6 +28,7 @@ struct websocket_reader {
     void (*on_message)(struct websocket_reader *reader, struct bytes message, bool is_text);
     size_t max_message_bytes;
 
+    size_t unfinished_bytes; /* what has come of the next message */
     wslay_event_context_ptr context;
     struct bytes input;
     struct buffer *pongs;
@@ -35,4 +36,6 @@ struct websocket_reader {
 
 /* Appends to `pongs` the frames that must be sent back. Returns 0, or the code to close with. */
 uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, struct buffer *pongs);
+
+/* May be called again. */
 void websocket_reader_free(struct websocket_reader *reader);

@@ -116,7 +116,9 @@ void decide(struct decision *decision)
         decide_cluster(decision);
     else if (check_right(decision) && check_conditions(decision))
         kinds[request->kind].decide(decision);
-    if (request->receipt.size && !decision->unfinished)
+    /* A 429 asks for the same request again later. */
+    if (request->receipt.size && !decision->unfinished &&
+        decision->result.code != ERR_QUOTA_EXCEEDED)
         receipt_issue(decision);
 }
 

@@ -9,7 +9,9 @@
 struct decide_limits {
     struct content_limits content;
     size_t message_bytes;
-    uint64_t history_ms; /* 0 keeps all of it */
+    uint64_t history_ms;                /* 0 keeps all of it */
+    uint64_t user_sessions, user_locks; /* 0 for no limit */
+    uint64_t link_percent;
 };
 
 /* The members as Raft has them, and how the leader sees them. */
@@ -129,6 +131,9 @@ bool decision_rebase(struct decision *decision, struct document *document);
 /* decide_session.c. Describes the request's session in the result, and opens it if there is none.
  * Returns the first serial that is left for the entry. */
 uint64_t decision_open_session(struct decision *decision);
+
+/* Refuses if a session that the request needs, or one more lock, is too much for its user. */
+bool decision_check_quota(struct decision *decision, bool adds_lock);
 
 #define NO_SESSION_REFUSAL "there is no such session, or it has ended"
 

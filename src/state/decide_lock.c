@@ -123,6 +123,8 @@ void decide_lock(struct decision *decision)
         return;
     }
 
+    if (!decision_check_quota(decision, !same))
+        return;
     uint64_t serial = decision_open_session(decision);
     if (!same)
         add_lock(decision, serial, &extent, obstacle);

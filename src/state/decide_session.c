@@ -1,7 +1,34 @@
 /* Decides requests about sessions. */
 #include "state/decide.h"
 
+#include <inttypes.h>
+
 #include "state/sessions.h"
+
+static bool check_count(struct decision *decision, size_t count, uint64_t user_limit,
+                        const char *what, uint64_t *refusals)
+{
+    bool is_link = decision->request.credential.kind == CREDENTIAL_LINK;
+    uint64_t most = is_link ? link_share(user_limit, decision->limits->link_percent) : user_limit;
+    if (!user_limit || count < most)
+        return true;
+    ++*refusals;
+    return REFUSE(decision, ERR_QUOTA_EXCEEDED, "a %s can have %" PRIu64 " %s (max-user-%s)",
+                  is_link ? "link" : "user", most, what, what);
+}
+
+bool decision_check_quota(struct decision *decision, bool adds_lock)
+{
+    const struct request *request = &decision->request;
+    const struct decide_limits *limits = decision->limits;
+    const struct holder *holder =
+        holder_find(decision->state, holder_name(request->author.user, &request->credential));
+    return !holder || ((decision_session(decision) ||
+                        check_count(decision, holder->session_count, limits->user_sessions,
+                                    "sessions", &holder_refusals.sessions)) &&
+                       (!adds_lock || check_count(decision, holder->lock_count, limits->user_locks,
+                                                  "locks", &holder_refusals.locks)));
+}
 
 uint64_t decision_open_session(struct decision *decision)
 {
@@ -45,7 +72,8 @@ void decide_session(struct decision *decision)
         if (session)
             effect_end_session(decision->effects, session->id);
     } else if (session || kind == REQUEST_OPEN_SESSION) {
-        decision_open_session(decision);
+        if (session || decision_check_quota(decision, false))
+            decision_open_session(decision);
     } else {
         decision_refuse(decision, ERR_SESSION_EXPIRED, NO_SESSION_REFUSAL);
     }

@@ -57,6 +57,7 @@ static struct lock *make(struct state *state, uint64_t fence, struct document *d
                           .session = session};
     lock->extent.path = extent.path.size ? bytes_clone(extent.path) : NO_BYTES;
     DL_APPEND(session->locks, lock);
+    holder_count_lock(session, 1);
     enter(state, lock);
     return lock;
 }
@@ -103,6 +104,7 @@ void lock_release(struct state *state, struct lock *lock, enum lock_event why)
     mark_changed(state, lock->document);
     loosen(state, lock->document);
     DL_DELETE(lock->session->locks, lock);
+    holder_count_lock(lock->session, -1);
     bytes_free(lock->extent.path);
     free(lock);
 }

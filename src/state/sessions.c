@@ -53,6 +53,7 @@ static void discard(struct state *state, struct session *session)
 {
     TABLE_DELETE(hh, state->sessions_by_id, session);
     TABLE_DELETE(by_key, state->sessions_by_key, session);
+    holder_remove_session(state, session);
     bytes_free(session->user);
     free(session);
 }
@@ -60,7 +61,9 @@ static void discard(struct state *state, struct session *session)
 void session_open(struct state *state, uint64_t id, struct bytes key, struct bytes user,
                   uint64_t ttl_ms)
 {
-    session_renew(state, add(state, id, key, user, ttl_ms));
+    struct session *session = add(state, id, key, user, ttl_ms);
+    holder_add_session(state, session);
+    session_renew(state, session);
 }
 
 void session_renew(struct state *state, struct session *session)
@@ -73,7 +76,9 @@ void session_renew(struct state *state, struct session *session)
 
 void session_bind(struct state *state, struct session *session, const struct credential *credential)
 {
+    holder_remove_session(state, session);
     session->credential = *credential;
+    holder_add_session(state, session);
     mark_changed(state, session);
 }
 
@@ -125,6 +130,7 @@ static bool load_one(void *context, struct record record)
     session->deadline_ms = fields_uint(&fields);
     session->had_grace = fields_bool(&fields);
     session->credential = credential_read(&fields);
+    holder_add_session(state, session);
     if (fields.failed)
         store_report_damage(record.key, "is malformed");
     arena_clear(&state->scratch);

@@ -4,8 +4,7 @@
  * the node that its client talks to. */
 #pragma once
 
-#include "state/credential.h"
-#include "state/state.h"
+#include "state/holders.h"
 
 #define SESSION_KEY_BYTES 16
 #define SESSION_MIN_TTL_MS 500
@@ -25,6 +24,8 @@ struct session {
     bool had_grace; /* since its last renewal */
     bool changed;
     struct lock *locks;
+    size_t lock_count;
+    struct holder *holder;
 };
 
 /* Returns the key, which lives in `key`. */

@@ -74,6 +74,7 @@ struct state {
     struct ledger *ledger;
 
     struct session *sessions_by_id, *sessions_by_key;
+    struct holder *holders;
     VECTOR(uint64_t) changed_session_ids;
     uint64_t earliest_deadline_ms; /* or earlier */
     struct lock *locks;            /* by fence, and those that are waited for by ticket */

@@ -11,6 +11,17 @@
 static uv_loop_t loop;
 static struct streams streams = {.loop = &loop};
 
+static const struct client_limits limits = {.connections = CLIENT_PORT_ENDS,
+                                            .idle_connections = CLIENT_PORT_ENDS,
+                                            .transfer_bytes = MIB,
+                                            .request_timeout_ms = 10000,
+                                            .idle_timeout_ms = 60000,
+                                            .user_connections = CLIENT_PORT_ENDS,
+                                            .user_subscriptions = 1000,
+                                            .user_requests = 10000,
+                                            .user_messages = 1000,
+                                            .link_percent = 100};
+
 void client_port_open(struct client_port *port)
 {
     *port = (struct client_port){.node = lone_node_open()};
@@ -21,7 +32,7 @@ void client_port_open(struct client_port *port)
                                                      .message_bytes = KIB,
                                                      .document_bytes = KIB,
                                                      .client_queue_bytes = MIB,
-                                                     .max_clients = CLIENT_PORT_ENDS,
+                                                     .limits = limits,
                                                      .max_depth = 16,
                                                      .session_ttl_ms = 500},
                              "");

@@ -96,6 +96,14 @@ static size_t raise_descriptor_limit(void)
     return limit.rlim_cur - MIN(RESERVED_DESCRIPTORS, limit.rlim_cur / 2);
 }
 
+static struct client_limits fit_to_descriptors(struct client_limits limits)
+{
+    size_t descriptors = raise_descriptor_limit();
+    limits.connections = MIN(limits.connections, descriptors);
+    limits.user_connections = MIN(limits.user_connections, limits.connections / 2);
+    return limits;
+}
+
 static void open_parts(struct server *server, SSL_CTX *identity)
 {
     const struct settings *settings = &server->settings;
@@ -118,7 +126,10 @@ static void open_parts(struct server *server, SSL_CTX *identity)
                                .limits = {{.size_bytes = settings->max_document_bytes,
                                            .depth = (unsigned)settings->max_depth},
                                           settings->max_message_bytes,
-                                          settings->history_retention_ms},
+                                          settings->history_retention_ms,
+                                          settings->max_user_sessions,
+                                          settings->max_user_locks,
+                                          settings->clients.link_percent},
                                .cache_bytes = settings->cache_bytes,
                                .cluster_version = supported_cluster_version(),
                                .check_other_files = check_other_files,
@@ -134,7 +145,7 @@ static void open_parts(struct server *server, SSL_CTX *identity)
                                            .message_bytes = settings->max_message_bytes,
                                            .document_bytes = settings->max_document_bytes,
                                            .client_queue_bytes = settings->max_client_queue_bytes,
-                                           .max_clients = raise_descriptor_limit(),
+                                           .limits = fit_to_descriptors(settings->clients),
                                            .allowed_origins = settings->allowed_origins,
                                            .directory = server->directory,
                                            .max_depth = (unsigned)settings->max_depth,

@@ -1,24 +1,39 @@
 /* An HTTP connection: reads requests in turn, and has each answered before it takes the next. */
 #include "front/rest/exchange.h"
 
+#include <inttypes.h>
+
+#include "front/accounts.h"
+#include "front/crowding.h"
 #include "front/rest/cors.h"
 
 #define SMALL_BODY_BYTES (64 * KIB)
-#define HEAD_TIMEOUT_MS 10000
-#define IDLE_TIMEOUT_MS 60000
+
+/* Like the head, each such part of a body must come within request-timeout. */
+#define BODY_STEP_BYTES (16 * KIB)
+
+/* The last resort for a request that waits for this node. */
+#define ABANDONED_MS 60000
 
 struct http_connection {
     struct protocol protocol;
     struct client *client;
     struct exchange *exchange;
     struct buffer unread;
-    uint64_t started_ms; /* of the exchange */
+    uint64_t progress_ms; /* when the client last did its part, or it became its turn */
+    bool has_had_request;
+    bool is_deferred; /* its token waits for a second look */
     struct protocol *successor;
 };
 
 static struct http_connection *connection_of(struct protocol *protocol)
 {
     return CONTAINER_OF(protocol, struct http_connection, protocol);
+}
+
+static void note_progress(struct http_connection *connection)
+{
+    connection->progress_ms = front_now_ms(connection->client->front);
 }
 
 static void begin_exchange(struct http_connection *connection)
@@ -30,7 +45,8 @@ static void begin_exchange(struct http_connection *connection)
     exchange->request = http_request_new();
     exchange->json.out = &exchange->body;
     arena_init(&exchange->arena);
-    connection->started_ms = connection->client->stream.last_read_ms;
+    connection->has_had_request = true;
+    note_progress(connection);
 }
 
 static void free_exchange(struct http_connection *connection)
@@ -54,6 +70,7 @@ static void free_exchange(struct http_connection *connection)
     arena_free(&exchange->arena);
     free(exchange);
     connection->exchange = NULL;
+    note_progress(connection);
 }
 
 static void free_connection(struct protocol *protocol)
@@ -115,9 +132,32 @@ static bool catch_up(struct exchange *exchange, struct error *error)
             *error = node_no_quorum;
         return false;
     }
+    struct front *front = exchange->client->front;
+    if (error->code == ERR_UNAUTHORIZED && !front->may_catch_up_for_token) {
+        front->hits[HIT_BAD_TOKENS]++;
+        return exchange->connection->is_deferred = true;
+    }
+    front->has_caught_up_for_token |= error->code == ERR_UNAUTHORIZED;
     exchange->has_caught_up = exchange->reading = true;
     exchange->read = (struct node_read){.look = look_at_nothing, .on_done = on_caught_up};
     node_read_start(exchange->node, &exchange->read);
+    return true;
+}
+
+/* A request counts against its user even if it is refused for another reason. */
+static bool route_within_limits(struct exchange *exchange, struct error *error)
+{
+    struct client *client = exchange->client;
+    const struct identity *identity = &exchange->identity;
+    bool is_routed = exchange_route(exchange, error);
+    if (!identity->user.size || (!is_routed && error->code == ERR_UNAUTHORIZED))
+        return is_routed;
+    bool is_vital = identity->is_admin || (is_routed && exchange->route->handle == get_metrics);
+    if ((!client->account && !account_join(client, identity, is_vital, error)) || !is_routed)
+        return false;
+    if (exchange->route->handle == post_lock)
+        allowance_spend(&client->account->requests, front_now_ns(client->front),
+                        account_locking_cost_ns(client->front, exchange->document_key));
     return true;
 }
 
@@ -127,8 +167,10 @@ static void admit(struct exchange *exchange)
     struct error error;
     if (cors_answer_preflight(exchange))
         return;
-    exchange->is_admitted = exchange_route(exchange, &error) &&
-                            check_body_size(exchange, exchange->announced_bytes, &error);
+    exchange->is_admitted = route_within_limits(exchange, &error) &&
+                            check_body_size(exchange, exchange->announced_bytes, &error) &&
+                            client_check_input(exchange->client, exchange->announced_bytes, &error);
+    note_progress(exchange->connection);
     if (!exchange->is_admitted && !catch_up(exchange, &error))
         respond_error(exchange, &error);
     if (exchange->is_admitted && !request->is_whole &&
@@ -136,12 +178,25 @@ static void admit(struct exchange *exchange)
         buffer_add(outbox_tail(&exchange->client->outbox), BYTES("HTTP/1.1 100 Continue\r\n\r\n"));
 }
 
+static bool read_body(struct exchange *exchange, struct bytes *input, struct error *error)
+{
+    struct buffer *body = &exchange->request->body;
+    size_t steps = body->size / BODY_STEP_BYTES;
+    if (!read_more(exchange, input, error) || !check_body_size(exchange, body->size, error) ||
+        !client_hold_input(exchange->client, body->size, error)) {
+        buffer_free(body);
+        return false;
+    }
+    if (body->size / BODY_STEP_BYTES > steps)
+        note_progress(exchange->connection);
+    return true;
+}
+
 static bool read_request(struct exchange *exchange, struct bytes *input, struct error *error)
 {
     struct http_request *request = exchange->request;
     if (request->has_head)
-        return read_more(exchange, input, error) &&
-               check_body_size(exchange, request->body.size, error);
+        return read_body(exchange, input, error);
     if (!read_more(exchange, input, error))
         return false;
     exchange->announced_bytes = request->parser.content_length;
@@ -158,11 +213,14 @@ static bool advance(struct http_connection *connection, struct bytes *input)
         if (client->outbox.queue || outbox_backlog(&client->outbox) > SOURCE_PIECE_BYTES)
             return false;
         free_exchange(connection);
+        account_leave(client);
     } else if (exchange && exchange->handled) {
         return exchange->go_on && exchange->go_on(exchange);
     } else if (exchange && exchange->request->has_head && !exchange->is_admitted) {
-        if (exchange->reading)
+        if (exchange->reading ||
+            (connection->is_deferred && !client->front->may_catch_up_for_token))
             return false;
+        connection->is_deferred = false;
         admit(exchange);
     } else if (exchange && exchange->request->is_whole) {
         if (exchange->route->takes_document && node_is_congested(exchange->node) &&
@@ -207,6 +265,9 @@ static bool take_input(struct http_connection *connection, struct bytes fresh)
     client_set_waiting(client,
                        exchange && (exchange->request->is_whole ||
                                     (exchange->request->has_head && !exchange->is_admitted)));
+    /* A wait for a lock is long, and only reading shows that its client has gone. */
+    if (exchange && exchange->is_queued)
+        stream_pause(&client->stream, connection->unread.size > 0);
     return advanced;
 }
 
@@ -223,23 +284,58 @@ static bool resume(struct protocol *protocol)
     return take_input(connection_of(protocol), NO_BYTES);
 }
 
+static void check_request_time(struct http_connection *connection, uint64_t now_ms)
+{
+    struct front *front = connection->client->front;
+    uint64_t timeout_ms = front->options.limits.request_timeout_ms;
+    if (now_ms - connection->progress_ms <= timeout_ms)
+        return;
+    front->hits[HIT_REQUEST_TIMEOUT]++;
+    struct exchange *exchange = connection->exchange;
+    if (!exchange) {
+        /* A browser that has connected ahead could take a 408 for the answer to its request. */
+        stream_close(&connection->client->stream);
+        return;
+    }
+    struct error error;
+    error_set(&error, ERR_REQUEST_TIMEOUT,
+              "%s did not come within request-timeout (%" PRIu64 " ms)",
+              exchange->request->has_head ? "the next 16 KiB of the body" : "the request's head",
+              timeout_ms);
+    respond_error(exchange, &error);
+}
+
+static void check_times(struct http_connection *connection, uint64_t now_ms)
+{
+    struct client *client = connection->client;
+    struct stream *stream = &client->stream;
+    uint64_t idle_ms = client->front->options.limits.idle_timeout_ms;
+    if (stream_blocked_ms(stream, now_ms) > idle_ms) {
+        client->front->hits[HIT_UNREAD_RESPONSE]++;
+        stream_close(stream);
+    } else if (!connection->has_had_request || (connection->exchange && !client->waiting)) {
+        check_request_time(connection, now_ms);
+    } else if (now_ms - MAX(connection->progress_ms, stream->last_written_ms) >
+               (connection->exchange ? MAX(idle_ms, ABANDONED_MS) : idle_ms)) {
+        stream_close(stream);
+    }
+}
+
 static void check(struct protocol *protocol, const struct node_status *status, uint64_t now_ms)
 {
     struct http_connection *connection = connection_of(protocol);
     struct stream *stream = &connection->client->stream;
-    bool in_head = connection->exchange && !connection->exchange->request->has_head;
     if (connection->exchange && connection->exchange->is_queued &&
         !connection->exchange->answered) {
+        note_progress(connection);
         if (status->cut_off || connection->client->front->is_draining)
             respond_failure(connection->exchange, ERR_OUTCOME_UNKNOWN, WAIT_LOST_REFUSAL);
         return;
     }
     if (connection->client->front->is_draining && !connection->exchange && !stream_backlog(stream))
         stream_close(stream);
-    if (now_ms - MAX(stream->last_read_ms, stream->last_written_ms) > IDLE_TIMEOUT_MS ||
-        (in_head &&
-         now_ms - MAX(connection->started_ms, stream->last_written_ms) > HEAD_TIMEOUT_MS))
-        stream_close(stream);
+    else
+        check_times(connection, now_ms);
 }
 
 void http_start(struct client *client)
@@ -248,4 +344,5 @@ void http_start(struct client *client)
     connection->protocol = (struct protocol){receive, resume, check, free_connection, NULL};
     connection->client = client;
     client->protocol = &connection->protocol;
+    note_progress(connection);
 }

@@ -103,6 +103,24 @@ static void add_queries(struct buffer *out)
         "Documents that queries were matched against.");
 }
 
+static void add_hit(struct buffer *out, const char *limit, uint64_t count)
+{
+    buffer_printf(out, "rowlock_limit_hits_total{limit=\"%s\"} %" PRIu64 "\n", limit, count);
+}
+
+static void add_limits(struct buffer *out, const struct front *front)
+{
+    ADD("idle_clients", front->idle_count, "Connections with no socket or request of a user.");
+    ADD("upload_bytes", front->input_bytes, "Memory held by large requests.");
+    describe(out, "rowlock_limit_hits_total", "counter",
+             "Times that a limit refused, closed or slowed a client.");
+#define X(name, label) add_hit(out, label, front->hits[name]);
+    LIMITS_HIT(X)
+#undef X
+    add_hit(out, "user_sessions", holder_refusals.sessions);
+    add_hit(out, "user_locks", holder_refusals.locks);
+}
+
 static double seconds_of(uv_timeval_t time)
 {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
@@ -128,6 +146,7 @@ void get_metrics(struct exchange *exchange)
     add_node(&exchange->body, exchange->client->front);
     add_requests(&exchange->body, node_counters(exchange->node));
     add_queries(&exchange->body);
+    add_limits(&exchange->body, exchange->client->front);
     add_process(&exchange->body);
     respond(exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
 }

@@ -25,6 +25,8 @@ static struct buffer *begin_head(struct exchange *exchange, int status, const ch
         buffer_add(out, BYTES("Rowlock-Stale: true\r\n"));
     if (status == 401)
         buffer_add(out, BYTES("WWW-Authenticate: Bearer\r\n"));
+    if (status == 429)
+        buffer_add(out, BYTES("Retry-After: 1\r\n"));
     if (status == 405) {
         buffer_add(out, BYTES("Allow: "));
         routes_add_methods(request->path, out);
@@ -43,6 +45,7 @@ void respond(struct exchange *exchange, int status, const char *content_type)
     buffer_add(out, BYTES("\r\n"));
     if (exchange->request->parser.method != HTTP_HEAD)
         buffer_add(out, buffer_bytes(&exchange->body));
+    buffer_free(&exchange->body);
     exchange_end(exchange);
 }
 

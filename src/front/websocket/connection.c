@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "front/accounts.h"
+#include "front/crowding.h"
 #include "front/websocket/messages.h"
+#include "state/keys.h"
 
 #define MAX_PENDING_REQUESTS 256
 #define MAX_PENDING_SOURCES 64
@@ -37,6 +39,14 @@ static bool refuse_unknown(struct connection *connection, const value *message, 
                 "a message must be an object with a known action in `a`");
 }
 
+/* Its results are subscriptions, however many they will be. */
+static bool handle_live_query(struct connection *connection, const value *message,
+                              struct error *error)
+{
+    return account_check_subscriptions(connection->client, 1, error) &&
+           handle_query(connection, message, error);
+}
+
 #define ACTION(name, pace, handle)             \
     {                                          \
         {name, sizeof(name) - 1}, pace, handle \
@@ -53,7 +63,7 @@ static const struct action *find_action(const value *message)
         ACTION("u", PACE_READ, handle_read),         ACTION("bf", PACE_READ, handle_read),
         ACTION("bs", PACE_READ, handle_read),        ACTION("bu", PACE_READ, handle_read),
         ACTION("hs", PACE_ALONE, handle_handshake),  ACTION("pp", PACE_AT_ONCE, handle_ping),
-        ACTION("qf", PACE_READ, handle_query),       ACTION("qs", PACE_READ, handle_query),
+        ACTION("qf", PACE_READ, handle_query),       ACTION("qs", PACE_READ, handle_live_query),
         ACTION("qu", PACE_READ, handle_query),       ACTION("nf", PACE_PAST, handle_past),
         ACTION("nt", PACE_PAST, handle_past),        ACTION("restore", PACE_PAST, handle_past),
         ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
@@ -98,7 +108,8 @@ static bool may_start(const struct connection *connection, enum pace pace)
 {
     const struct outbox *outbox = &connection->client->outbox;
     if (connection->resuming || connection->is_catching_up || connection->restoring ||
-        connection->client->front->is_draining || connection->pending_count >= MAX_PENDING_REQUESTS)
+        connection->client->front->is_draining ||
+        connection->pending_count >= MAX_PENDING_REQUESTS || !account_may_send(connection->client))
         return false;
     switch (pace) {
     case PACE_READ:
@@ -133,7 +144,18 @@ static void catch_up(struct connection *connection)
     node_read_start(connection->node, &connection->catch_up);
 }
 
-/* False if the message has to wait. */
+static uint64_t locking_cost_ns(struct front *front, const value *message)
+{
+    struct bytes key;
+    struct error error;
+    return document_key_make(&front->scratch, value_bytes(value_get(message, "c")),
+                             value_bytes(value_get(message, "d")), &key, &error)
+               ? account_locking_cost_ns(front, key)
+               : 0;
+}
+
+/* False if the message has to wait. A socket that is too fast is only slowed, since a stock client
+ * throws away what its user has typed when an op is refused. */
 static bool take_message(struct connection *connection, struct bytes text)
 {
     struct front *front = connection->client->front;
@@ -153,6 +175,8 @@ static bool take_message(struct connection *connection, struct bytes text)
     connection->held_pace = action->pace;
     if (!may_start(connection, action->pace))
         return false;
+    account_note_message(connection->client,
+                         action->handle == handle_lock ? locking_cost_ns(front, &message) : 0);
     action_handler *handle = connection->is_from_another_epoch && action->handle != handle_handshake
                                  ? refuse_other_epoch
                                  : action->handle;
@@ -178,6 +202,9 @@ static void on_message(struct websocket_reader *reader, struct bytes text, bool 
                          is_text ? "with " MSGPACK_SUBPROTOCOL ", messages must be binary"
                                  : "messages must be text");
     } else if (connection->held || !take_message(connection, text)) {
+        connection->client->front->hits[HIT_USER_MESSAGES] +=
+            !connection->held && !account_may_send(connection->client);
+        connection->held_bytes += text.size;
         struct held_message *held = NEW(struct held_message);
         held->text = bytes_clone(text);
         DL_APPEND(connection->held, held);
@@ -189,8 +216,26 @@ static void drop_first_held(struct connection *connection)
 {
     struct held_message *held = connection->held;
     DL_DELETE(connection->held, held);
+    connection->held_bytes -= held->text.size;
     bytes_free(held->text);
     free(held);
+}
+
+static void drop_input(struct connection *connection)
+{
+    while (connection->held)
+        drop_first_held(connection);
+    websocket_reader_free(&connection->reader);
+}
+
+static void count_input(struct connection *connection)
+{
+    struct error error;
+    if (client_hold_input(connection->client,
+                          connection->held_bytes + connection->reader.unfinished_bytes, &error))
+        return;
+    connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, error.message);
+    drop_input(connection);
 }
 
 static bool resume(struct protocol *protocol)
@@ -204,6 +249,8 @@ static bool resume(struct protocol *protocol)
         drop_first_held(connection);
         took_any = true;
     }
+    if (took_any)
+        count_input(connection);
     client_set_waiting(connection->client, connection->held);
     return took_any;
 }
@@ -233,6 +280,7 @@ static void receive(struct protocol *protocol, struct bytes data)
         websocket_add_close(outbox_tail(outbox), code, "");
         client_finish(connection->client);
     }
+    count_input(connection);
 }
 
 static void check(struct protocol *protocol, const struct node_status *status, uint64_t now_ms)
@@ -269,13 +317,11 @@ static void free_connection(struct protocol *protocol)
     node_topics(connection->node)->row_watchers -= connection->wants_rows;
     queries_free(connection);
     presence_of_connection_free(connection);
-    while (connection->held)
-        drop_first_held(connection);
+    drop_input(connection);
     while (connection->subscriptions)
         subscription_end(connection->subscriptions);
     session_follow(connection, 0);
     session_set_secret(connection, NO_BYTES);
-    websocket_reader_free(&connection->reader);
     identity_free(&connection->identity);
     bytes_free(connection->id);
     free(connection);
@@ -297,7 +343,6 @@ struct protocol *connection_start(struct client *client, struct identity *identi
     connection->session.ttl_ms = front->options.session_ttl_ms;
     connection->identity = *identity;
     *identity = (struct identity){0};
-    account_join(client, identity_account(&connection->identity));
     handshake_greet(connection);
     return &connection->protocol;
 }

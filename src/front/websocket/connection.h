@@ -60,6 +60,7 @@ struct connection {
     uint64_t pinged_ms;
 
     struct held_message *held;
+    size_t held_bytes;
     enum pace held_pace; /* of the first */
     struct pending_write *writes;
     struct pending_read *reads;

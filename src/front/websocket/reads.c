@@ -1,6 +1,7 @@
 /* Fetch, subscribe and unsubscribe, of one document or in bulk. */
 #include "front/websocket/messages.h"
 
+#include "front/accounts.h"
 #include "state/keys.h"
 
 #define BULK_MAX_DOCUMENTS 10000
@@ -18,6 +19,7 @@ struct pending_read {
     bool is_bulk, with_snapshots;
     struct bytes collection; /* owned */
     VECTOR(struct wanted) documents;
+    size_t reserved_subscriptions;
     struct pending_read *prev, *next;
 
     /* With snapshots, it goes on as its reply. */
@@ -43,6 +45,7 @@ static void unlink_read(struct pending_read *pending)
 {
     DL_DELETE(pending->connection->reads, pending);
     pending->connection->pending_count--;
+    pending->connection->client->account->subscription_count -= pending->reserved_subscriptions;
 }
 
 void reads_cancel(struct connection *connection)
@@ -227,7 +230,6 @@ static bool add_bulk(struct pending_read *pending, const value *message, const v
 
 static bool describe(struct pending_read *pending, const value *message, struct error *error)
 {
-
     struct bytes action = value_bytes(value_get(message, "a"));
     const value *bulk = value_get(message, "b"), *version = value_get(message, "v");
     ASSERT(action.size); /* the message came here by its action */
@@ -242,12 +244,25 @@ static bool describe(struct pending_read *pending, const value *message, struct 
                : add_document(pending, message, value_get(message, "d"), version, error);
 }
 
+/* Now, since requests are pipelined. */
+static bool reserve_subscriptions(struct pending_read *pending, struct error *error)
+{
+    struct connection *connection = pending->connection;
+    size_t count = 0;
+    VECTOR_EACH (wanted, pending->documents)
+        count += pending->verb == 's' && !subscription_find(connection, wanted->topic->key);
+    if (!account_check_subscriptions(connection->client, count, error))
+        return false;
+    connection->client->account->subscription_count += pending->reserved_subscriptions = count;
+    return true;
+}
+
 bool handle_read(struct connection *connection, const value *message, struct error *error)
 {
     struct pending_read *pending = NEW(struct pending_read);
     pending->read = (struct node_read){.look = look, .on_done = on_done};
     pending->connection = connection;
-    if (!describe(pending, message, error)) {
+    if (!describe(pending, message, error) || !reserve_subscriptions(pending, error)) {
         free_read(pending);
         return false;
     }

@@ -1,6 +1,8 @@
 /* What a connection hears about a document: the edits that it missed, then live edits and locks. */
 #include "front/websocket/messages.h"
 
+#include "front/accounts.h"
+
 struct catch_up {
     struct source source;
     struct connection *connection;
@@ -185,6 +187,7 @@ struct subscription *subscription_hold(struct connection *connection, struct top
         *subscription = (struct subscription){
             .key = topic->key, .subscriber.hear = hear, .connection = connection, .topic = topic};
         TABLE_ADD(connection->subscriptions, subscription);
+        connection->client->account->subscription_count++;
         topic_join(topic, &subscription->subscriber);
     }
     subscription->holds++;
@@ -200,6 +203,7 @@ void subscription_release(struct subscription *subscription)
 void subscription_end(struct subscription *subscription)
 {
     HASH_DEL(subscription->connection->subscriptions, subscription);
+    subscription->connection->client->account->subscription_count--;
     topic_leave(subscription->topic, &subscription->subscriber);
     free(subscription);
 }
