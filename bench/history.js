@@ -1,12 +1,9 @@
 // Types a long history into one document, reads its past versions, and merges an edit from long ago.
 import { once } from 'node:events';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import { Random } from '../tests/support/random.js';
-import { allMerged, leaderIn, playScenario, quantile, roster } from './scenario.js';
-import { BUILD_DIRECTORY } from './servers.js';
+import { allMerged, leaderIn, choice, count, quantile, roster } from './scenario.js';
 import { Socket } from './socket.js';
 
 /** How each type holds a text, and inserts into it. */
@@ -16,12 +13,6 @@ const TYPES = {
   json0: { data: { title: 'A title', body: '' }, textOf: ({ body }) => body, insert: (at, si) => [{ p: ['body', at], si }] },
 };
 
-const USAGE = `Usage: make bench ARGS='history [options]'
-  --type NAME      of ${Object.keys(TYPES).join(', ')}; default rich-text
-  --keystrokes N   default 1000000. The late edit is a tenth of them behind
-  --rowlock PATH   the program to measure; default build/rowlock
-  --json           print the figures as JSON`;
-
 const ID = 'long';
 const LETTERS = Buffer.from('etaoin shrdlu cmfwyp vbgkqj etaoin shrdlu etaoi xz.,\n');
 const LATE_MARK = '#';
@@ -30,15 +21,6 @@ const VERSIONS_READ = 300;
 const LATE_EDITS = 10;
 const QUIET_MS = 2000;
 const GOALS = { readMs: 50, keystrokeBytes: 40, latencyRiseMs: 20 };
-
-function readSettings(args) {
-  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
-  const { values } = parseArgs({ args, options: { type: text, keystrokes: text, rowlock: text, json: flag, help: { ...flag, short: 'h' } } });
-  const { type = 'rich-text', keystrokes = '1000000', rowlock = join(BUILD_DIRECTORY, 'rowlock') } = values;
-  if (!Object.hasOwn(TYPES, type)) throw new Error(`--type takes ${Object.keys(TYPES).join(', ')}, not "${type}"`);
-  if (!/^[1-9]\d{2,}$/.test(keystrokes)) throw new Error(`--keystrokes takes a whole number from 100 on, not "${keystrokes}"`);
-  return { ...values, type, keystrokes: Number(keystrokes), rowlock };
-}
 
 async function storeBytes(run) {
   await allMerged(run);
@@ -132,8 +114,12 @@ function judge(figures) {
   ];
 }
 
-export async function benchmarkHistory(args, interrupted) {
-  const settings = { ...readSettings(args), interrupted };
-  if (settings.help) return console.log(USAGE);
-  await playScenario(settings, measure, judge);
-}
+export const benchmarkHistory = {
+  name: 'history',
+  options: {
+    type: choice(Object.keys(TYPES)),
+    keystrokes: count('the late edit is a tenth of them behind', 1_000_000, 100),
+  },
+  measure,
+  judge,
+};

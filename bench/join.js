@@ -2,17 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import { Child } from './child.js';
-import { POLL_MS, allMerged, ask, heapBytes, leaderIn, playScenario, roster } from './scenario.js';
-import { BUILD_DIRECTORY, findAddresses } from './servers.js';
-
-const USAGE = `Usage: make bench ARGS='join [options]'
-  --size MB                 of each node's store; default 2000. Needs five times that on disk
-  --heap-limit MB           that neither side may reach; default 200
-  --election-timeout TIME   default: Rowlock's own
-  --rowlock PATH            the program to measure; default build/rowlock
-  --json                    print the figures as JSON`;
+import { POLL_MS, allMerged, ask, heapBytes, leaderIn, count, roster } from './scenario.js';
+import { findAddresses } from './servers.js';
 
 const MB = 1_000_000;
 const DOCUMENT_ROWS = 2500;
@@ -20,25 +12,6 @@ const RESTART_LIMIT_SECONDS = 2;
 const JOIN_PATIENCE = '30m';
 const RESTART_PATIENCE_MS = 60_000;
 const HEAP_TRIM_MS = 1500; // a node gives freed memory back once a second
-
-function readSettings(args) {
-  const text = { type: 'string' };
-  const flag = { type: 'boolean' };
-  const options = { size: text, 'heap-limit': text, 'election-timeout': text, rowlock: text, json: flag, help: { ...flag, short: 'h' } };
-  const { values } = parseArgs({ args, options });
-  const bytesOf = (name, otherwise) => {
-    const number = Number(values[name] ?? otherwise);
-    if (!(number > 0 && Number.isFinite(number))) throw new Error(`--${name} takes a number of megabytes, not "${values[name]}"`);
-    return number * MB;
-  };
-  return {
-    ...values,
-    sizeBytes: bytesOf('size', 2000),
-    heapLimitBytes: bytesOf('heap-limit', 200),
-    nodeOptions: values['election-timeout'] ? ['--election-timeout', values['election-timeout']] : [],
-    rowlock: values.rowlock ?? join(BUILD_DIRECTORY, 'rowlock'),
-  };
-}
 
 const textPath = (id) => `/v1/docs/bench/${id}/text`;
 
@@ -59,13 +32,13 @@ async function comeToRest(run) {
 /** Returns one of the documents, which nothing changes afterwards. */
 async function fill(run) {
   let sample;
-  for (let id = 0, storeBytes = 0; storeBytes < run.sizeBytes; id++) {
+  for (let id = 0, storeBytes = 0; storeBytes < run.size * MB; id++) {
     sample = { id, text: makeText() };
     await ask(run, run.addresses[0], 'PUT', textPath(id), sample.text).catch((error) => {
       if (error.status !== 503) throw error;
     });
     if (id % 4 === 3) storeBytes = leaderIn(await roster(run))?.store_bytes ?? 0;
-    if (id % 200 === 0) console.error(`filling: ${Math.round(storeBytes / MB)} of ${run.sizeBytes / MB} MB`);
+    if (id % 200 === 0) console.error(`filling: ${Math.round(storeBytes / MB)} of ${run.size} MB`);
   }
   await ask(run, run.addresses[0], 'PUT', textPath(sample.id), sample.text);
   await command(run, 'status', '--wait');
@@ -144,7 +117,8 @@ async function measure(run) {
   }
 }
 
-function judge(figures, { heapLimitBytes }) {
+function judge(figures, settings) {
+  const heapLimitBytes = settings['heap-limit'] * MB;
   const megabytes = (bytes) => `${Math.round(bytes / MB)} MB`;
   const heap = (name, bytes) => ({ name, figure: megabytes(bytes), goal: `under ${megabytes(heapLimitBytes)}`, isMet: bytes < heapLimitBytes });
   return [
@@ -163,8 +137,13 @@ function judge(figures, { heapLimitBytes }) {
   ];
 }
 
-export async function benchmarkJoin(args, interrupted) {
-  const settings = { ...readSettings(args), interrupted };
-  if (settings.help) return console.log(USAGE);
-  await playScenario(settings, measure, judge);
-}
+export const benchmarkJoin = {
+  name: 'join',
+  options: {
+    size: count("MB of each node's store, which needs five times that on disk", 2000),
+    'heap-limit': count('MB that neither side may reach', 200),
+    'election-timeout': { meaning: 'as for a node', isNodeOption: true },
+  },
+  measure,
+  judge,
+};

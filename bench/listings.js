@@ -1,16 +1,8 @@
 // Creates many documents, and reads pages of their listings.
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
-import { join } from 'node:path';
-import { parseArgs } from 'node:util';
 import { Random } from '../tests/support/random.js';
-import { allMerged, heapBytes, playScenario, quantile } from './scenario.js';
-import { BUILD_DIRECTORY } from './servers.js';
-
-const USAGE = `Usage: make bench ARGS='listings [options]'
-  --documents N    default 1000000
-  --rowlock PATH   the program to measure; default build/rowlock
-  --json           print the figures as JSON`;
+import { allMerged, heapBytes, count, quantile } from './scenario.js';
 
 const DOCS = '/v1/docs/library';
 const CREATORS = 192;
@@ -18,14 +10,6 @@ const FOLDERS = 1000;
 const PAGES = 300;
 const HEAP_SAMPLE_MS = 100;
 const GOALS = { pageMs: 10, heapBytes: 200e6 };
-
-function readSettings(args) {
-  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
-  const { values } = parseArgs({ args, options: { documents: text, rowlock: text, json: flag, help: { ...flag, short: 'h' } } });
-  const { documents = '1000000', rowlock = join(BUILD_DIRECTORY, 'rowlock') } = values;
-  if (!/^[1-9]\d{2,}$/.test(documents)) throw new Error(`--documents takes a whole number from 100 on, not "${documents}"`);
-  return { ...values, documents: Number(documents), rowlock };
-}
 
 /** Over connections that stay open, to each node in turn. */
 function caller({ addresses, token, interrupted }, agent) {
@@ -110,8 +94,11 @@ const judge = (figures) => [
   { name: 'peak heap of any node', figure: `${Math.round(figures.heap_bytes / 1e6)} MB`, goal: `under ${GOALS.heapBytes / 1e6} MB`, isMet: figures.heap_bytes < GOALS.heapBytes },
 ];
 
-export async function benchmarkListings(args, interrupted) {
-  const settings = { ...readSettings(args), interrupted };
-  if (settings.help) return console.log(USAGE);
-  await playScenario(settings, measure, judge);
-}
+export const benchmarkListings = {
+  name: 'listings',
+  options: {
+    documents: count('in one collection', 1_000_000, 100),
+  },
+  measure,
+  judge,
+};

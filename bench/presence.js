@@ -1,37 +1,16 @@
 // The CPU time that a crowd's cursors cost the nodes.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 
 import richText from 'rich-text';
 import WebSocket from 'ws';
 
-import { ask, playScenario } from './scenario.js';
-import { BUILD_DIRECTORY } from './servers.js';
-
-const USAGE = `Usage: make bench ARGS='presence [options]'
-  --clients N     in one document; default 500
-  --moves N       of each client's cursor in a second; default 3
-  --seconds N     default 10
-  --rowlock PATH  the program to measure; default build/rowlock
-  --json          print the figures as JSON`;
+import { ask, count } from './scenario.js';
 
 const CURSOR = { a: 'p', ch: 'bench.crowd', c: 'bench', d: 'crowd', t: richText.type.uri, v: 1 };
 const TEXT_LENGTH = 1000;
 const WARM_UP_SECONDS = 2;
-
-function readSettings(args) {
-  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
-  const { values } = parseArgs({ args, options: { clients: text, moves: text, seconds: text, rowlock: text, json: flag, help: { ...flag, short: 'h' } } });
-  function count(name, usual, least) {
-    const given = values[name] ?? `${usual}`;
-    if (!/^\d+$/.test(given) || Number(given) < least) throw new Error(`--${name} takes a whole number from ${least} on, not "${given}"`);
-    return Number(given);
-  }
-  return { rowlock: join(BUILD_DIRECTORY, 'rowlock'), ...values, clients: count('clients', 500, 2), moves: count('moves', 3, 1), seconds: count('seconds', 10, 1) };
-}
 
 const cpuMicroseconds = (pids) => pids.reduce((sum, pid) => sum + parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1000, 0);
 
@@ -96,8 +75,13 @@ const judge = (figures) => [
   { name: 'delay, median', figure: `${figures.delay_p50_ms.toFixed(0)} ms` },
 ];
 
-export async function benchmarkPresence(args, interrupted) {
-  const settings = { ...readSettings(args), interrupted };
-  if (settings.help) return console.log(USAGE);
-  await playScenario(settings, measure, judge);
-}
+export const benchmarkPresence = {
+  name: 'presence',
+  options: {
+    clients: count('in one document', 500, 2),
+    moves: count("of each client's cursor in a second", 3),
+    seconds: count('of moving', 10),
+  },
+  measure,
+  judge,
+};

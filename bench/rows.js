@@ -3,19 +3,10 @@ import { once } from 'node:events';
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
 import { Random } from '../tests/support/random.js';
 import { Child } from './child.js';
-import { allMerged, ask, playScenario, POLL_MS, roster } from './scenario.js';
-import { BUILD_DIRECTORY } from './servers.js';
+import { allMerged, ask, count, POLL_MS, quantile, roster } from './scenario.js';
 import { Socket } from './socket.js';
-
-const USAGE = `Usage: make bench ARGS='rows [options]'
-  --rows N         of 50 bytes each; default 1000000
-  --edits N        rows inserted at random places; default a fifth as many
-  --rowlock PATH   the program to measure; default build/rowlock
-  --json           print the figures as JSON`;
 
 const ROW_BYTES = 50;
 const ROWS_READ = 100;
@@ -29,16 +20,6 @@ const START_TIMEOUT_MS = 60_000;
 const FORMATS = ['text', 'markdown', 'html', 'json'];
 const GOAL_READ_MS = 5;
 
-function readSettings(args) {
-  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
-  const { values } = parseArgs({ args, options: { rows: text, edits: text, rowlock: text, json: flag, help: { ...flag, short: 'h' } } });
-  const { rows = '1000000', edits = String(Math.ceil(rows / 5)), rowlock = join(BUILD_DIRECTORY, 'rowlock') } = values;
-  if (!/^[1-9]\d{3,}$/.test(rows)) throw new Error(`--rows takes a whole number from 1000 on, not "${rows}"`);
-  if (!/^\d+$/.test(edits)) throw new Error(`--edits takes a whole number, not "${edits}"`);
-  return { ...values, rows: Number(rows), edits: Number(edits), rowlock };
-}
-
-const quantile = (numbers, share) => [...numbers].sort((a, b) => a - b)[Math.ceil(share * numbers.length) - 1];
 const rowText = (number, words = 'of a long and rather dull text') => `${`row ${number} ${words} `.padEnd(ROW_BYTES - 1, 'x')}\n`;
 const rowsOf = (count, words) => Array.from({ length: count }, (_, number) => rowText(number, words));
 
@@ -186,17 +167,12 @@ function judge(figures, { rows }) {
   ];
 }
 
-export async function benchmarkRows(args, interrupted) {
-  const settings = { ...readSettings(args), interrupted };
-  if (settings.help) return console.log(USAGE);
-  await playScenario(settings, measure, judge);
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const interrupts = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupts.abort(signal));
-  benchmarkRows(process.argv.slice(2), interrupts.signal).catch((error) => {
-    console.error(`bench: ${error.message}`);
-    process.exitCode = 1;
-  });
-}
+export const benchmarkRows = {
+  name: 'rows',
+  options: {
+    rows: count(`of ${ROW_BYTES} bytes each`, 1_000_000, 1000),
+    edits: count('rows inserted at random places', 200_000, 0),
+  },
+  measure,
+  judge,
+};

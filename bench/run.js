@@ -8,12 +8,13 @@ import { benchmarkJoin } from './join.js';
 import { benchmarkListings } from './listings.js';
 import { benchmarkPresence } from './presence.js';
 import { formatNumber, report } from './report.js';
-import { ask } from './scenario.js';
+import { benchmarkRows } from './rows.js';
+import { ask, playScenario } from './scenario.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
 const USERS = 100;
-const SCENARIOS = new Map([['join', benchmarkJoin], ['history', benchmarkHistory], ['presence', benchmarkPresence], ['listings', benchmarkListings]]);
+const SCENARIOS = new Map([benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows].map((scenario) => [scenario.name, scenario]));
 
 const USAGE = `Usage: make bench ARGS='[options]'
   --workloads LIST   of ${WORKLOADS.join(',')}; default all. The ratio of big needs small
@@ -114,7 +115,7 @@ async function measureAll(settings) {
 
 async function main(interrupted) {
   const scenario = SCENARIOS.get(process.argv[2]);
-  if (scenario) return scenario(process.argv.slice(3), interrupted);
+  if (scenario) return playScenario(scenario, process.argv.slice(3), interrupted);
   const settings = { ...readSettings(), interrupted };
   if (settings.help) return console.log(USAGE);
   const results = await measureAll(settings);

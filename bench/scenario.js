@@ -2,8 +2,10 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SERVERS } from './servers.js';
+import { parseArgs } from 'node:util';
+import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 export const POLL_MS = 10;
 
@@ -31,11 +33,41 @@ export async function allMerged(run) {
   }
 }
 
+/** An option that takes a whole number. */
+export const count = (meaning, usual, least = 1) => ({
+  meaning,
+  usual,
+  takes: `a whole number from ${least} on`,
+  read: (text) => (/^\d+$/.test(text) && Number(text) >= least ? Number(text) : undefined),
+});
+
+export const choice = (names) => ({ meaning: names.join(', '), usual: names[0], takes: names.join(', '), read: (text) => names.find((name) => name === text) });
+
+function usageOf({ name, options }) {
+  const lines = Object.entries(options).map(([option, { meaning, usual }]) => [`${option} VALUE`, usual === undefined ? meaning : `${meaning}; default ${usual}`]);
+  lines.push(['rowlock PATH', 'the program to measure; default build/rowlock'], ['json', 'print the figures as JSON']);
+  return [`Usage: make bench ARGS='${name} [options]'`, ...lines.map(([option, meaning]) => `  --${option.padEnd(24)}${meaning}`)].join('\n');
+}
+
+function readSettings(options, args) {
+  const texts = Object.fromEntries([...Object.keys(options), 'rowlock'].map((name) => [name, { type: 'string' }]));
+  const { values } = parseArgs({ args, options: { ...texts, json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } } });
+  const settings = { rowlock: join(BUILD_DIRECTORY, 'rowlock'), nodeOptions: [], ...values };
+  for (const [name, { usual, takes, read, isNodeOption }] of Object.entries(options)) {
+    if (isNodeOption && name in values) settings.nodeOptions.push(`--${name}`, values[name]);
+    if (read && (settings[name] = read(values[name] ?? `${usual}`)) === undefined) throw new Error(`--${name} takes ${takes}, not "${values[name]}"`);
+  }
+  return settings;
+}
+
 /**
- * Prints the figures that `measure` returns, and fails if a goal was missed. `judge` turns them into
- * rows, each with a `name` and a `figure`, and perhaps a `goal` and whether it `isMet`.
+ * Prints the figures that the scenario's `measure` returns, and fails if a goal was missed. Its `judge`
+ * turns them into rows, each with a `name` and a `figure`, and perhaps a `goal` and whether it `isMet`.
  */
-export async function playScenario(settings, measure, judge) {
+export async function playScenario(scenario, args, interrupted) {
+  const { options, measure, judge } = scenario;
+  const settings = { ...readSettings(options, args), interrupted };
+  if (settings.help) return console.log(usageOf(scenario));
   // After a failure, this also ends whatever is still waiting for the cluster.
   const ending = new AbortController();
   settings.interrupted.addEventListener('abort', () => ending.abort());

@@ -187,10 +187,28 @@ static bool has_data(const struct request *request, const struct type *type)
     return request->sent_op.size && !(type->has_rows && bytes_equal(request->sent_op, PACKED_NULL));
 }
 
+/* An op that turns the document into `content`, and keeps others' locked rows if it can. */
+static struct delta diff_for_put(struct decision *decision, struct document *document,
+                                 struct delta content)
+{
+    struct arena *arena = &decision->state->scratch;
+    const struct rope *rope = document_text(decision->state, document);
+    const struct type *type = type_of(document->type);
+    if (!type->has_rows)
+        return type->diff(arena, rope, content);
+    const struct session *session = decision_session(decision);
+    struct range *locked = arena_allocate(arena, document->locks.count * sizeof *locked);
+    size_t count = 0;
+    VECTOR_EACH (lock, document->locks)
+        if ((*lock)->session != session)
+            locked[count++] = (*lock)->extent.range;
+    return rich_text_replace_around(arena, rope, content,
+                                    decision->request.kind != REQUEST_PUT_TEXT, locked, count);
+}
+
 void decide_put(struct decision *decision)
 {
     struct request *request = &decision->request;
-    struct arena *arena = &decision->state->scratch;
     struct document *document = document_find(decision->state, request->document_key);
     if (document->type && request->type && document->type != request->type) {
         decision_refuse(decision, ERR_WRONG_TYPE, "the document is of type %s",
@@ -210,11 +228,8 @@ void decide_put(struct decision *decision)
     if (!(is_text ? decision_parse_text(decision, type, request->text, &delta)
                   : parse_data(decision, type, &delta)))
         return;
-    if (document->type) {
-        const struct rope *rope = document_text(decision->state, document);
-        delta =
-            is_text ? rich_text_replace(arena, rope, delta, false) : type->diff(arena, rope, delta);
-    }
+    if (document->type)
+        delta = diff_for_put(decision, document, delta);
     decision_commit_change(decision, document, delta);
     if (document->type && !decision->result.code && !decision->unfinished)
         decision_describe(decision, document);

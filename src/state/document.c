@@ -10,6 +10,9 @@
 #define REFUSAL_HASH_BYTES 16
 #define NAME_BYTES 128 /* about what a version's name takes in memory */
 
+/* The small allocations around any document, and the gaps that they leave in the heap. */
+#define BESIDE_DOCUMENT_BYTES KIB
+
 /* Looking past more pinned documents than this waits for the next turn. */
 #define EVICTION_MAX_SKIPS 64
 
@@ -17,11 +20,11 @@ static void recount(struct state *state, struct document *document)
 {
     struct measure text = rope_measure(&document->rope);
     state->cached_bytes -= document->cached_bytes;
-    document->cached_bytes = sizeof *document + document->key.size + document->title.size +
-                             document->folder.size + document->owner.size + document->editor.size +
-                             text.size_bytes * 5 / 4 + text.newlines * sizeof(uint64_t) +
-                             history_size_bytes(&document->history) +
-                             document->names.list.count * NAME_BYTES;
+    document->cached_bytes =
+        sizeof *document + BESIDE_DOCUMENT_BYTES + rope_index_size_bytes(&document->rope) +
+        document->key.size + document->title.size + document->folder.size + document->owner.size +
+        document->editor.size + text.size_bytes * 5 / 4 + text.newlines * sizeof(uint64_t) +
+        history_size_bytes(&document->history) + document->names.list.count * NAME_BYTES;
     state->cached_bytes += document->cached_bytes;
 }
 

@@ -12,6 +12,7 @@ struct ledger {
     struct store *store;
     RB_HEAD(changes, ledger_change) changes;
     struct arena arena; /* of the last get */
+    uint64_t sets;
 };
 
 static int compare(const struct ledger_change *a, const struct ledger_change *b)
@@ -80,8 +81,14 @@ void ledger_set(struct ledger *ledger, struct bytes key, struct bytes packed)
     char *place = (char *)(change + 1);
     *change = (struct ledger_change){.record.key = bytes_place(&place, key)};
     change->record.value = bytes_place(&place, packed);
+    ledger->sets++;
     while ((old = RB_INSERT(changes, &ledger->changes, change)))
         drop(ledger, old);
+}
+
+uint64_t ledger_count_sets(const struct ledger *ledger)
+{
+    return ledger->sets;
 }
 
 struct listing {

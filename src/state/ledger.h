@@ -17,6 +17,9 @@ bool ledger_get(struct ledger *ledger, struct bytes key, struct fields *out);
 /* An empty value deletes the record. */
 void ledger_set(struct ledger *ledger, struct bytes key, struct bytes packed);
 
+/* Since it was opened. */
+uint64_t ledger_count_sets(const struct ledger *ledger);
+
 struct ledger_entry {
     struct bytes key;
     struct fields fields;

@@ -5,6 +5,7 @@ import { it } from 'node:test';
 import { assertConverged, call, mergedRuns, textOf } from '../support/client.js';
 import { describeWithCluster } from '../support/cluster.js';
 import { documentPath } from '../support/node.js';
+import { Random } from '../support/random.js';
 import { openEditor } from '../support/session.js';
 import { until } from '../support/wait.js';
 
@@ -58,6 +59,7 @@ describeWithCluster('replacing the text', {}, (cluster) => {
       ['mine\na\n', 0, '\nmine\n\nb\n', 1],
       ['a\n', 2, 'b\nc\n', 2],
       ['x\nx\nx\nx\nx\n', 4, 'y\nx\nx\nx\ny\n', 2],
+      ['a\n\n\n\nb\n', 4, 'c\n\n\nd\n', 2],
     ]) {
       const id = await cluster.createDocument(text);
       const { doc, session } = await openEditor(cluster, 'ada', id);
@@ -67,6 +69,32 @@ describeWithCluster('replacing the text', {}, (cluster) => {
       assert.equal((await cluster.nodes[0].rows(id)).findIndex((row) => row.lock), lockedRow, JSON.stringify(wanted));
     }
   });
+
+  for (const type of ['rich-text', 'text', 'text-unicode']) {
+    it(`is never refused for locked rows that it keeps, in ${type}`, async () => {
+      const random = new Random(`diff ${type}`);
+      const locked = ['first 😀 lock', 'second lock', 'third lock'];
+      const filler = () => Array.from({ length: random.below(5) }, () => random.pick(['', '', 'x', '😀 a', '😁 a', 'first', 'second lock too', `row ${random.below(9)}`]));
+      const draft = () => [...locked.flatMap((row) => [...filler(), row]), ...filler(), ''].join('\n');
+      const first = draft();
+      const id = await create(type === 'rich-text' ? [{ insert: first }] : first, type);
+      const { doc, session } = await openEditor(cluster, 'ada', id);
+      const lockedRows = async () => (await cluster.nodes[0].rows(id)).filter((row) => row.lock).map((row) => [row.id, row.text]);
+      for (const row of await cluster.nodes[0].rows(id)) {
+        if (locked.includes(row.text.trim())) await session.request({ a: 'lock', c: doc.collection, d: id, row: row.id });
+      }
+      const held = await lockedRows();
+      assert.equal(held.length, locked.length);
+      for (let round = 0; round < 25; round++) {
+        const text = draft();
+        const response = await put(id, text);
+        assert.equal(response.status, 200, JSON.stringify([await cluster.nodes[0].text(id), text]));
+        await until('the client to follow', () => doc.version === response.json.v);
+        assert.equal(type === 'rich-text' ? textOf(doc.data) : doc.data, text);
+        assert.deepEqual(await lockedRows(), held);
+      }
+    });
+  }
 
   it('restores formats by retaining the text', async () => {
     const id = await create([{ insert: 'one', attributes: BOLD }, { insert: '\ntwo\nthree\n' }]);
