@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { Random } from '../tests/support/random.js';
-import { allMerged, leaderIn, choice, count, quantile, roster } from './scenario.js';
+import { allMerged, leaderIn, choice, wholeNumber, quantile, roster } from './scenario.js';
 import { Socket } from './socket.js';
 
 /** How each type holds a text, and inserts into it. */
@@ -118,7 +118,7 @@ export const benchmarkHistory = {
   name: 'history',
   options: {
     type: choice(Object.keys(TYPES)),
-    keystrokes: count('the late edit is a tenth of them behind', 1_000_000, 100),
+    keystrokes: wholeNumber('the late edit is a tenth of them behind', 1_000_000, 100),
   },
   measure,
   judge,

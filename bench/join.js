@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Child } from './child.js';
-import { POLL_MS, allMerged, ask, heapBytes, leaderIn, count, roster } from './scenario.js';
+import { POLL_MS, allMerged, ask, heapBytes, leaderIn, wholeNumber, roster } from './scenario.js';
 import { findAddresses } from './servers.js';
 
 const MB = 1_000_000;
@@ -140,8 +140,8 @@ function judge(figures, settings) {
 export const benchmarkJoin = {
   name: 'join',
   options: {
-    size: count("MB of each node's store, which needs five times that on disk", 2000),
-    'heap-limit': count('MB that neither side may reach', 200),
+    size: wholeNumber("MB of each node's store, which needs five times that on disk", 2000),
+    'heap-limit': wholeNumber('MB that neither side may reach', 200),
     'election-timeout': { meaning: 'as for a node', isNodeOption: true },
   },
   measure,

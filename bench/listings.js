@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
 import { Random } from '../tests/support/random.js';
-import { allMerged, heapBytes, count, quantile } from './scenario.js';
+import { allMerged, heapBytes, wholeNumber, quantile } from './scenario.js';
 
 const DOCS = '/v1/docs/library';
 const CREATORS = 192;
@@ -97,7 +97,7 @@ const judge = (figures) => [
 export const benchmarkListings = {
   name: 'listings',
   options: {
-    documents: count('in one collection', 1_000_000, 100),
+    documents: wholeNumber('in one collection', 1_000_000, 100),
   },
   measure,
   judge,

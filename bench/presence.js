@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import richText from 'rich-text';
 import WebSocket from 'ws';
 
-import { ask, count } from './scenario.js';
+import { ask, wholeNumber } from './scenario.js';
 
 const CURSOR = { a: 'p', ch: 'bench.crowd', c: 'bench', d: 'crowd', t: richText.type.uri, v: 1 };
 const TEXT_LENGTH = 1000;
@@ -78,9 +78,9 @@ const judge = (figures) => [
 export const benchmarkPresence = {
   name: 'presence',
   options: {
-    clients: count('in one document', 500, 2),
-    moves: count("of each client's cursor in a second", 3),
-    seconds: count('of moving', 10),
+    clients: wholeNumber('in one document', 500, 2),
+    moves: wholeNumber("of each client's cursor in a second", 3),
+    seconds: wholeNumber('of moving', 10),
   },
   measure,
   judge,

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../tests/support/random.js';
 import { Child } from './child.js';
-import { allMerged, ask, count, POLL_MS, quantile, roster } from './scenario.js';
+import { allMerged, ask, wholeNumber, POLL_MS, quantile, roster } from './scenario.js';
 import { Socket } from './socket.js';
 
 const ROW_BYTES = 50;
@@ -170,8 +170,8 @@ function judge(figures, { rows }) {
 export const benchmarkRows = {
   name: 'rows',
   options: {
-    rows: count(`of ${ROW_BYTES} bytes each`, 1_000_000, 1000),
-    edits: count('rows inserted at random places', 200_000, 0),
+    rows: wholeNumber(`of ${ROW_BYTES} bytes each`, 1_000_000, 1000),
+    edits: wholeNumber('rows inserted at random places', 200_000, 0),
   },
   measure,
   judge,

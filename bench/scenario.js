@@ -34,7 +34,7 @@ export async function allMerged(run) {
 }
 
 /** An option that takes a whole number. */
-export const count = (meaning, usual, least = 1) => ({
+export const wholeNumber = (meaning, usual, least = 1) => ({
   meaning,
   usual,
   takes: `a whole number from ${least} on`,

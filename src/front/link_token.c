@@ -9,11 +9,18 @@
 #define GUEST_SECRET_MAX_BYTES 64
 #define GUEST_NAME_MAX_BYTES 64
 #define GUEST_HASH_BYTES 9
+#define BASE64URL_DASH 62
 
+/* An id that starts with a dash would pass for an option on a command line. */
 void link_token_draw(struct buffer *out)
 {
-    buffer_add(out, BYTES(LINK_PREFIX));
-    random_text_add(out, SECRET_BYTES);
+    char id[CREDENTIAL_ID_BYTES];
+    do {
+        out->size = 0;
+        buffer_add(out, BYTES(LINK_PREFIX));
+        random_text_add(out, SECRET_BYTES);
+        credential_id_of(buffer_bytes(out), id);
+    } while ((uint8_t)id[0] >> 2 == BASE64URL_DASH);
 }
 
 static bool add_guest(struct buffer *user, struct bytes token, struct bytes guest)

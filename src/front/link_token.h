@@ -11,6 +11,7 @@ static inline bool link_token_is(struct bytes token)
     return bytes_start_with(token, BYTES(LINK_PREFIX));
 }
 
+/* Fills an empty buffer. */
 void link_token_draw(struct buffer *out);
 
 /* Free the identity on failure too. */
