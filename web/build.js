@@ -50,11 +50,12 @@ function versioned(name, content) {
 
 function notice(directory) {
   const { name, version, license, author } = JSON.parse(read(`${directory}/package.json`));
-  const texts = readdirSync(join(WEB, directory)).filter((entry) => /^(licen[cs]e|copying|notice)/i.test(entry));
+  const texts = (pattern) => readdirSync(join(WEB, directory)).filter((entry) => pattern.test(entry)).map((entry) => read(`${directory}/${entry}`).trim());
   const heading = `${name} ${version}: bundled in the editor`;
-  const body = texts.length
-    ? texts.map((entry) => read(`${directory}/${entry}`).trim()).join('\n\n')
-    : `By ${author?.name ?? author}, under the licence ${license}. The package has no text of it.`;
+  const body =
+    texts(/^(licen[cs]e|copying|notice)/i).join('\n\n') ||
+    texts(/^readme/i).join('').match(/^Copyright[^]*/m)?.[0] ||
+    `By ${author?.name ?? author}, under the licence ${license}. The package has no text of it.`;
   return `\n${heading}\n${'='.repeat(heading.length)}\n\n${body}\n`;
 }
 
