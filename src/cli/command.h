@@ -115,6 +115,8 @@ extern const struct command token_revoke_command, token_whoami_command, doc_ls_c
     row_rm_command, share_list_command, share_add_command, share_remove_command, share_link_command,
     share_revoke_command, share_transfer_command;
 
+extern const struct command key_ls_command, key_add_command, key_rm_command;
+
 /* help.c. `prefix` narrows the overview to one group of commands. */
 void help_print_overview(const char *prefix);
 void help_print(const struct command *command);

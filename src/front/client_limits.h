@@ -24,6 +24,7 @@ struct client_limits {
     X(HIT_USER_SUBSCRIPTIONS, "user_subscriptions") \
     X(HIT_USER_REQUESTS, "user_requests")           \
     X(HIT_USER_MESSAGES, "user_messages")           \
+    X(HIT_SIGNATURES, "signatures")                 \
     X(HIT_BAD_TOKENS, "bad_tokens")
 
 enum limit_hit {

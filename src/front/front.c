@@ -1,6 +1,7 @@
 #include "front/accounts.h"
 #include "front/crowding.h"
 #include "front/rest/exchange.h"
+#include "front/signatures.h"
 
 #define CHECK_INTERVAL_MS 200
 
@@ -134,6 +135,7 @@ static void ration_catch_ups(struct front *front)
 bool front_turn(struct front *front)
 {
     ration_catch_ups(front);
+    signatures_begin_turn();
     bool took_any = front->tasks;
     if (front->tasks)
         run_tasks(front);

@@ -1,4 +1,5 @@
-/* token: identities as JWTs. The cluster signs its own with HS256. */
+/* token: identities as JWTs. The cluster signs its own with HS256, and applications theirs with
+ * a key that it trusts. */
 #pragma once
 
 #include "front/identity.h"
@@ -7,7 +8,8 @@
 void token_issue(const char key[TOKEN_KEY_BYTES], const struct identity *identity,
                  struct buffer *out);
 
-/* Checks the signature and the times, but not for revocation. Free the identity on failure too. */
+/* Checks the signature and the times, but not for revocation. Free the identity on failure too.
+ * ERR_QUOTA_EXCEEDED says to ask again once signatures are no longer rationed. */
 bool token_verify(const struct charter *charter, struct bytes token, uint64_t now_ms,
                   struct identity *out, struct error *error);
 

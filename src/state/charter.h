@@ -4,6 +4,7 @@
  * the leader brings Raft's own list towards them, one safe step at a time. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/value.h"
 #include "state/members.h"
 
@@ -23,6 +24,31 @@ struct invite {
     uint64_t joiner_nonce; /* lets that joiner, and no other, ask again */
 };
 
+#define TRUSTED_KEYS_MAX 16
+#define KEY_NAME_MAX_BYTES 64
+#define KEY_CLAIM_MAX_BYTES 256
+#define KEY_MATERIAL_MAX_BYTES 1536
+#define NO_KEY_REFUSAL "there is no such key"
+
+/* With which an application signs its own tokens. */
+struct trusted_key {
+    char name[KEY_NAME_MAX_BYTES + 1];
+    char algorithm[sizeof "HS256"];
+    char issuer[KEY_CLAIM_MAX_BYTES + 1], audience[KEY_CLAIM_MAX_BYTES + 1]; /* or empty */
+    bool grants_admin;
+    size_t material_size;
+    char material[KEY_MATERIAL_MAX_BYTES]; /* a secret, or a public key as PEM */
+    uint64_t sum; /* of all the above, so that any change ends what rested on it */
+};
+
+static inline struct bytes trusted_key_material(const struct trusted_key *key)
+{
+    return (struct bytes){key->material, key->material_size};
+}
+
+void trusted_key_pack(struct buffer *out, const struct trusted_key *key);
+bool trusted_key_read(struct fields fields, struct trusted_key *out);
+
 struct charter {
     uint64_t cluster_version; /* 0 on a member that has no state yet */
     uint64_t last_member_id;  /* ids are never reused */
@@ -34,6 +60,10 @@ struct charter {
     char token_key[TOKEN_KEY_BYTES], old_token_key[TOKEN_KEY_BYTES];
     uint64_t old_key_expires_ms;
     char authority[AUTHORITY_MAX_BYTES]; /* its key and certificate, as PEM */
+    struct {
+        size_t count;
+        struct trusted_key items[TRUSTED_KEYS_MAX]; /* oldest first */
+    } keys;
 };
 
 /* Gives the member the next id. False as for members_add. */
@@ -43,6 +73,9 @@ uint64_t charter_key_sum(struct bytes key);
 
 /* Whether tokens count that were signed by the key with that sum. */
 bool charter_trusts(const struct charter *charter, uint64_t key_sum, uint64_t wall_clock_ms);
+
+/* NULL if there is none. */
+const struct trusted_key *charter_find_key(const struct charter *charter, struct bytes name);
 
 /* NULL if there is none, or it has expired. */
 const struct invite *charter_find_invite(const struct charter *charter, struct bytes hash,

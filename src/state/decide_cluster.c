@@ -168,6 +168,31 @@ static bool decide_rotate_key(struct decision *decision, struct charter *charter
     return true;
 }
 
+static bool decide_trust_key(struct decision *decision, struct charter *charter)
+{
+    struct trusted_key key;
+    if (!trusted_key_read(
+            fields_unpack(&decision->state->scratch, decision->request.cluster.secret), &key))
+        return REFUSE(decision, ERR_MESSAGE_BADLY_FORMED, "the key is malformed");
+    const struct trusted_key *old = charter_find_key(charter, bytes_of(key.name));
+    if (!old && charter->keys.count == TRUSTED_KEYS_MAX)
+        return REFUSE(decision, ERR_CHANGE_REFUSED, "a cluster can trust at most %d keys",
+                      TRUSTED_KEYS_MAX);
+    decision->result.created = !old;
+    charter->keys.items[old ? (size_t)(old - charter->keys.items) : charter->keys.count++] = key;
+    return true;
+}
+
+static bool decide_distrust_key(struct decision *decision, struct charter *charter)
+{
+    const struct trusted_key *key = charter_find_key(charter, decision->request.name);
+    if (!key)
+        return REFUSE(decision, ERR_NOT_FOUND, NO_KEY_REFUSAL);
+    size_t place = (size_t)(key - charter->keys.items);
+    VECTOR_REMOVE(charter->keys, place, 1);
+    return true;
+}
+
 /* Returns true if it has changed the charter. */
 static bool amend(struct decision *decision, struct charter *charter)
 {
@@ -186,6 +211,10 @@ static bool amend(struct decision *decision, struct charter *charter)
         return decide_hand_over(decision, charter);
     case REQUEST_ROTATE_KEY:
         return has_secret && decide_rotate_key(decision, charter);
+    case REQUEST_TRUST_KEY:
+        return decide_trust_key(decision, charter);
+    case REQUEST_DISTRUST_KEY:
+        return decide_distrust_key(decision, charter);
     default:
         effect_check_replicas(decision->effects);
         decision->result.number = decision->state->meta.index + 1;

@@ -47,6 +47,8 @@ enum request_kind {
     REQUEST_HAND_OVER,
     REQUEST_ROTATE_KEY,
     REQUEST_CHECK_REPLICAS,
+    REQUEST_TRUST_KEY, /* `cluster.secret` is the key, packed */
+    REQUEST_DISTRUST_KEY,
     REQUEST_KINDS
 };
 

@@ -6,6 +6,7 @@
 #include "front/accounts.h"
 #include "front/crowding.h"
 #include "front/rest/cors.h"
+#include "front/signatures.h"
 
 #define SMALL_BODY_BYTES (64 * KIB)
 
@@ -22,7 +23,7 @@ struct http_connection {
     struct buffer unread;
     uint64_t progress_ms; /* when the client last did its part, or it became its turn */
     bool has_had_request;
-    bool is_deferred; /* its token waits for a second look */
+    bool awaits_catch_up, awaits_signature; /* rationed work for its token */
     struct protocol *successor;
 };
 
@@ -135,7 +136,7 @@ static bool catch_up(struct exchange *exchange, struct error *error)
     struct front *front = exchange->client->front;
     if (error->code == ERR_UNAUTHORIZED && !front->may_catch_up_for_token) {
         front->hits[HIT_BAD_TOKENS]++;
-        return exchange->connection->is_deferred = true;
+        return exchange->connection->awaits_catch_up = true;
     }
     front->has_caught_up_for_token |= error->code == ERR_UNAUTHORIZED;
     exchange->has_caught_up = exchange->reading = true;
@@ -171,7 +172,12 @@ static void admit(struct exchange *exchange)
                             check_body_size(exchange, exchange->announced_bytes, &error) &&
                             client_check_input(exchange->client, exchange->announced_bytes, &error);
     note_progress(exchange->connection);
-    if (!exchange->is_admitted && !catch_up(exchange, &error))
+    exchange->connection->awaits_catch_up = false;
+    exchange->connection->awaits_signature =
+        !exchange->is_admitted && error.code == ERR_QUOTA_EXCEEDED && !exchange->identity.user.size;
+    if (exchange->connection->awaits_signature)
+        exchange->client->front->hits[HIT_SIGNATURES]++;
+    else if (!exchange->is_admitted && !catch_up(exchange, &error))
         respond_error(exchange, &error);
     if (exchange->is_admitted && !request->is_whole &&
         http_word_is(http_header(request, "Expect"), "100-continue"))
@@ -217,10 +223,9 @@ static bool advance(struct http_connection *connection, struct bytes *input)
     } else if (exchange && exchange->handled) {
         return exchange->go_on && exchange->go_on(exchange);
     } else if (exchange && exchange->request->has_head && !exchange->is_admitted) {
-        if (exchange->reading ||
-            (connection->is_deferred && !client->front->may_catch_up_for_token))
+        if (exchange->reading || (connection->awaits_signature && signatures_are_rationed()) ||
+            (connection->awaits_catch_up && !client->front->may_catch_up_for_token))
             return false;
-        connection->is_deferred = false;
         admit(exchange);
     } else if (exchange && exchange->request->is_whole) {
         if (exchange->route->takes_document && node_is_congested(exchange->node) &&

@@ -9,6 +9,7 @@ route_handler get_health, get_readiness, get_status, get_endpoints, get_metrics;
 route_handler get_me, post_token, post_revocation, post_key_rotation;
 route_handler get_members, post_invitation, delete_member, post_promotion, post_demotion,
     post_leader, post_check;
+route_handler get_keys, put_key, delete_key;
 route_handler get_backup, post_import;
 
 route_handler get_snapshot, get_text, get_mode, get_export, get_presence;

@@ -5,6 +5,7 @@
 
 #include "base/version.h"
 #include "front/query/run.h"
+#include "front/signatures.h"
 #include "net/certificates.h"
 
 static void describe(struct buffer *out, const char *name, const char *type, const char *help)
@@ -112,6 +113,8 @@ static void add_limits(struct buffer *out, const struct front *front)
 {
     ADD("idle_clients", front->idle_count, "Connections with no socket or request of a user.");
     ADD("upload_bytes", front->input_bytes, "Memory held by large requests.");
+    ADD("public_key_checks_total", signatures_public_key_checks(),
+        "Signatures that were checked with a public key.");
     describe(out, "rowlock_limit_hits_total", "counter",
              "Times that a limit refused, closed or slowed a client.");
 #define X(name, label) add_hit(out, label, front->hits[name]);

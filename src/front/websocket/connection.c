@@ -4,6 +4,7 @@
 
 #include "front/accounts.h"
 #include "front/crowding.h"
+#include "front/signatures.h"
 #include "front/websocket/messages.h"
 #include "state/keys.h"
 
@@ -69,7 +70,7 @@ static const struct action *find_action(const value *message)
         ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
         ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_READ, handle_presence),
         ACTION("pr", PACE_AT_ONCE, handle_presence), ACTION("break", PACE_WRITE, handle_break),
-        ACTION("token", PACE_WRITE, handle_token),
+        ACTION("token", PACE_TOKEN, handle_token),
     };
     struct bytes name = value_bytes(value_get(message, "a"));
     for (size_t i = 0; i < COUNT_OF(actions); i++)
@@ -115,8 +116,9 @@ static bool may_start(const struct connection *connection, enum pace pace)
     case PACE_READ:
         return !connection->writes && outbox->source_count < MAX_PENDING_SOURCES;
     case PACE_WRITE:
-        return !connection->reads && outbox->source_count < MAX_PENDING_SOURCES &&
-               !node_is_congested(connection->node);
+    case PACE_TOKEN:
+        return (pace == PACE_WRITE || !signatures_are_rationed()) && !connection->reads &&
+               outbox->source_count < MAX_PENDING_SOURCES && !node_is_congested(connection->node);
     case PACE_PAST:
         return !connection->writes && !connection->reads && !connection->past &&
                !outbox->source_count && outbox_backlog(outbox) < MAX_BACKLOG_BYTES &&

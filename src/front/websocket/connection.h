@@ -14,7 +14,8 @@ enum pace {
     PACE_AT_ONCE,
     PACE_READ,
     PACE_WRITE,
-    PACE_PAST, /* one at a time, since each may build a whole document */
+    PACE_TOKEN, /* a write that checks a signature first */
+    PACE_PAST,  /* one at a time, since each may build a whole document */
     PACE_ALONE
 };
 
