@@ -20,6 +20,7 @@ export const HOME = 'home';
 
 const DOC = '/v1/docs/{c}/{d}';
 const RICH_TEXT = 'http://sharejs.org/types/rich-text/v1';
+const KEY_SECRET = 'what the application signs its tokens with';
 const UPGRADE = { connection: 'Upgrade', upgrade: 'websocket', 'sec-websocket-version': '13', 'sec-websocket-key': `${'A'.repeat(22)}==` };
 
 const source = (path) => readFileSync(new URL(`../../src/front/${path}`, import.meta.url), 'utf8');
@@ -67,6 +68,7 @@ export class Scene {
   name = () => this.#once('name', () => this.admin.must('PUT', this.path('/names/first')).then(() => 'first'));
   member = () => this.#once('member', () => this.admin.must('PUT', this.path('/members/bystander'), { role: 'viewer' }).then(() => 'bystander'));
   link = () => this.#once('link', () => this.admin.must('POST', this.path('/links'), { role: 'viewer' }));
+  key = () => this.#once('key', () => this.admin.must('PUT', '/v1/keys/app', { secret: KEY_SECRET }).then(() => 'app'));
   session = () => this.#once('session', () => this.caller.must('POST', '/v1/sessions', { ttl: LONG_TTL_MS }));
   othersToken = () => this.#once('others token', () => this.token({ sub: `not-${this.user}`, grants: { [this.c]: 'editor' } }));
   othersLock = () => this.#once('others lock', async () => new Rest(this.node, await this.othersToken()).must('POST', this.path('/locks'), { index: 8, ttl: LONG_TTL_MS }));
@@ -194,6 +196,10 @@ export const ROUTES = [
 
   route('POST /v1/tokens', 'admin', 201, (s) => ({ body: { sub: s.user, admin: true, grants: { a: 'owner' }, documents: { b: { c: 'viewer' } }, expires_in: 60 } })),
   route('POST /v1/tokens/rotate', 'admin', 201, { body: { grace: 3600 } }),
+  route('PUT /v1/keys/{name}', 'admin', 201, (s) => ({ name: `new-${s.d}`, body: { secret: KEY_SECRET, algorithm: 'HS256', issuer: 'shop', audience: 'rowlock', admin: true } })),
+  route('PUT /v1/keys/{name}', 'admin', 200, async (s) => ({ name: await s.key(), body: { secret_base64: btoa(KEY_SECRET) } })),
+  route('GET /v1/keys', 'admin', 200),
+  route('DELETE /v1/keys/{name}', 'admin', 200, async (s) => ({ name: await s.key() })),
   route('POST /v1/import', 'admin', 200, (s) => ({ body: { edits: [{ c: s.c, d: `imported-${s.d}`, v: 0, ts: 1, user: 'old', create: { type: 'text', data: 'old' } }] } })),
   route('GET /v1/backup', 'admin', 200),
   route('POST /v1/checks', 'admin', 202),
