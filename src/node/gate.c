@@ -148,7 +148,7 @@ void node_read_start(struct node *node, struct node_read *read)
 {
     read->deadline_ms = node_now_ms(node) + NODE_PATIENCE_MS;
     enqueue_read(node, read);
-    node->counters.reads++;
+    node->counters.reads += !read->is_stale;
 }
 
 void node_read_cancel(struct node *node, struct node_read *read)

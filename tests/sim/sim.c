@@ -106,7 +106,9 @@ void sim_start(struct sim_node *node)
                       .store = node->store,
                       .election_timeout_ms = sim->options.election_timeout_ms,
                       .log_retention_bytes = retention ? retention : AMPLE_RETENTION_BYTES},
-        .limits = {{.size_bytes = 64 * MIB, .depth = 128}, 16 * MIB, sim->options.history_ms},
+        .limits = {.content = {.size_bytes = 64 * MIB, .depth = 128},
+                   .message_bytes = 16 * MIB,
+                   .history_ms = sim->options.history_ms},
         .cache_bytes = sim->options.cache_bytes,
         .cluster_version = node->cluster_version});
     node->next_tick_ms = sim->now_ms + random_below(&sim->random, tick_ms(sim));
