@@ -27,7 +27,8 @@ describeWithBrowser('the content of a document', { size: 1 }, ({ cluster, browse
     await ada.keyboard.type(' site\n1. one\n');
     await ada.press('Tab');
     await ada.keyboard.type('two\n\n[] task');
-    await ada.press('Control+Enter');
+    const box = await ada.rows.last().boundingBox();
+    await ada.page.mouse.click(box.x - 16, box.y + 14);
     await ada.select([1, 9], [1, 13]);
     await ada.press('Control+k');
     await ada.keyboard.type('example.org\n');
@@ -133,7 +134,7 @@ describeWithBrowser('the content of a document', { size: 1 }, ({ cluster, browse
     await ada.keyboard.type('-');
     const expected = [...rows.slice(0, 99), 'row 99row 100', '>row 101', ...rows.slice(102, 200), '-row 800', ...rows.slice(801, 999), 'row 999!'];
     await Writer.allSee(cluster, id, [ada], `${expected.join('\n')}\n`);
-    assert.equal(await ada.rows.last().getAttribute('value'), String(expected.length));
+    assert.equal(await ada.rows.last().evaluate((row) => globalThis.getComputedStyle(row).listStyleType), `"${expected.length}. "`);
   });
 
   const KEYS = ['a', 'b', ' ', 'Enter', 'Enter', 'Backspace', 'Backspace', 'Delete', 'Control+Backspace', 'Control+Delete', 'ArrowLeft', 'ArrowUp', 'ArrowDown', 'End', 'Control+End', 'Shift+ArrowLeft', 'Shift+ArrowDown', 'Control+b', 'Control+e', 'Control+Shift+7', 'Control+z', 'Control+y', 'Control+x', 'Control+v'];

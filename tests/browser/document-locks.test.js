@@ -51,7 +51,7 @@ describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, brows
     await bob.select([3, 0]);
     await bob.press('Backspace');
     await bob.page.locator('.toast', { hasText: 'Rows 2–3: locked by ada' }).waitFor();
-    assert.equal(await bob.text.locator('strong, li').count(), 0);
+    assert.equal(await bob.text.locator('strong, .item').count(), 0);
     assert.equal(await bob.read(), 'above\none!\ntwo\nbelow');
 
     // This is the first op that the node gets from him since.
@@ -80,7 +80,7 @@ describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, brows
     await eventually(() => holders(id), ',bob,,ada');
 
     await bob.button('Row 4: locked by ada').click();
-    assert.deepEqual(await bob.page.getByRole('menuitem').allTextContents(), ['Go there']);
+    assert.deepEqual(await bob.page.getByRole('menuitem').allTextContents(), ['Select the rows']);
     await ada.choose('Row 2: locked by bob', 'Break lock');
     await ada.button('Break lock').click();
     await bob.page.getByText('An owner has broken your lock.').waitFor();
@@ -140,7 +140,7 @@ describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, brows
     assert.equal(await ada.page.locator('.offer').count(), 0);
   });
 
-  test('in strict mode, keys typed before the lock is granted are kept', async () => {
+  test('in strict mode, keys typed before the lock is granted are kept, and a version can be restored', async () => {
     const id = await createDocument(cluster, { text: 'one\ntwo\nthree' });
     await call(cluster, 'PUT', id, '/mode', { mode: 'strict' });
     const { writer: ada, hold, release } = await openWithDelay(id, 'ada');
@@ -154,5 +154,11 @@ describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, brows
     release();
     await Writer.allSee(cluster, id, [ada], 'one more\nandtwo\nthree last');
     await eventually(() => holders(id), ',ada,');
+
+    await ada.button('Version history').click();
+    await ada.page.locator('.version').last().click();
+    await ada.button('Restore').click();
+    await ada.page.getByRole('dialog').getByRole('button', { name: 'Restore' }).click();
+    await Writer.allSee(cluster, id, [ada], 'one\ntwo\nthree');
   });
 });

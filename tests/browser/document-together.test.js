@@ -16,6 +16,8 @@ describeWithBrowser('writing together', {}, ({ cluster, browser, test }) => {
     const [first, second] = ['the quick brown fox jumps over the lazy dog', 'pack my box with five dozen liquor jugs'];
     await Promise.all([ada.select([0, 3]), bob.select([1, 3])]);
     await Promise.all([ada.keyboard.type(first.slice(0, 12)), bob.keyboard.type(second.slice(0, 12))]);
+    await allSee(`A: ${first.slice(0, 12)}\nB: ${second.slice(0, 12)}\n`);
+    await ada.page.waitForFunction(() => localStorage.getItem('rowlock.app.members'));
     try {
       const slowly = { delay: 15 };
       await Promise.all([ada.keyboard.type(first.slice(12), slowly), bob.keyboard.type(second.slice(12), slowly), cluster.nodes[1].kill()]);

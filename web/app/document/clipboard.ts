@@ -3,6 +3,7 @@
 import Delta, { type Op } from 'quill-delta';
 import Quill from 'quill/core';
 
+import { h } from '../ui/dom';
 import { toast } from '../ui/toast';
 import type { Editor } from './editor';
 import { t } from './messages';
@@ -21,10 +22,9 @@ function asHtml(view: View, ops: Op[]): string {
   const holder = document.createElement('div');
   for (const row of Content.EMPTY.apply(new Delta(ops)).rows) {
     const line = createLine(view.quill.scroll, showRow(row)).domNode;
-    line.removeAttribute('role');
     const listTag = line.dataset.list && (line.dataset.list === 'ordered' ? 'OL' : 'UL');
     if (listTag && holder.lastElementChild?.tagName !== listTag) holder.append(document.createElement(listTag));
-    if (listTag) holder.lastElementChild!.append(line);
+    if (listTag) holder.lastElementChild!.append(h('li', { class: line.className, 'data-list': line.dataset.list }, [...line.childNodes]));
     else if (row.end || (row.runs.length && holder.firstChild)) holder.append(line);
     else if (row.runs.length) holder.append(...line.childNodes);
   }

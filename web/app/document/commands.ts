@@ -97,7 +97,7 @@ export function handleOtherInput(editor: Editor): void {
   };
   quill.root.addEventListener('mousedown', (event) => {
     const item = event.target;
-    if (!(item instanceof HTMLLIElement) || (event.offsetX >= 0 && event.offsetX <= item.offsetWidth)) return;
+    if (!(item instanceof HTMLElement) || !item.dataset.list?.endsWith('checked') || (event.offsetX >= 0 && event.offsetX <= item.offsetWidth)) return;
     event.preventDefault();
     tick(quill.getIndex(quill.scroll.find(item)!));
   });

@@ -174,7 +174,7 @@ export class Editor {
   }
 
   #submit(change: Delta): boolean {
-    if (new Blob([JSON.stringify(change)]).size > MAX_CHANGE_BYTES) throw new TooLarge();
+    if (new TextEncoder().encode(JSON.stringify(change)).length > MAX_CHANGE_BYTES) throw new TooLarge();
     const content = this.content.apply(change);
     // After an error ShareDB drops its data, and tells of that only once it has loaded it anew.
     if (this.#shared.data !== this.#data || !this.permits(change)) return false;

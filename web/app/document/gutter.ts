@@ -27,8 +27,10 @@ export class Gutter {
 
   /** Measures, and returns what draws. */
   measure({ view, content }: Editor, cursors: Cursor[], origin: DOMRect): () => void {
-    const isNear = ({ top, bottom }: { top: number; bottom: number }) => bottom > -innerHeight && top < 2 * innerHeight;
-    const locks = this.#locking.all.map((lock) => ({ lock, top: view.boundsOf(lock.first).top, bottom: view.boundsOf(lock.last).bottom })).filter(isNear);
+    const { all } = this.#locking;
+    const [from, to] = all.length ? view.rowsNearWindow() : [0, 0];
+    const near = all.filter(({ first, last }) => first <= to && last >= from);
+    const locks = near.map((lock) => ({ lock, top: view.boundsOf(lock.first).top, bottom: view.boundsOf(lock.last).bottom }));
 
     const rows = new Map<number, Set<string>>();
     for (const { user, to } of cursors) {
@@ -40,8 +42,9 @@ export class Gutter {
     const middles = locks.map(({ lock, top }) => (view.isLaidOut(lock.first) ? view.firstLineMiddle(lock.first) - top : 0));
 
     return () => {
+      const fences = new Set(near.map(({ fence }) => fence));
       for (const [fence, band] of this.#bands) {
-        if (locks.some(({ lock }) => lock.fence === fence)) continue;
+        if (fences.has(fence)) continue;
         band.remove();
         this.#bands.delete(fence);
       }

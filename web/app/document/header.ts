@@ -98,7 +98,7 @@ export class Header {
     const before = this.#state;
     this.#state = state;
     if (state.title !== before?.title) {
-      setPageTitle((this.#heading.textContent = state.title));
+      setPageTitle((this.#heading.textContent = state.title || t.document));
       if (!this.#isTitleChanged) this.#title.value = state.title;
     }
     this.#title.readOnly = !state.canRename;

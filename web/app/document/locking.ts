@@ -1,5 +1,5 @@
 // Locks as the user meets them: taking and freeing them, and being kept out of other people's rows.
-import { Hammer, LockOpen } from 'lucide';
+import { Hammer, LockOpen, TextCursor } from 'lucide';
 import type Delta from 'quill-delta';
 import type { LiveDocument, Lock, LockView, LossReason } from 'rowlock-client';
 
@@ -95,7 +95,7 @@ export class Locking {
     const question = { title: t.breakTitle, text: t.breakText(displayName(lock.holder)), action: t.breakLock, isDangerous: true };
     return [
       { heading: this.describe(lock) },
-      { label: t.goToRows, run: () => this.goTo(lock) },
+      { label: t.selectRows, icon: TextCursor, run: () => this.#select(lock) },
       own !== undefined && { label: t.unlock, icon: LockOpen, run: () => own.release() },
       !lock.mine && this.#isOwner() && { label: t.breakLock, icon: Hammer, isDangerous: true, run: () => confirmDialog(question, () => this.#live.breakLock(fence)) },
     ];
@@ -104,6 +104,10 @@ export class Locking {
   goTo({ index }: Span): void {
     this.#editor.view.scrollToRow(this.#editor.content.rowAt(index));
     this.#editor.select({ index, length: 0 });
+  }
+
+  #select({ index, length, last }: LockedRows): void {
+    this.#editor.select({ index, length: this.#editor.content.rows[last]?.end ? length - 1 : length });
   }
 
   #permits(change: Delta): boolean {

@@ -3,6 +3,7 @@ import { messages } from '../i18n';
 export const t = messages(
   {
     // The top bar
+    document: 'Document',
     title: 'Title',
     home: 'All documents',
     share: 'Share',
@@ -90,7 +91,7 @@ export const t = messages(
     lockRows: 'Lock rows',
     unlock: 'Unlock',
     lockOrUnlock: 'Lock or unlock the selected rows',
-    goToRows: 'Go there',
+    selectRows: 'Select the rows',
     breakLock: 'Break lock',
     breakTitle: 'Break this lock?',
     breakText: (name: string) => `${name} may still be working in these rows. Anybody will be able to edit them.`,
@@ -170,6 +171,7 @@ export const t = messages(
     clusterRestored: 'The cluster was restored from a backup. Copy what you need, and reload.',
   },
   {
+    document: '文档',
     title: '标题',
     home: '全部文档',
     share: '分享',
@@ -255,7 +257,7 @@ export const t = messages(
     lockRows: '锁定行',
     unlock: '解锁',
     lockOrUnlock: '锁定或解锁所选的行',
-    goToRows: '前往该处',
+    selectRows: '选中这些行',
     breakLock: '强制解锁',
     breakTitle: '要强制解锁吗？',
     breakText: (name) => `${name} 可能仍在编辑这些行。解锁后任何人都可以编辑。`,

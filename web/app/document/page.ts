@@ -26,10 +26,13 @@ import { People } from './people';
 import { Rights } from './rights';
 import { Sheet } from './sheet';
 import { childOf, perFrame, untilAborted } from './signal';
+import { writeWhole } from './strict';
 
 /** "Saved" comes this late, so that it does not flicker between keys. */
 const SETTLE_MS = 400;
 const RETRY_LARGE_MS = 2000;
+/** Nothing is pushed when a role changes. */
+const REFRESH_RIGHTS_MS = 30_000;
 
 export class DocumentPage {
   readonly #context: DocumentContext;
@@ -67,7 +70,10 @@ export class DocumentPage {
     root.append(this.#header.element, this.#main);
 
     untilAborted(signal, context.client.on('state', () => this.#followClient()), () => this.#live?.close());
-    document.addEventListener('visibilitychange', () => document.hidden || void this.#refreshRights(), { signal });
+    const refreshIfSeen = () => document.hidden || void this.#refreshRights();
+    const refreshing = setInterval(refreshIfSeen, REFRESH_RIGHTS_MS);
+    untilAborted(signal, () => clearInterval(refreshing));
+    document.addEventListener('visibilitychange', refreshIfSeen, { signal });
     addEventListener('beforeunload', (event) => this.#live?.storageError && event.preventDefault(), { signal });
     // There is nothing to save, and the browser's own dialog would suggest otherwise.
     addEventListener('keydown', (event) => (event.ctrlKey || event.metaKey) && event.key === 's' && event.preventDefault(), { signal });
@@ -130,10 +136,11 @@ export class DocumentPage {
   }
 
   async #refreshRights(): Promise<void> {
+    const trashed = this.#rights.meta?.trashed;
     await this.#rights.refresh(this.#signal);
     if (this.#signal.aborted) return;
-    if (this.#rights.isForbidden) this.#shutOut();
-    else if (this.#live && !this.#live.shared.type && this.#live.shared.version !== null) this.#showAbsence();
+    if (this.#rights.isForbidden && !this.#isShutOut) this.#shutOut();
+    else if (this.#live && !this.#live.shared.type && this.#rights.meta?.trashed !== trashed) this.#showDocument();
     this.#update();
   }
 
@@ -310,22 +317,21 @@ export class DocumentPage {
   #moreItems(): MenuItem[] {
     const { api, c, d, me } = this.#context;
     const live = this.#live!;
-    const copy = async () => {
-      await live.saved();
-      navigate({ page: 'document', ...(await live.api.copy({ title: t.copyOf(this.#title) })) });
+    // The node makes copies and downloads from what it has.
+    const onceSaved = (item: MenuItem): MenuItem => {
+      if (typeof item !== 'object' || !('run' in item) || live.saveState !== 'saving') return item;
+      return { ...item, run: () => live.saved().then(item.run) };
     };
+    const copy = async () => navigate({ page: 'document', ...(await live.api.copy({ title: t.copyOf(this.#title) })) });
     const question = { title: t.trashTitle, text: t.trashText, action: t.trash, isDangerous: true };
-    const trash = async () => {
-      await Promise.all(live.held.map((lock) => lock.release()));
-      await live.api.delete();
-    };
+    const trash = () => writeWhole(live, () => live.api.delete());
     const canCreate = me.admin || [me.grants[c], me.grants['*']].some((role) => role === 'editor' || role === 'owner');
     return [
       { label: t.history, icon: History, run: () => this.#setHistory(true) },
-      canCreate && { label: t.makeCopy, icon: Copy, run: copy },
+      canCreate && onceSaved({ label: t.makeCopy, icon: Copy, run: copy }),
       { label: t.print, icon: Printer, run: () => print() },
       'separator',
-      ...exportItems(api, { c, d, title: this.#title || d, type: live.shared.type?.name ?? '' }),
+      ...exportItems(api, { c, d, title: this.#title || d, type: live.shared.type?.name ?? '' }).map(onceSaved),
       'separator',
       this.#rights.canDelete && { label: t.trash, icon: Trash2, isDangerous: true, run: () => confirmDialog(question, trash) },
     ];

@@ -138,3 +138,13 @@ export class StrictMode {
     for (const lock of live.held) if (lock !== kept && this.owns(lock)) void lock.release();
   }
 }
+
+/** For a write of the whole document, which in strict mode needs all of it locked. */
+export async function writeWhole(live: LiveDocument<unknown, unknown>, write: () => Promise<unknown>): Promise<void> {
+  const lock = live.mode === 'strict' ? await live.lock({ whole: true }) : undefined;
+  try {
+    await write();
+  } finally {
+    await lock?.release();
+  }
+}

@@ -1,5 +1,5 @@
 // The toolbar is one stop for Tab, and the arrow keys move within it.
-import { Baseline, ChevronDown, Highlighter, type IconNode, Lock, LockOpen, TextAlignCenter, TextAlignEnd, TextAlignJustify, TextAlignStart } from 'lucide';
+import { Baseline, ChevronDown, Highlighter, type IconNode, Lock, LockOpen, Pilcrow, Shield, TextAlignCenter, TextAlignEnd, TextAlignJustify, TextAlignStart } from 'lucide';
 import type { LiveDocument, Mode } from 'rowlock-client';
 
 import { button, icon, iconButton } from '../ui/controls';
@@ -107,8 +107,9 @@ export class Toolbar {
     return this.#wire(iconButton(command.icon, command.label), command);
   }
 
-  #dropDown(label: string, items: () => MenuItem[]): HTMLElement {
-    const control = button(label, { class: 'tool-menu' });
+  /** A narrow window shows its icon in place of its label. */
+  #dropDown(label: string, shapes: IconNode, items: () => MenuItem[]): HTMLElement {
+    const control = button(label, { icon: shapes, class: 'tool-menu' });
     control.append(icon(ChevronDown));
     return withMenu(control, items);
   }
@@ -119,7 +120,7 @@ export class Toolbar {
 
   #styleMenu(): HTMLElement {
     const nameOf = (formats: Formats) => (typeof formats.header === 'number' ? t.heading(formats.header) : ROW_STYLES.find(({ name, value }) => formats[name] === value)?.label);
-    const control = this.#dropDown(t.normalText, () => [
+    const control = this.#dropDown(t.normalText, Pilcrow, () => [
       { label: t.normalText, isChecked: !nameOf(formatsOf(this.#editor)), run: () => makeNormalText(this.#editor) },
       ...ROW_STYLES.map(({ label, name, value }) => this.#choice(label, name, value)),
     ]);
@@ -157,7 +158,7 @@ export class Toolbar {
 
   #modeMenu(locking: Locking, live: LiveDocument<unknown, unknown>): HTMLElement {
     const mode = (value: Mode, label: string) => ({ label, isChecked: live.mode === value, run: () => live.setMode(value) });
-    const control = this.#dropDown(t.open, () => [
+    const control = this.#dropDown(t.open, Shield, () => [
       { heading: t.mode },
       mode('open', t.openMode),
       mode('strict', t.strictMode),

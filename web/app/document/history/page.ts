@@ -12,6 +12,7 @@ import { jsonView } from '../json';
 import { t } from '../messages';
 import { TooLarge } from '../model/content';
 import { markOf } from '../model/marks';
+import { writeWhole } from '../strict';
 import { View } from '../view/view';
 import './history.css';
 import { authors, VersionList } from './list';
@@ -102,7 +103,8 @@ export class HistoryPage {
   #setLoading(isLoading: boolean): void {
     this.#isLoading = isLoading;
     this.#stage.ariaBusy = String(isLoading);
-    this.#name.disabled = this.#restore.disabled = false;
+    this.#name.disabled = false;
+    this.#restore.disabled = this.#wanted === this.#live.shared.version;
   }
 
   #describe(version: number, entry: Entry | undefined): void {
@@ -151,11 +153,7 @@ export class HistoryPage {
 
   async #askToRestore(): Promise<void> {
     const v = this.#wanted;
-    const restore = async () => {
-      // Our own locks would refuse it too, since the request is not of their session.
-      await Promise.all(this.#live.held.map((lock) => lock.release()));
-      await this.#live.api.restore({ v });
-    };
+    const restore = () => writeWhole(this.#live, () => this.#live.api.restore({ v }));
     if (!(await confirmDialog({ title: t.restoreTitle, text: t.restoreText, action: t.restore }, restore))) return;
     toast(t.restored(formatNumber(v)));
     this.#close();

@@ -12,6 +12,7 @@ const EMBED = '\uFFFC';
 const MAX_ROWS = 200_000;
 const MAX_RUNS = 400_000;
 const MAX_LENGTH = 16_000_000;
+const MAX_ROW_LENGTH = 1_000_000;
 
 export class TooLarge extends Error {}
 
@@ -43,6 +44,7 @@ export class Row {
     this.runs = runs;
     this.end = end;
     this.text = textOf(this.ops);
+    if (this.text.length > MAX_ROW_LENGTH) throw new TooLarge();
     this.shownLength = this.text.replace(HIDDEN, '').length;
   }
 

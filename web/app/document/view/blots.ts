@@ -1,7 +1,6 @@
 // What Quill may put into the page. Rows are flat, lists and code included, and stand in sections.
 import Block from 'quill/blots/block';
 import Break from 'quill/blots/break';
-import Container from 'quill/blots/container';
 import Cursor from 'quill/blots/cursor';
 import Inline from 'quill/blots/inline';
 import Scroll from 'quill/blots/scroll';
@@ -27,30 +26,19 @@ import { inlineImage } from '../model/formats';
 import type { Mark } from '../model/marks';
 import { parseOpaque } from '../model/projection';
 import opaqueUrl from './opaque.svg';
+import { Section } from './section';
 
 const MAX_LABEL_LENGTH = 40;
 
-/** The browser lays out and paints only the sections near the window. */
-export class Section extends Container {
-  static override blotName = 'section';
-  static override className = 'rows';
-  static override tagName = 'DIV';
-  static override allowedChildren = [Block];
-
-  override checkMerge(): boolean {
-    return false;
-  }
-}
-Block.requiredContainer = Section;
-
+/** An `li` must stand in a list, so that tag is only read from what is pasted. */
 class ListItem extends Block {
   static override blotName = 'list';
-  static override tagName = 'LI';
+  static override className = 'item';
+  static override tagName = ['DIV', 'LI'];
 
   static override create(value: string): HTMLElement {
     const node = super.create();
     node.dataset.list = value;
-    node.role = 'paragraph';
     return node;
   }
 

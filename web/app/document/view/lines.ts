@@ -11,13 +11,13 @@ import Editor from 'quill/core/editor';
 
 import { appendRun, type Row } from '../model/content';
 import { ROW_KINDS } from '../model/formats';
-import type { Section } from './blots';
+import type { Section } from './section';
 
 const SECTION_ROWS = 100;
 const NESTING = [...Inline.order, 'mark'];
 
 /** `shown` is what the line held when last seen, and `row` is set while that is known to show the row. */
-export type Line = Block & { shown: Delta; row?: Row };
+export type Line = Block & { shown: Delta; row?: Row; number?: string | number };
 
 function createRun(scroll: Scroll, { insert, attributes = {} }: Op): Parchment.Blot {
   const [name, value] = typeof insert === 'string' ? ['text', insert] : Object.entries(insert!)[0]!;
@@ -72,6 +72,8 @@ function from(change: Delta, index: number): Delta | undefined {
 
 export class Lines extends Editor {
   all: Line[] = this.#read();
+  /** How many lines at the start, and at the end, Quill has left alone since they were last drawn. */
+  #untouched = { head: Infinity, tail: Infinity };
 
   constructor(scroll: Scroll) {
     super(scroll);
@@ -100,6 +102,7 @@ export class Lines extends Editor {
     for (const line of touched) if (line.shown !== line.delta()) Object.assign(line, { shown: line.delta(), row: undefined });
     const after = joined(touched.map((line) => line.shown.ops));
     this.all = now;
+    this.#untouched = { head: Math.min(head, this.#untouched.head), tail: Math.min(tail, this.#untouched.tail) };
 
     const index = touched[0]?.offset(this.scroll) ?? 0;
     const shift = (range: Range) => ({ index: range.index - index, length: range.length });
@@ -145,7 +148,8 @@ export class Lines extends Editor {
     }
     for (const section of sections) this.#tidy(section);
     this.all = lines.concat(old.slice(old.length - tail));
-    this.#number();
+    this.#number(Math.min(head, this.#untouched.head), this.all.length - Math.min(tail, this.#untouched.tail));
+    this.#untouched = { head: Infinity, tail: Infinity };
     this.scroll.observer.takeRecords();
   }
 
@@ -168,28 +172,20 @@ export class Lines extends Editor {
     else section.remove();
   }
 
-  /** CSS counters do not reach across sections. */
-  #number(): void {
+  /** Numbers the lists that reach these lines. CSS counters do not count across sections. */
+  #number(start: number, end: number): void {
+    const formatsAt = (place: number) => this.all[place]?.shown.ops.at(-1)!.attributes;
+    while (formatsAt(start - 1)?.list) start--;
     const counts: number[] = [];
-    for (const line of this.all) {
-      const formats = line.shown.ops.at(-1)!.attributes;
+    for (let place = start; place < end || formatsAt(place)?.list; place++) {
+      const [line, formats] = [this.all[place]!, formatsAt(place)];
       const depth = formats?.list ? Number(formats.indent ?? 0) : 0;
       const isNumbered = formats?.list === 'ordered';
       if (counts.length > depth) counts.length = isNumbered ? depth + 1 : depth;
       if (!isNumbered) continue;
-      const item = line.domNode as HTMLLIElement;
       counts[depth] = (counts[depth] ?? 0) + 1;
-      if (item.value !== counts[depth]) item.value = counts[depth];
+      const number = depth ? counts.filter(Boolean).join('.') : counts[0];
+      if (line.number !== number) line.domNode.style.setProperty('--number', `"${(line.number = number)}. "`);
     }
   }
-}
-
-/** Parchment searches a whole list before each insert, which is quadratic for a row of many runs. */
-export function speedUpLists(scroll: Scroll): void {
-  type List = Scroll['children'];
-  const list = Object.getPrototypeOf(scroll.children) as List;
-  // A node that was removed keeps its links, but no neighbour links back to it.
-  list.contains = function (this: List, node: Parchment.Blot) {
-    return node.parent?.children === this && (node.prev ? node.prev.next === node : this.head === node);
-  };
 }

@@ -9,7 +9,8 @@ import { inlineFormats } from '../model/formats';
 import type { Mark } from '../model/marks';
 import { showRow } from '../model/projection';
 import { createRegistry } from './blots';
-import { type Line, Lines, speedUpLists } from './lines';
+import { type Line, Lines } from './lines';
+import { speedUpLists } from './section';
 import './text.css';
 
 /** Undo works on the document, in model/undo.ts. Quill only gets to say where a step ends. */
@@ -142,6 +143,20 @@ export class View {
   boundsOf(rowNumber: number): DOMRect {
     const line = this.lineOf(rowNumber);
     return (this.isLaidOut(rowNumber) ? line : line.parent).domNode.getBoundingClientRect();
+  }
+
+  /** The first and last row of the sections that are in the window, or may be before the browser next tells of one. */
+  rowsNearWindow(): [number, number] {
+    const firstRowWhere = (holds: (section: DOMRect) => boolean) => {
+      let [low, high] = [0, this.#lines.all.length];
+      while (low < high) {
+        const middle = (low + high) >> 1;
+        if (holds(this.lineOf(middle).parent.domNode.getBoundingClientRect())) high = middle;
+        else low = middle + 1;
+      }
+      return low;
+    };
+    return [firstRowWhere(({ bottom }) => bottom > -2 * innerHeight), firstRowWhere(({ top }) => top > 3 * innerHeight)];
   }
 
   /** How far down the window the middle of a row's first line is. */
