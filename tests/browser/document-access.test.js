@@ -121,7 +121,7 @@ describeWithBrowser('access to the document page', { size: 1 }, ({ cluster, brow
     await ada.keyboard.type('javascript:alert(1)\n');
     await ada.page.getByText('A link must start with').waitFor();
     await ada.press('Escape');
-    await eventually(async () => (await guest.read()).split('\n').at(-1), 'endpasted');
+    await eventually(async () => (await guest.read()).trimEnd().split('\n').at(-1), 'endpasted');
     // Chromium reports the pasted handler, though it is parsed in a document that runs nothing.
     assert.deepEqual(browser.takeFaults().filter((fault) => !fault.endsWith('script-src-attr inline')), []);
     assert.ok((await ada.read()).startsWith(HOSTILE));

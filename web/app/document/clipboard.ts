@@ -72,6 +72,7 @@ function caretAt({ clientX, clientY }: DragEvent): [Node, number] | undefined {
 export function handleClipboard(editor: Editor): void {
   const { view } = editor;
   const { quill } = view;
+  quill.clipboard.addMatcher('script, noscript, iframe, title', () => new Delta());
   const on = <Type extends keyof HTMLElementEventMap>(type: Type, handle: (event: HTMLElementEventMap[Type]) => void) => {
     const takeOver = (event: HTMLElementEventMap[Type]) => {
       event.preventDefault();
