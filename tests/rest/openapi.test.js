@@ -98,7 +98,7 @@ test('the description asks for a token where the server does', () => {
   assert.deepEqual(open.map(({ name }) => name).sort(), ROUTES.filter(({ needs }) => !needs.length).map(({ name }) => name).sort());
 });
 
-describeWithCluster('real answers fit the description', {}, (cluster) => {
+describeWithCluster('real answers fit the description', { settings: ['--max-user-sessions', '4'] }, (cluster) => {
   const unseen = new Set(OPERATIONS.flatMap(({ name, responses }) => Object.keys(responses).map((key) => `${name} ${key}`)));
   const ADMIN = { enter: (scene) => scene.token({ admin: true }), rights: ['jwt', 'edit', 'admin'] };
   const makeScene = (isTrashed, role = ADMIN) => Scene.make(cluster, cluster.nodes[0], role, { c: 'described', isTrashed });
@@ -197,6 +197,7 @@ describeWithCluster('real answers fit the description', {}, (cluster) => {
     ]) {
       await expect(status, admin, method, scene.path(view), body, headers);
     }
+    for (const status of [201, 201, 201, 201, 429]) await expect(status, scene.caller, 'POST', '/v1/sessions', { ttl: LONG_TTL_MS });
     await expect(404, admin, 'GET', '/assets/none');
     await expect(409, admin, 'POST', '/v1/sessions/1/renew', undefined, { 'rowlock-session': 'ended' });
     await expect(404, admin, 'DELETE', '/v1/members/99');

@@ -11,6 +11,21 @@ import { ACTIONS, HOME, ROUTES, Scene, send, sendEach, servedActions, servedRout
 
 const ENTRIES = [...ROUTES, ...ACTIONS];
 
+const APP_SECRET = 'the secret of an application that is trusted';
+
+const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
+const claimsOf = (token) => JSON.parse(Buffer.from(token.split('.')[1], 'base64url'));
+
+function signedWith(secret, claims, kid) {
+  const signed = `${encode({ alg: 'HS256', typ: 'JWT', kid })}.${encode(claims)}`;
+  return `${signed}.${createHmac('sha256', secret).update(signed).digest('base64url')}`;
+}
+
+async function byApplication({ admin, user, c }, name = 'shop') {
+  await admin.must('PUT', `/v1/keys/${name}`, { secret: APP_SECRET + name });
+  return signedWith(APP_SECRET + name, { sub: user, admin: true, grants: { [c]: 'viewer', [HOME]: 'editor' } }, name);
+}
+
 const granted = (claims) => (s) => {
   const { grants, ...rest } = claims(s);
   return s.token({ grants: { [HOME]: 'editor', ...grants }, ...rest });
@@ -43,6 +58,7 @@ const ROLES = [
   role('an editor of the collection', onCollection('editor'), 'jwt view edit manage list create'),
   role('an owner of the collection', onCollection('owner'), 'jwt view edit manage own list create'),
   role('a viewer of all collections', onCollection('viewer', '*'), 'jwt view list'),
+  role("a viewer by an application's token, whose claim to be an admin does not count", byApplication, 'jwt view list'),
   role('a viewer of the document by token', onDocument('viewer'), 'jwt view'),
   role('an editor of the document by token', onDocument('editor'), 'jwt view edit manage'),
   role('an owner of the document by token', onDocument('owner'), 'jwt view edit manage own'),
@@ -61,14 +77,6 @@ const ROLES = [
 
 const ADMIN = role('an admin', asAdmin, 'jwt view edit manage own list create admin');
 
-const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
-const claimsOf = (token) => JSON.parse(Buffer.from(token.split('.')[1], 'base64url'));
-
-function signedWith(key, real) {
-  const signed = `${encode({ alg: 'HS256', typ: 'JWT' })}.${real.split('.')[1]}`;
-  return `${signed}.${createHmac('sha256', key).update(signed).digest('base64url')}`;
-}
-
 const revoked = (bodyFor) => async (s, real) => (await s.admin.must('POST', '/v1/tokens/revoke', bodyFor(real))) && real;
 
 /** Each makes its credential from an admin's real token. `old` has some that were made long before. */
@@ -76,8 +84,8 @@ const BAD_CREDENTIALS = {
   'no token': () => '',
   'a token that is no JWT': () => 'letmein',
   'alg none': (_, real) => `${encode({ alg: 'none', typ: 'JWT' })}.${real.split('.')[1]}.`,
-  'a token signed with another key': (_, real) => signedWith('another key', real),
-  'a token signed with the empty key': (_, real) => signedWith('', real),
+  'a token signed with another key': (_, real) => signedWith('another key', claimsOf(real)),
+  'a token signed with the empty key': (_, real) => signedWith('', claimsOf(real)),
   'a real token with other claims': async (s, real) => (await s.token()).replace(/\..*\./, `.${real.split('.')[1]}.`),
   'a real token without its signature': (_, real) => real.replace(/[^.]*$/, ''),
   'a token revoked as such': revoked((token) => ({ token })),
@@ -85,6 +93,12 @@ const BAD_CREDENTIALS = {
   'a token of a revoked user': revoked((token) => ({ sub: claimsOf(token).sub })),
   'a token whose key is retired': (_, __, old) => old.retired,
   'an expired token': (_, __, old) => clockToPass(claimsOf(old.expired).exp * 1000).then(() => old.expired),
+  async 'a token of an application that is no longer trusted'(s) {
+    const token = await byApplication(s, 'former');
+    await new Rest(s.node, token).must('GET', '/v1/me');
+    await s.admin.must('DELETE', '/v1/keys/former');
+    return token;
+  },
   'a forged link': () => `rl_${'A'.repeat(32)}`,
   async 'a guest by a revoked link'(s) {
     const { id, token } = await s.admin.must('POST', s.path('/links'), { role: 'editor' });
