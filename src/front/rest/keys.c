@@ -6,7 +6,7 @@
 
 static void write_claim(struct json *json, const char *text)
 {
-    value claim = text[0] ? value_of_string(bytes_of(text)) : (value){MSGPACK_OBJECT_NIL};
+    value claim = text[0] ? value_of_string(bytes_of(text)) : (value){.type = MSGPACK_OBJECT_NIL};
     json_value(json, &claim);
 }
 
