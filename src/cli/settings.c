@@ -128,6 +128,7 @@ static bool parse_choice(const char *choices, struct bytes text, uint64_t *out)
 
 static void assign_origins(char *out, const char *name, struct bytes text, const char *place)
 {
+    memset(out, 0, SETTING_TEXT_BYTES);
     snprintf(out, SETTING_TEXT_BYTES, "%.*s", BYTES_ARGS(text));
     if (strcspn(out, "\r\n") != text.size)
         quit(EXIT_USAGE, "%s: %s must be one line of less than %d bytes", place, name,

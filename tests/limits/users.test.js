@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 
-import { describeWithCluster } from '../support/cluster.js';
+import { describeWithCluster, testWithCluster } from '../support/cluster.js';
 import { COLLECTION, documentPath } from '../support/node.js';
 import { Rest, guestToken } from '../support/rest.js';
 import { until } from '../support/wait.js';
@@ -150,4 +150,22 @@ describeWithCluster('how fast a user can go', { size: 1, settings: optionsOf({ '
     for (let v = 1; v <= 3; v++) assert.equal((await guest.submit(id, v, { op: [{ insert: 'x' }] })).v, v);
     assert.ok(flooder.inbox.length < 2000);
   });
+});
+
+testWithCluster('waits in a long queue count for more, so that beginning and ending them cannot hold a node', { size: 1, settings: ['--session-ttl', '1h'] }, async (cluster) => {
+  const id = await cluster.createDocument('\n'.repeat(1000));
+  const [holder, waiter] = await times(2, async (i) => cluster.socket({ token: (await editor(cluster, `locker-${i}`)).token }));
+  const askForRows = (socket, count, fields) => {
+    socket.tcp.cork();
+    for (let i = 0; i < count; i++) socket.send({ a: 'lock', c: COLLECTION, d: id, ...row(i), ...fields });
+    socket.tcp.uncork();
+    return socket.drain();
+  };
+  await askForRows(holder, 1000);
+  assert.equal(await hits(cluster.nodes[0], 'user_messages'), 0);
+  await until('the waiter to be slowed', async () => {
+    assert.deepEqual((await askForRows(waiter, 300, { wait: 3_600_000 })).map(({ a }) => a), Array(300).fill('waiting'));
+    return hits(cluster.nodes[0], 'user_messages');
+  });
+  await assertOthersWork(cluster);
 });
