@@ -18,6 +18,8 @@ struct protocol {
     void (*free)(struct protocol *protocol);
     /* Optional, and only for a client in an account. It may be closed, but not freed. */
     void (*check_rights)(struct protocol *protocol);
+    /* Optional. The client is finishing, and its outbox is empty. This may come again. */
+    void (*on_sent)(struct protocol *protocol);
 };
 
 struct client {

@@ -48,7 +48,11 @@ static void on_data(struct stream *stream, struct bytes data)
 
 static bool refill(struct stream *stream)
 {
-    return outbox_refill(&client_of(stream)->outbox);
+    struct client *client = client_of(stream);
+    bool has_more = outbox_refill(&client->outbox);
+    if (!has_more && client->finish_by_ms && client->protocol->on_sent)
+        client->protocol->on_sent(client->protocol);
+    return has_more;
 }
 
 static void on_closed(struct stream *stream)

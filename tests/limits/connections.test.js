@@ -1,10 +1,15 @@
 // Clients that are idle, slow or too many. In each test, somebody else goes on working.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { it } from 'node:test';
 
-import { describeWithCluster } from '../support/cluster.js';
+import { describeWithCluster, testWithCluster } from '../support/cluster.js';
 import { rawHttp } from '../support/http.js';
 import { documentPath } from '../support/node.js';
+import { UNFOUNDED, blankNode, found } from '../support/operator.js';
+import { HOST } from '../support/ports.js';
+import { run } from '../support/program.js';
 import { until } from '../support/wait.js';
 import { QUOTA, assertOthersWork, bareConnection, editor, head, hits, optionsOf } from './support.js';
 
@@ -142,4 +147,15 @@ describeWithCluster('slow HTTP clients', { size: 1, settings: optionsOf({ 'reque
     assert.equal(await connection.status(), 201);
     connection.destroy();
   });
+});
+
+testWithCluster('a TLS handshake that trickles in is closed', UNFOUNDED, async (cluster) => {
+  const [cert, key] = ['crt', 'key'].map((suffix) => join(cluster.directory, `node.${suffix}`));
+  await run('openssl', ['req', '-x509', '-newkey', 'ed25519', '-nodes', '-subj', '/CN=node', '-addext', `subjectAltName=IP:${HOST}`, '-out', cert, '-keyout', key]);
+  const node = await found(cluster, blankNode(cluster, { ca: readFileSync(cert, 'utf8') }), optionsOf({ 'tls-cert': cert, 'tls-key': key, 'request-timeout': '1s' }));
+  const slow = await bareConnection(node);
+  const headOfLongRecord = Buffer.from('1603013fff', 'hex');
+  slow.write(headOfLongRecord);
+  await Promise.all([until('it to be closed', () => (slow.write(Buffer.of(1)), slow.closed)), node.putText('honest', 'works')]);
+  assert.ok(await hits(node, 'request_timeout'));
 });

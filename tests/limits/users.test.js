@@ -31,6 +31,7 @@ describeWithCluster('what a user can have', { settings: optionsOf(COUNTS) }, (cl
 
     sockets[0].close();
     await until('room', async () => (await greedy.send('GET', '/v1/me')).status === 200);
+    for (let i = 0; i < 30; i++) assert.equal((await greedy.send('GET', '/v1/me')).status, 200);
     const keptAlive = [];
     for (let i = 0; i < 3; i++) {
       keptAlive.push(await bareConnection(node));

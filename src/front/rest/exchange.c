@@ -343,10 +343,18 @@ static void check(struct protocol *protocol, const struct node_status *status, u
         check_times(connection, now_ms);
 }
 
+/* Before the client sees the end, so that its next request does not count as a second one. */
+static void on_sent(struct protocol *protocol)
+{
+    free_exchange(connection_of(protocol));
+    account_leave(connection_of(protocol)->client);
+}
+
 void http_start(struct client *client)
 {
     struct http_connection *connection = NEW(struct http_connection);
-    connection->protocol = (struct protocol){receive, resume, check, free_connection, NULL};
+    connection->protocol =
+        (struct protocol){receive, resume, check, free_connection, NULL, on_sent};
     connection->client = client;
     client->protocol = &connection->protocol;
     note_progress(connection);

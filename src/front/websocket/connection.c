@@ -335,7 +335,7 @@ struct protocol *connection_start(struct client *client, struct identity *identi
     struct front *front = client->front;
     struct connection *connection = NEW(struct connection);
     connection->protocol =
-        (struct protocol){receive, resume, check, free_connection, connection_check_rights};
+        (struct protocol){receive, resume, check, free_connection, connection_check_rights, NULL};
     connection->client = client;
     connection->format = format;
     connection->node = front->options.node;
