@@ -129,6 +129,11 @@ static void rebuild_state(struct node *node)
     open_state(node);
     while (node->state->meta.index < node->gate.index)
         node_apply_next(node);
+
+    /* A client may have been let in by a link or a membership that has not committed. */
+    struct topic *rights = topic_hold(&node->topics, RIGHTS_TOPIC);
+    topic_publish(rights, &(struct news){.kind = NEWS_RIGHTS_ENDED});
+    topic_release(rights);
 }
 
 static void adopt_copy(struct node *node, struct store *copy)

@@ -124,7 +124,7 @@ export const ROUTES = [
   route('GET /ws', 'token', 101, { headers: UPGRADE }),
   route('GET /v1/status', 'token', 200),
   route('GET /v1/endpoints', 'token', 200),
-  route('GET /metrics', 'token', 200),
+  route('GET /metrics', 'jwt', 200),
   route('GET /v1/me', 'token', 200),
   route('GET /v1/shared', 'token', 200),
   route('GET /v1/docs', 'token', 200),

@@ -2,7 +2,7 @@
 
 SIMULATOR_SOURCES := $(wildcard tests/simulate/*.c tests/sim/*.c)
 SIMULATOR := -O2 -g -flto=auto -DROWLOCK_TEST_BUILD
-SIMULATED_SOURCES := $(call find_c,$(addprefix src/,base consensus node ot state store))
+SIMULATED_SOURCES := $(call find_c,$(addprefix src/,base consensus node ot state store)) src/net/url.c
 
 build/simulator/%.o: %.c build.mk tests/sim/rules.mk
 	$(COMPILE) $(SIMULATOR) -Itests

@@ -4,7 +4,7 @@
 
 static const char *const users[] = {"ada", "bob", "cy"};
 
-struct holder {
+struct lock_holder {
     uint64_t fence; /* 0 without a session */
     uint64_t ttl_ms, deadline_ms;
     bool had_grace;
@@ -18,10 +18,10 @@ static struct bytes create_rows(struct arena *arena)
     return key;
 }
 
-static void pass_time(struct test_case *test, struct holder *holders)
+static void pass_time(struct test_case *test, struct lock_holder *holders)
 {
     uint64_t now_ms = machine.state->meta.clock_ms;
-    const struct holder *chosen = &holders[below(test, COUNT_OF(users))];
+    const struct lock_holder *chosen = &holders[below(test, COUNT_OF(users))];
     /* Often to a deadline exactly, or to just before it. */
     now_ms = chosen->fence && chance(test, 30) ? chosen->deadline_ms - below(test, 2)
                                                : now_ms + below(test, 500);
@@ -33,13 +33,13 @@ static void pass_time(struct test_case *test, struct holder *holders)
             holders[i].fence = 0;
 }
 
-static void elect(struct arena *arena, struct holder *holders)
+static void elect(struct arena *arena, struct lock_holder *holders)
 {
     struct effects effects = {0};
     effect_new_leader(&effects);
     state_apply(machine.state, 1, entry_of(arena, NO_BYTES, &effects));
     uint64_t until_ms = machine.state->meta.clock_ms + SESSION_GRACE_MS;
-    for (struct holder *holder = holders; holder < holders + COUNT_OF(users); holder++) {
+    for (struct lock_holder *holder = holders; holder < holders + COUNT_OF(users); holder++) {
         if (!holder->had_grace && holder->deadline_ms < until_ms) {
             holder->deadline_ms = until_ms;
             holder->had_grace = true;
@@ -47,13 +47,13 @@ static void elect(struct arena *arena, struct holder *holders)
     }
 }
 
-static void make_request(struct test_case *test, struct bytes key, struct holder *holders,
+static void make_request(struct test_case *test, struct bytes key, struct lock_holder *holders,
                          uint64_t *highest_fence)
 {
     static const enum request_kind kinds[] = {REQUEST_LOCK,  REQUEST_LOCK,  REQUEST_LOCK,
                                               REQUEST_RENEW, REQUEST_RENEW, REQUEST_END};
     size_t number = below(test, COUNT_OF(users));
-    struct holder *holder = &holders[number];
+    struct lock_holder *holder = &holders[number];
     struct request request = request_from(users[number], PICK(test, kinds), key);
     request.range = (struct range){2 * number, 2 * number};
     request.ttl_ms = SESSION_MIN_TTL_MS + below(test, 4000);
@@ -65,20 +65,22 @@ static void make_request(struct test_case *test, struct bytes key, struct holder
     if (request.kind == REQUEST_END) {
         holder->fence = 0;
     } else if (request.kind == REQUEST_RENEW) {
-        *holder = (struct holder){holder->fence, holder->ttl_ms, now_ms + holder->ttl_ms, false};
+        *holder =
+            (struct lock_holder){holder->fence, holder->ttl_ms, now_ms + holder->ttl_ms, false};
     } else if (holder->fence) {
         CHECK(result.fence == holder->fence && !result.created);
     } else {
         CHECK(result.fence > *highest_fence && result.fence <= MAX_SAFE_INTEGER && result.created);
         *highest_fence = result.fence;
-        *holder = (struct holder){result.fence, request.ttl_ms, now_ms + request.ttl_ms, false};
+        *holder =
+            (struct lock_holder){result.fence, request.ttl_ms, now_ms + request.ttl_ms, false};
     }
 }
 
 PROPERTY(a_lock_lasts_exactly_as_long_as_its_session, 200)
 {
     struct bytes key = create_rows(&test->arena);
-    struct holder holders[COUNT_OF(users)] = {0};
+    struct lock_holder holders[COUNT_OF(users)] = {0};
     uint64_t highest_fence = 0;
     machine_end_sessions(&test->arena);
     for (int step = 0; step < 100; step++) {

@@ -231,8 +231,7 @@ static bool advance(struct http_connection *connection, struct bytes *input)
         if (exchange->route->takes_document && node_is_congested(exchange->node) &&
             !node_status(exchange->node).cut_off)
             return false;
-        exchange->handled = true;
-        exchange->route->handle(exchange);
+        exchange_handle(exchange);
     } else if (input->size) {
         struct error error;
         if (!exchange)

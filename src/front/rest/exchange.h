@@ -12,7 +12,8 @@
 enum route_access {
     ANYONE,
     ANY_USER,
-    LISTER, /* of the collection that the path names */
+    ANY_JWT, /* not a link, which strangers hold */
+    LISTER,  /* of the collection that the path names */
     CREATOR,
     VIEWER, /* of the document that it names */
     EDITOR,
@@ -106,6 +107,9 @@ void exchange_await_store(struct exchange *exchange, uint64_t patience_ms,
 
 /* routes.c. Finds the route and checks rights, before any of the body is read. */
 bool exchange_route(struct exchange *exchange, struct error *error);
+
+/* Calls the handler if the token still holds, since a body may have taken any time. */
+void exchange_handle(struct exchange *exchange);
 
 /* Checks them again. */
 bool exchange_authorize(struct exchange *exchange, struct error *error);

@@ -5,11 +5,8 @@
 
 static void get_websocket(struct exchange *exchange)
 {
-    struct error error = node_no_quorum;
-    /* A handshake may have a body, and take any time. A socket hears only of later revocations. */
-    if (node_status(exchange->node).cut_off ||
-        !access_still_holds(exchange->client->front, &exchange->identity, &error)) {
-        respond_error(exchange, &error);
+    if (node_status(exchange->node).cut_off) {
+        respond_error(exchange, &node_no_quorum);
         return;
     }
     bool packs = websocket_offers(exchange->request, MSGPACK_SUBPROTOCOL);
@@ -31,7 +28,7 @@ static const struct route routes[] = {
     {"GET", "/ws", ANY_USER, false, get_websocket},
     {"GET", "/v1/status", ANY_USER, false, get_status},
     {"GET", "/v1/endpoints", ANY_USER, false, get_endpoints},
-    {"GET", "/metrics", ANY_USER, false, get_metrics},
+    {"GET", "/metrics", ANY_JWT, false, get_metrics},
     {"GET", "/v1/me", ANY_USER, false, get_me},
     {"POST", "/v1/tokens", ADMIN, false, post_token},
     {"POST", "/v1/tokens/revoke", ANY_USER, false, post_revocation},
@@ -153,6 +150,9 @@ bool exchange_authorize(struct exchange *exchange, struct error *error)
     if (access == ADMIN)
         return exchange->identity.is_admin ||
                FAIL(error, ERR_FORBIDDEN, "this needs an admin's token");
+    if (access == ANY_JWT)
+        return exchange->identity.credential.kind != CREDENTIAL_LINK ||
+               FAIL(error, ERR_FORBIDDEN, "a link opens only its document");
     if (access == LISTER || access == CREATOR)
         return authorize_collection(exchange, error);
     return access <= ANY_USER || (document_key_make(&exchange->arena, arguments[0], arguments[1],
@@ -206,4 +206,14 @@ bool exchange_route(struct exchange *exchange, struct error *error)
         if (!exchange_decode(exchange, &exchange->arguments[i], error))
             return false;
     return exchange_authorize(exchange, error) || may_be_own_undoing(exchange, error);
+}
+
+void exchange_handle(struct exchange *exchange)
+{
+    struct error error;
+    exchange->handled = true;
+    if (access_still_holds(exchange->client->front, &exchange->identity, &error))
+        exchange->route->handle(exchange);
+    else
+        respond_error(exchange, &error);
 }
