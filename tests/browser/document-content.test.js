@@ -148,6 +148,14 @@ describeWithBrowser('the content of a document', { size: 1 }, ({ cluster, browse
     return at(index, { insert: random.pick(INSERTS), ...(random.oneIn(2) && { attributes: random.pick(FORMATS.slice(0, -1)) }) });
   }
 
+  /** With an op meanwhile, which has arrived at the node before the word is chosen. */
+  async function compose(writer, doc, random) {
+    await writer.compose('zi');
+    await callStock(doc, 'submitOp', randomOp(random, doc.data.length()));
+    await writer.compose('zi f');
+    await writer.commit('字');
+  }
+
   /** Each character with the tags around it, and each row's tag and classes. */
   const looks = (writer) =>
     writer.rows.evaluateAll((rows) => {
@@ -167,14 +175,17 @@ describeWithBrowser('the content of a document', { size: 1 }, ({ cluster, browse
     const doc = cluster.client().connection.get('notes', id);
     await callStock(doc, 'subscribe');
     await ada.select([1, 1]);
-    for (let step = 0; step < Number(process.env.STEPS ?? 200); step++) {
+    for (let step = 0; step < Number(process.env.STEPS ?? 150); step++) {
       if (random.oneIn(3)) doc.submitOp(randomOp(random, doc.data.length()));
-      await ada.press(random.pick(KEYS));
+      if (!random.oneIn(8)) await ada.press(random.pick(KEYS));
+      else await compose(ada, doc, random);
     }
     await callStock(doc, 'submitOp', [{ insert: 'done' }]);
+    await ada.rows.filter({ hasText: 'done' }).waitFor();
     await ada.hasStatus('saved');
     const fresh = await Writer.open(browser, id, 'bob');
     await eventually(() => looks(ada), await looks(fresh));
+    assert.doesNotMatch(await fresh.read(), /[if]/);
     assert.equal((await fresh.read()).trimEnd(), (await cluster.nodes[0].text(id)).replace(/[\r\uFEFF\uFFFC]/g, '').trimEnd());
   });
 });

@@ -46,16 +46,19 @@ describeWithBrowser('writing together', {}, ({ cluster, browser, test }) => {
     await ada.commit('你好');
     await allSee('zero one 你好two end\nand three\n');
 
+    await ada.press('Control+b');
     await ada.compose('shi');
     await bob.select([0, 0], [0, 5]);
     await bob.compose('ling');
-    await ada.compose('shi jie');
     await bob.commit('零');
+    await Writer.allSee(cluster, id, [bob], '零one 你好two end\nand three\n');
+    await ada.compose('shi jie');
     await Promise.all([ada.commit('世界'), bob.commit('👩‍👩‍👧')]);
     await ada.commit('😀😃');
     await ada.press('Backspace');
     await ada.keyboard.type('!');
     await allSee('零👩‍👩‍👧one 你好世界😀!two end\nand three\n');
+    assert.equal(await bob.text.locator('strong').textContent(), '世界😀!');
   });
 
   test('a composition survives the deletion of its row, and a cancelled one leaves nothing', async () => {

@@ -57,6 +57,8 @@ export class View {
     // Quill learns of a move through a timer, which a quick key can overtake.
     const catchUp = () => this.quill.composition.isComposing || this.quill.selection.update(Quill.sources.USER);
     for (const type of ['keydown', 'beforeinput', 'paste', 'copy', 'cut']) this.element.addEventListener(type, catchUp, { capture: true });
+    // A word composed after Ctrl+B then gets its caret at once. Quill's timer would put it in a line that may be gone by then.
+    this.quill.on(Quill.events.COMPOSITION_BEFORE_END, () => (this.quill.selection.composing = false));
     this.quill.on(Quill.events.SELECTION_CHANGE, () => (this.selectionBeforeChange = this.quill.selection.savedRange));
   }
 
