@@ -1,38 +1,18 @@
 // How soon a long document can be edited in Chromium, and how soon a key shows, here and for another person.
 /* global document, requestAnimationFrame, window, MutationObserver */
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
 
 import { Browser, documentRoute } from '../tests/support/browser.js';
 import { Writer } from '../tests/support/document-page.js';
 import { COLLECTION, documentPath } from '../tests/support/node.js';
-import { ask, playScenario, quantile } from './scenario.js';
-import { BUILD_DIRECTORY } from './servers.js';
-
-const USAGE = `Usage: make bench ARGS='editor [options]'
-  --rows N        default 10000
-  --keys N        default 200
-  --rowlock PATH  the program to measure; default build/rowlock
-  --json          print the figures as JSON`;
+import { ask, playScenario, quantile, wholeNumber } from './scenario.js';
 
 const ID = 'long';
 const OPENINGS = 5;
 const TYPED = 'and so we type a line of text\n';
 const BETWEEN_KEYS_MS = 60;
 const GOALS = { openMs: 1000, keyMs: 50, remoteMs: 100 };
-
-function readSettings(args) {
-  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
-  const { values } = parseArgs({ args, options: { rows: text, keys: text, rowlock: text, json: flag, help: { ...flag, short: 'h' } } });
-  function count(name, usual) {
-    const given = values[name] ?? `${usual}`;
-    if (!/^[1-9]\d+$/.test(given)) throw new Error(`--${name} takes a whole number from 10 on, not "${given}"`);
-    return Number(given);
-  }
-  return { ...values, rows: count('rows', 10_000), keys: count('keys', 200), rowlock: values.rowlock ?? join(BUILD_DIRECTORY, 'rowlock') };
-}
 
 /** Of every ten rows, one is a heading, three are list items, and five have a bold word. */
 function rowOps(number) {
@@ -154,10 +134,11 @@ function judge(figures) {
   ];
 }
 
-export async function benchmarkEditor(args, interrupted) {
-  const settings = { ...readSettings(args), interrupted };
-  if (settings.help) return console.log(USAGE);
-  await playScenario(settings, measure, judge);
-}
+export const benchmarkEditor = {
+  name: 'editor',
+  options: { rows: wholeNumber('of the document', 10_000, 10), keys: wholeNumber('to type', 200) },
+  measure,
+  judge,
+};
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) await benchmarkEditor(process.argv.slice(2), new AbortController().signal);
+if (process.argv[1] === fileURLToPath(import.meta.url)) await playScenario(benchmarkEditor, process.argv.slice(2), new AbortController().signal);
