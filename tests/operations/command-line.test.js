@@ -80,6 +80,10 @@ testWithCluster('each command that takes --json prints JSON and nothing else', U
   assert.equal((await json('compact', '--data', restored.directory)).unmerged_entries, 0);
   writeFileSync(join(cluster.directory, 'notes.json'), '{"_id":"a","_type":null,"_v":1}\n{"d":"a","v":0,"del":true}\n');
   assert.equal((await json('import sharedb', join(cluster.directory, 'notes.json'))).edits_written, 1);
+  writeFileSync(join(cluster.directory, 'app.secret'), 'what the application signs its tokens with\n');
+  const key = await json('key add', 'app', '--secret', join(cluster.directory, 'app.secret'));
+  assert.deepEqual(await json('key ls'), [key]);
+  assert.deepEqual(await json('key rm', 'app'), {});
   for (const args of [['token create', '--user', 'ada'], ['token create', '--user', 'ada', '--data', first.directory], ['token rotate', '--grace', '1h']]) {
     assert.equal((await first.request('GET', '/v1/status', await json(...args))).status, 200);
   }
