@@ -84,7 +84,9 @@ describeWithCluster('what a user can have', { settings: optionsOf(COUNTS) }, (cl
 
     const retry = () => users[0].send('POST', '/v1/sessions', {}, { 'idempotency-key': 'again' });
     assert.match((await retry()).json.detail, /4 sessions \(max-user-sessions\)/);
-    assert.match((await lock(10)).json.detail, /max-user-sessions/);
+    const { json, headers } = await lock(10);
+    assert.match(json.detail, /max-user-sessions/);
+    assert.equal(headers['retry-after'], undefined);
     assert.match((await lock(10, sessions[2])).json.detail, /6 locks \(max-user-locks\)/);
     assert.equal((await lock(0, sessions[0])).json.fence, granted[0].json.fence);
     const socket = await cluster.socket({ token: users[0].token });

@@ -104,6 +104,16 @@ describeWithCluster('the HTTP routes', {}, (cluster) => {
     assert.equal(await documentOf().text(), 'once\nsettled\n');
   });
 
+  test('a limit on the rate is waited out, and does not pass for the answer to an earlier attempt', async () => {
+    const id = await cluster.createDocument('');
+    const limited = () => Response.json({ code: 'ERR_QUOTA_EXCEEDED', detail: '', outcome: 'refused' }, { status: 429, headers: { 'retry-after': '1' } });
+    const answeredBy = (...answers) => apiOf({ discover: false, fetch: (url, init) => (answers.shift() ?? fetch)(url, init) }).document(COLLECTION, id);
+    await answeredBy(limited).insertRows({ text: 'waited' });
+    await assert.rejects(answeredBy(limited).insertRows({ text: 'hurried' }, { timeoutMs: 0 }), { outcome: 'refused', retryAfterMs: 1000 });
+    await assert.rejects(answeredBy(losingAnswers(1), limited).insertRows({ text: 'lost' }, { timeoutMs: 0 }), { outcome: 'unknown' });
+    assert.equal(await cluster.nodes[0].text(id), 'waited\nlost\n');
+  });
+
   test('a dead member is passed over, and a write that reached nobody is refused', async () => {
     const id = await cluster.createDocument('text');
     const [node] = cluster.nodes;

@@ -25,7 +25,8 @@ static struct buffer *begin_head(struct exchange *exchange, int status, const ch
         buffer_add(out, BYTES("Rowlock-Stale: true\r\n"));
     if (status == 401)
         buffer_add(out, BYTES("WWW-Authenticate: Bearer\r\n"));
-    if (status == 429)
+    /* The leader's limits are on sessions and locks, which no pause frees. */
+    if (status == 429 && !exchange->write.counter)
         buffer_add(out, BYTES("Retry-After: 1\r\n"));
     if (status == 405) {
         buffer_add(out, BYTES("Allow: "));

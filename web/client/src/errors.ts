@@ -7,6 +7,7 @@ export interface ErrorDetails {
   holder?: string | undefined;
   rows?: string[] | undefined;
   idempotencyKey?: string | undefined;
+  retryAfterMs?: number | undefined;
   cause?: unknown;
 }
 
@@ -25,6 +26,8 @@ export class RowlockError extends Error {
   readonly rows: string[] | undefined;
   /** With an unknown outcome: repeat the call with this key to settle it. */
   readonly idempotencyKey: string | undefined;
+  /** With a limit that passes by itself: how long to wait. */
+  readonly retryAfterMs: number | undefined;
 
   constructor(code: string, message: string, details: ErrorDetails = {}) {
     super(message, 'cause' in details ? { cause: details.cause } : {});
@@ -34,6 +37,7 @@ export class RowlockError extends Error {
     this.holder = details.holder;
     this.rows = details.rows;
     this.idempotencyKey = details.idempotencyKey;
+    this.retryAfterMs = details.retryAfterMs;
   }
 }
 

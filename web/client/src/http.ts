@@ -70,13 +70,14 @@ function queryOf({ query, stale }: HttpRequest): string {
 
 function problemOf(answer: HttpAnswer): RowlockError {
   const { status } = answer;
+  const retryAfterMs = (status === 429 && 1000 * Number(answer.headers.get('Retry-After'))) || undefined;
   try {
     const problem = JSON.parse(textOf(answer)) as { code?: string; detail: string; outcome: Outcome; holder?: string; rows?: string[] };
-    if (problem.code) return new RowlockError(problem.code, problem.detail, { ...problem, status });
+    if (problem.code) return new RowlockError(problem.code, problem.detail, { ...problem, status, retryAfterMs });
   } catch {
     // It came from a proxy.
   }
-  return new RowlockError('ERR_HTTP', `HTTP status ${status}`, { status, outcome: status >= 500 ? 'unknown' : 'refused' });
+  return new RowlockError('ERR_HTTP', `HTTP status ${status}`, { status, retryAfterMs, outcome: status >= 500 ? 'unknown' : 'refused' });
 }
 
 const isVerdict = ({ code, status, outcome }: RowlockError) => outcome === 'refused' && status !== 503 && code !== 'ERR_UNREACHABLE';
@@ -136,14 +137,15 @@ export class Http {
           if (!(error instanceof RowlockError)) throw error;
           last = error;
         }
-        // A refusal of rights comes before the key is looked up, so it says nothing of earlier attempts.
-        if (isVerdict(last) && mayHaveCommitted && [undefined, 401, 403].includes(last.status)) throw failure(request, last, true);
+        if (last.retryAfterMs && performance.now() + last.retryAfterMs < deadline && !request.endpoint) break;
+        // A refusal for rights or limits comes before the key is looked up, so it says nothing of earlier attempts.
+        if (isVerdict(last) && mayHaveCommitted && [undefined, 401, 403, 408, 429].includes(last.status)) throw failure(request, last, true);
         if (isVerdict(last)) throw last;
         mayHaveCommitted ||= isWrite && last.outcome === 'unknown';
         if (request.signal?.aborted) break;
         if (!request.endpoint) this.endpoints.failed(endpoint);
       }
-      const pauseMs = backOffMs(round);
+      const pauseMs = last?.retryAfterMs ?? backOffMs(round);
       if (request.endpoint || request.signal?.aborted || performance.now() + pauseMs > deadline) break;
       await sleep(pauseMs);
     }
