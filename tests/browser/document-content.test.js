@@ -18,7 +18,10 @@ describeWithBrowser('the content of a document', { size: 1 }, ({ cluster, browse
 
   test('the toolbar and the keys format it', async () => {
     const { id, ada } = await open({ text: '' });
+    const hint = () => ada.text.evaluate((root) => globalThis.getComputedStyle(root, '::before').content);
+    assert.equal(await hint(), '"Start typing…"');
     await ada.keyboard.type('Plan');
+    assert.equal(await hint(), 'none');
     await ada.choose('Normal text', 'Heading 1');
     await ada.keyboard.type('\nsay ');
     await ada.press('Control+b');

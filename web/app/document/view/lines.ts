@@ -113,6 +113,11 @@ export class Lines extends Editor {
     return new Delta().retain(index).concat(change).chop();
   }
 
+  override isBlank(): boolean {
+    const [first, second] = this.all;
+    return !second && first?.domNode.tagName === 'P' && first.length() === 1;
+  }
+
   override getContents(index: number, length: number): Delta {
     const lines = this.scroll.lines(index, length) as Line[];
     const start = index - (lines[0]?.offset(this.scroll) ?? index);

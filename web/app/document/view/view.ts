@@ -59,6 +59,7 @@ export class View {
     for (const type of ['keydown', 'beforeinput', 'paste', 'copy', 'cut']) this.element.addEventListener(type, catchUp, { capture: true });
     // A word composed after Ctrl+B then gets its caret at once. Quill's timer would put it in a line that may be gone by then.
     this.quill.on(Quill.events.COMPOSITION_BEFORE_END, () => (this.quill.selection.composing = false));
+    for (const type of ['compositionstart', 'compositionend']) this.element.addEventListener(type, () => this.element.classList.toggle('composing', type === 'compositionstart'));
     this.quill.on(Quill.events.SELECTION_CHANGE, () => (this.selectionBeforeChange = this.quill.selection.savedRange));
   }
 
