@@ -1,12 +1,11 @@
 // How soon a long document can be edited in Chromium, and how soon a key shows, here and for another person.
 /* global document, requestAnimationFrame, window, MutationObserver */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 
 import { Browser, documentRoute } from '../tests/support/browser.js';
 import { Writer } from '../tests/support/document-page.js';
 import { COLLECTION, documentPath } from '../tests/support/node.js';
-import { ask, playScenario, quantile, wholeNumber } from './scenario.js';
+import { ask, quantile, wholeNumber } from './scenario.js';
 
 const ID = 'long';
 const OPENINGS = 5;
@@ -140,5 +139,3 @@ export const benchmarkEditor = {
   measure,
   judge,
 };
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) await playScenario(benchmarkEditor, process.argv.slice(2), new AbortController().signal);

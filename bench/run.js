@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Child } from './child.js';
+import { benchmarkEditor } from './editor.js';
 import { benchmarkHistory } from './history.js';
 import { benchmarkJoin } from './join.js';
 import { benchmarkListings } from './listings.js';
@@ -14,7 +15,7 @@ import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
 const USERS = 100;
-const SCENARIOS = new Map([benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows].map((scenario) => [scenario.name, scenario]));
+const SCENARIOS = new Map([benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows, benchmarkEditor].map((scenario) => [scenario.name, scenario]));
 
 const USAGE = `Usage: make bench ARGS='[options]'
   --workloads LIST   of ${WORKLOADS.join(',')}; default all. The ratio of big needs small

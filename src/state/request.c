@@ -41,10 +41,10 @@
 
 #define PACK_ALL(out, pack, list)               \
     for (size_t i = 0; i < COUNT_OF(list); i++) \
-    pack(out, *(list)[i])
+    (pack)(out, *(list)[i])
 #define READ_ALL(fields, read, list)            \
     for (size_t i = 0; i < COUNT_OF(list); i++) \
-    *(list)[i] = read(fields)
+    (*(list)[i] = (read)(fields))
 
 static void pack_rare(struct buffer *out, const struct request *request)
 {

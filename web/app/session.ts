@@ -25,5 +25,5 @@ export interface Session {
 
 export function startSession(token: string, me: Me): Session {
   void rememberMembers(token);
-  return { token, me, client: connect({ endpoints: endpoints(), token, rowNotices: true }) };
+  return { token, me, client: connect({ endpoints: endpoints(), token }) };
 }
