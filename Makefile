@@ -52,6 +52,7 @@ fuzz: build-packages
 	@tests/fuzz/run $(ARGS)
 
 bench: test-packages
+	@$(if $(filter editor,$(ARGS)),scripts/install-packages browser)
 	@$(BUILD) build/rowlock build/rowlock-load
 	@node bench/run.js $(ARGS)
 
