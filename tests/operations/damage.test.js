@@ -25,6 +25,8 @@ const checkFiles = (cluster, node) => rowlock(cluster, ['check', '--data', node.
 
 /** Returns the id of a document that is in every store, and in every log with more behind it. */
 async function writeMarked(cluster) {
+  // The first text lies next to where revocations would be, so each request would meet its damage.
+  await cluster.createDocument('an earlier entry');
   const id = await cluster.createDocument(MARKED);
   await cluster.allMerged();
   await cluster.createDocument('a later entry');
