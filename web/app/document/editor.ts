@@ -15,7 +15,7 @@ import { Signal } from './signal';
 import type { Line } from './view/lines';
 import { View } from './view/view';
 
-/** Well below a node's limit for a message, past which an edit would be resent for ever. */
+/** Well below a node's limit for a message, past which an edit is handed back unsent. */
 const MAX_CHANGE_BYTES = 8 << 20;
 
 /** Tab leaves the text, as everywhere else on a page, except where it indents a list or code. */

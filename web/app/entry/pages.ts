@@ -40,8 +40,8 @@ function form(label: string, input: HTMLInputElement, hint: string | undefined, 
 }
 
 /** What was typed and can no longer be saved. */
-function unsentField(text: string): Child {
-  return text && field(t.unsent, h('textarea', { class: 'input unsent', readonly: true, rows: 5, dir: 'auto' }, text));
+function unsentField(text: string, label = t.unsent): Child {
+  return text && field(label, h('textarea', { class: 'input unsent', readonly: true, rows: 5, dir: 'auto' }, text));
 }
 
 const homeLink = () => h('a', { class: 'button', href: href(HOME) }, t.goHome);
@@ -55,7 +55,7 @@ function tokenForm(submit: Submit): HTMLElement {
 
 export const signInPage = (submit: Submit): HTMLElement => card(t.signInTitle, t.signInText, null, tokenForm(submit));
 
-export const tokenEndedPage = (submit: Submit, unsent: string): HTMLElement => card(t.tokenEndedTitle, t.tokenEndedText, null, unsentField(unsent), tokenForm(submit));
+export const tokenEndedPage = (submit: Submit, unsent: string): HTMLElement => card(t.tokenEndedTitle, t.tokenEndedText, null, unsentField(unsent, t.unsentUntilSignIn), tokenForm(submit));
 
 /** Whoever was signed in before still is. */
 export function badTokenPage(submit: Submit, goOn: () => void): HTMLElement {
