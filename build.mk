@@ -81,13 +81,9 @@ include $(wildcard src/client/rules.mk web/rules.mk jepsen/rules.mk tests/*/rule
 C_FILES := $(sort $(shell find src tests bench -name '*.[ch]'))
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
-# For each function. Clang's own default, 225000, takes CI to its limit of time.
-ANALYZER_STEPS ?= 50000
-
 build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
 	@mkdir -p $(@D); echo "  TIDY  $<"
-	@clang-tidy --quiet $< -- $(LANGUAGE) -Itests -DROWLOCK_TEST_BUILD \
-	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) -Itests -DROWLOCK_TEST_BUILD > $@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint: $(TIDY_STAMPS)
