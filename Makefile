@@ -6,7 +6,7 @@ BUILD = $(MAKE) -f build.mk -j$(shell nproc)
 
 PREFIX ?= /usr/local
 
-.PHONY: all run install deb test test-migration jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
+.PHONY: all run install deb test compat test-migration jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
 
 all: build-packages
 	@$(BUILD) build/rowlock library
@@ -24,13 +24,15 @@ deb: all
 	@packaging/build-deb
 
 test: test-packages
-	@scripts/install-packages deployment
-	@scripts/install-packages browser
-	@scripts/install-packages jepsen
-	@scripts/install-packages fuzz
+	@scripts/install-packages deployment browser jepsen fuzz postgresql
 	@scripts/unpack-servers
 	@$(BUILD) build/rowlock test-programs
 	@scripts/run-tests
+
+compat: test-packages
+	@scripts/install-packages compat
+	@$(BUILD) compat-programs
+	@node --test --test-concurrency=2 --test-reporter=spec tests/compat/*/*.test.js
 
 test-migration: test-packages
 	@scripts/install-mongodb
@@ -73,4 +75,4 @@ test-packages: build-packages
 	@$(BUILD) -s node_modules/.package-lock.json
 
 lint-packages: test-packages
-	@scripts/install-packages lint
+	@scripts/install-packages lint compat
