@@ -9,7 +9,7 @@ PACKAGES := msgpack
 LLHTTP_FLAGS := -isystem /usr/share/include/llhttp
 LLHTTP_OBJECTS := $(addprefix build/llhttp/,api.o http.o llhttp.o)
 endif
-PACKAGES += libuv lmdb openssl libjwt libxxhash libcurl libsystemd zlib
+PACKAGES += libuv lmdb openssl libjwt libxxhash libcurl libsystemd zlib lua5.1
 
 # Other versions lose writes, or own buffers differently; see docs/architecture.md.
 ifneq ($(shell pkg-config --modversion raft),0.22.1)

@@ -17,6 +17,10 @@
     X(ERR_DOC_DOES_NOT_EXIST, 404)                     \
     X(ERR_ROW_LOCKED, 423)                             \
     X(ERR_LOCK_REQUIRED, 423)                          \
+    X(ERR_LOCKED, 423)                                 \
+    X(ERR_TRANSACTION_ABORTED, 409)                    \
+    X(ERR_TRANSACTION_COMMITTED, 409)                  \
+    X(ERR_CURSOR_EXPIRED, 410)                         \
     X(ERR_SUBMIT_TRANSFORM_OPS_NOT_FOUND, 410)         \
     X(ERR_HISTORY_TRIMMED, 410)                        \
     X(ERR_VERSION_MISMATCH, 409)                       \

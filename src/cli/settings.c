@@ -28,6 +28,12 @@ const struct setting setting_table[] = {
      SETTING_SWITCH, AT(behind_proxy), "false", NULL, NULL},
     {{"advertise-url", "URL", "where clients reach this node, or " NO_URL "; by default, worked out from the above"},
      SETTING_URL, AT(advertise_url), "", NULL, NULL},
+    {{"redis-listen", "HOST:PORT", "where to serve Redis clients' locks; off by default"},
+     SETTING_ADDRESS, AT(redis_listen), "", NULL, NULL},
+    {{"zookeeper-listen", "HOST:PORT", "where to serve ZooKeeper clients; off by default"},
+     SETTING_ADDRESS, AT(zookeeper_listen), "", NULL, NULL},
+    {{"anonymous-locks", NULL, "let the clients of those two ports in without a token"},
+     SETTING_SWITCH, AT(anonymous_locks), "false", NULL, NULL},
     {{"peer-listen", "HOST:PORT", "where to listen for members, if not on the peer address"},
      SETTING_ADDRESS, AT(peer_listen), "", NULL, NULL},
     {{"peer-cert-lifetime", "TIME", "of a member's certificate, which it renews halfway"},
@@ -70,6 +76,8 @@ const struct setting setting_table[] = {
      SETTING_DURATION, AT(session_ttl_ms), "10s", "500ms", "1h"},
     {{"history-retention", "TIME", "how long edits stay in a document's history"},
      SETTING_DURATION, AT(history_retention_ms), FOR_EVER, "1s", "36500d"},
+    {{"feed-retention", "TIME", "how far back the change feed reaches"},
+     SETTING_DURATION, AT(feed_retention_ms), "7d", "1s", "36500d"},
     {{"election-timeout", "TIME", "silence from the leader before an election"},
      SETTING_DURATION, AT(election_timeout_ms), "300ms", "50ms", "2s"},
     {{"cache-size", "SIZE", "memory for documents"},
@@ -240,17 +248,26 @@ void settings_load(struct settings *settings, const char *directory,
     warn_of_unknown_variables(settings);
 }
 
-void settings_check(const struct settings *settings)
+static void check_port(const struct settings *settings, const char *listen)
 {
     struct sockaddr_storage address;
-    if (!settings->tls_certificate[0] != !settings->tls_key[0])
-        quit(EXIT_USAGE, "tls-cert and tls-key go together; set both");
-    const char *problem = address_resolve(settings->listen, &address);
+    const char *problem = address_resolve(listen, &address);
     if (problem)
-        quit(EXIT_REFUSED, "cannot listen for clients on %s: %s", settings->listen, problem);
+        quit(EXIT_REFUSED, "cannot listen for clients on %s: %s", listen, problem);
     if (!address_is_loopback(&address) && !settings->tls_key[0] && !settings->behind_proxy)
         quit(EXIT_USAGE,
              "on %s, tokens and documents would cross the network unencrypted. Set tls-cert and "
              "tls-key, or behind-proxy if a proxy does TLS over a network that you trust",
-             settings->listen);
+             listen);
+}
+
+void settings_check(const struct settings *settings)
+{
+    if (!settings->tls_certificate[0] != !settings->tls_key[0])
+        quit(EXIT_USAGE, "tls-cert and tls-key go together; set both");
+    check_port(settings, settings->listen);
+    if (settings->redis_listen[0])
+        check_port(settings, settings->redis_listen);
+    if (settings->zookeeper_listen[0])
+        check_port(settings, settings->zookeeper_listen);
 }

@@ -13,12 +13,14 @@
 struct settings {
     char listen[SETTING_TEXT_BYTES];
     char peer_listen[SETTING_TEXT_BYTES];
+    char redis_listen[SETTING_TEXT_BYTES], zookeeper_listen[SETTING_TEXT_BYTES];
+    uint64_t anonymous_locks;
     char advertise_url[SETTING_TEXT_BYTES];
     char tls_certificate[SETTING_TEXT_BYTES], tls_key[SETTING_TEXT_BYTES];
     uint64_t behind_proxy, peer_certificate_ms;
     uint64_t max_message_bytes, max_document_bytes, max_depth, max_client_queue_bytes;
     uint64_t session_ttl_ms, election_timeout_ms;
-    uint64_t history_retention_ms; /* 0 for ever */
+    uint64_t history_retention_ms, feed_retention_ms; /* 0 for ever */
     struct client_limits clients;
     uint64_t max_user_sessions, max_user_locks;
     char allowed_origins[SETTING_TEXT_BYTES];

@@ -76,9 +76,22 @@ void access_stamp(struct front *front, const struct identity *identity, uint64_t
     request->author.user = identity->user;
     request->credential = identity->credential;
     request->checked_index = checked_index;
-    request->granted = access_claimant(identity, request->document_key).granted;
+    if (!request_is_for_service(request->kind))
+        request->granted = access_claimant(identity, request->document_key).granted;
     request->adopts_session = (request->kind == REQUEST_RESUME || request->kind == REQUEST_RENEW) &&
                               may_adopt_session(front, identity, request->session_key);
+}
+
+bool access_check_service(const struct identity *identity, enum right needed, struct bytes service,
+                          struct bytes name, struct error *error)
+{
+    return service_check(identity_granted(identity, service, name), needed, service, error);
+}
+
+void access_grant_service(const struct identity *identity, struct bytes service, struct bytes name,
+                          struct request *request)
+{
+    request->granted = identity_granted(identity, service, name);
 }
 
 void look_at_nothing(struct node_read *read, struct state *state)

@@ -32,6 +32,14 @@ bool access_check_collection(const struct identity *identity, struct bytes colle
 void access_stamp(struct front *front, const struct identity *identity, uint64_t checked_index,
                   struct request *request);
 
+/* These two are for a service. `name` is that of a lock or a counter, or empty for all. */
+bool access_check_service(const struct identity *identity, enum right needed, struct bytes service,
+                          struct bytes name, struct error *error);
+
+/* A request for a service keeps this when it is stamped. */
+void access_grant_service(const struct identity *identity, struct bytes service, struct bytes name,
+                          struct request *request);
+
 /* Whether a refusal could be only for being behind. */
 static inline bool access_may_be_outdated(const struct error *error)
 {

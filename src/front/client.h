@@ -4,6 +4,7 @@
 #include "front/allowance.h"
 #include "front/front.h"
 #include "front/origins.h"
+#include "front/parts.h"
 #include "net/outbox.h"
 
 struct client;
@@ -45,11 +46,19 @@ struct task {
     struct task *prev, *next; /* `prev` is NULL unless it runs */
 };
 
+struct listener {
+    uv_tcp_t tcp;
+    struct front *front;
+    void (*start)(struct client *client); /* gives the client its protocol */
+    struct listener *next;
+};
+
 struct front {
     struct front_options options;
-    uv_tcp_t listener;
+    struct listener *listeners;
+    void *parts[PART_COUNT];
     SSL_CTX *tls; /* or NULL */
-    bool is_draining;
+    bool is_draining, is_stopped;
     struct client *clients, *waiting, *idle;
     struct task *tasks;
     struct account *accounts;
@@ -65,6 +74,10 @@ struct front {
     uint64_t last_stream;
     uint64_t next_check_ms;
 };
+
+/* Its clients share the client port's TLS and limits. `whom` names them in an error. */
+void front_listen(struct front *front, const char *address, const char *whom,
+                  void (*start)(struct client *client));
 
 /* Both do nothing if it is so already. */
 void task_start(struct front *front, struct task *task);

@@ -17,6 +17,16 @@
  * leader. All that are refused in one turn share that, and forgers cannot cause more than this. */
 #define TOKEN_CATCH_UPS_PER_SECOND 200
 
+static const struct part *const parts[PART_COUNT] = {
+    [PART_IDS] = &ids_part,
+    [PART_REDIS] = &redis_part,
+    [PART_ZOOKEEPER] = &zookeeper_part,
+    [PART_FEED] = &feed_part,
+    [PART_COURIER] = &courier_part,
+    [PART_WEBHOOKS] = &webhooks_part,
+    [PART_COORDINATOR] = &coordinator_part,
+};
+
 static struct client *client_of(struct stream *stream)
 {
     return CONTAINER_OF(stream, struct client, stream);
@@ -68,14 +78,15 @@ static void on_closed(struct stream *stream)
     free(client);
 }
 
-static void on_connection(uv_stream_t *listener, int status)
+static void on_connection(uv_stream_t *tcp, int status)
 {
     static const struct stream_handler handler = {NULL, on_data, refill, on_closed, true};
-    struct front *front = CONTAINER_OF(listener, struct front, listener);
+    struct listener *listener = CONTAINER_OF(tcp, struct listener, tcp);
+    struct front *front = listener->front;
     if (status)
         return;
     if (!crowding_make_room(front)) {
-        stream_refuse(&front->listener);
+        stream_refuse(&listener->tcp);
         return;
     }
     front->client_count++;
@@ -84,8 +95,21 @@ static void on_connection(uv_stream_t *listener, int status)
     client->outbox.stream = &client->stream;
     DL_APPEND(front->clients, client);
     client_set_idle(client, true);
-    http_start(client);
-    stream_accept(&client->stream, front->options.streams, &front->listener, &handler, front->tls);
+    listener->start(client);
+    stream_accept(&client->stream, front->options.streams, &listener->tcp, &handler, front->tls);
+}
+
+void front_listen(struct front *front, const char *address, const char *whom,
+                  void (*start)(struct client *client))
+{
+    struct listener *listener = NEW(struct listener);
+    listener->front = front;
+    listener->start = start;
+    LL_APPEND(front->listeners, listener);
+    const char *problem =
+        streams_listen(front->options.streams, &listener->tcp, address, on_connection);
+    if (problem)
+        fatal("cannot listen for %s on %s: %s", whom, address, problem);
 }
 
 struct front *front_open(const struct front_options *options, const char *listen_address)
@@ -95,10 +119,9 @@ struct front *front_open(const struct front_options *options, const char *listen
     arena_init(&front->scratch);
     accounts_open(front);
     origins_open(&front->origins, options->allowed_origins, options->directory);
-    const char *problem =
-        streams_listen(options->streams, &front->listener, listen_address, on_connection);
-    if (problem)
-        fatal("cannot listen for clients on %s: %s", listen_address, problem);
+    front_listen(front, listen_address, "clients", http_start);
+    for (size_t i = 0; i < PART_COUNT; i++)
+        front->parts[i] = parts[i]->open ? parts[i]->open(front) : NULL;
     return front;
 }
 
@@ -146,6 +169,8 @@ bool front_turn(struct front *front)
     struct client *client, *next;
     DL_FOREACH_SAFE2 (front->waiting, client, next, waiting_next)
         took_any |= !client_is_ending(client) && client->protocol->resume(client->protocol);
+    for (size_t i = 0; i < PART_COUNT && !front->is_stopped; i++)
+        took_any |= front->parts[i] && parts[i]->turn && parts[i]->turn(front->parts[i]);
     return took_any;
 }
 
@@ -157,6 +182,9 @@ void front_tick(struct front *front)
     front->next_check_ms = now_ms + CHECK_INTERVAL_MS;
     accounts_tick(front);
     crowding_tick(front, now_ms);
+    for (size_t i = 0; i < PART_COUNT && !front->is_stopped; i++)
+        if (front->parts[i] && parts[i]->tick)
+            parts[i]->tick(front->parts[i]);
     origins_update(&front->origins, front->options.node);
     struct node_status status = node_status(front->options.node);
     for (struct client *client = front->clients; client; client = client->next) {
@@ -183,8 +211,8 @@ bool front_is_ready(struct front *front)
 
 void front_drain(struct front *front)
 {
-    if (!front->is_draining)
-        uv_close((uv_handle_t *)&front->listener, NULL);
+    for (struct listener *each = front->listeners; each && !front->is_draining; each = each->next)
+        uv_close((uv_handle_t *)&each->tcp, NULL);
     front->is_draining = true;
 }
 
@@ -196,6 +224,10 @@ bool front_is_drained(const struct front *front)
 void front_stop(struct front *front)
 {
     front_drain(front);
+    for (size_t i = PART_COUNT; i-- > 0 && !front->is_stopped;)
+        if (front->parts[i] && parts[i]->stop)
+            parts[i]->stop(front->parts[i]);
+    front->is_stopped = true;
     for (struct client *client = front->clients; client; client = client->next)
         stream_close(&client->stream);
 }
@@ -203,6 +235,13 @@ void front_stop(struct front *front)
 void front_free(struct front *front)
 {
     ASSERT(!front->clients);
+    for (size_t i = PART_COUNT; i-- > 0;)
+        if (front->parts[i] && parts[i]->free)
+            parts[i]->free(front->parts[i]);
+    for (struct listener *each = front->listeners, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
     accounts_close(front);
     origins_close(&front->origins);
     SSL_CTX_free(front->tls);

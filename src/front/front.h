@@ -13,7 +13,9 @@ struct front_options {
     struct client_limits limits;
     unsigned max_depth;
     uint64_t session_ttl_ms;
-    const char *allowed_origins, *directory; /* both may be NULL */
+    const char *allowed_origins, *directory;       /* both may be NULL */
+    const char *redis_address, *zookeeper_address; /* NULL unless that port is on */
+    bool allows_anonymous_locks;
 };
 
 struct front *front_open(const struct front_options *options, const char *listen_address);

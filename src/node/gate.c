@@ -104,11 +104,20 @@ static void on_rights_ended(struct state_listener *listener, struct bytes accoun
         news->text = bytes_clone(account);
 }
 
+static void on_announced(struct state_listener *listener, struct bytes topic, struct bytes text)
+{
+    struct news *news = hold_news(node_of(listener), topic, NEWS_ANNOUNCEMENT);
+    if (!news)
+        return;
+    news->text = bytes_clone(text);
+    news->version = node_of(listener)->state->meta.index;
+}
+
 void gate_init(struct node *node)
 {
     node->gate.listener = (struct state_listener){
         on_will_edit,    on_edited,        on_lock_changed, on_session_ended,
-        on_mode_changed, on_title_changed, on_rights_ended};
+        on_mode_changed, on_title_changed, on_rights_ended, on_announced};
 }
 
 void gate_hold_result(struct node *node, struct applied applied)

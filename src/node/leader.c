@@ -7,6 +7,8 @@
 #include <inttypes.h>
 
 #include "base/planted.h"
+#include "state/alarms.h"
+#include "state/feed/feed.h"
 #include "state/retention.h"
 #include "state/sessions.h"
 
@@ -14,6 +16,7 @@
  * this much for each election. */
 #define CLOCK_INTERVAL_MS 200
 
+#define ALARMS_PER_TURN 500
 #define HEAVY_WEIGHT_BYTES (8 * MIB)
 
 struct stream_name {
@@ -77,11 +80,10 @@ static uint64_t wall_clock_ms(const struct node *node)
 }
 
 /* Logs and applies the effects and the result that have been packed. */
-static void append_entry(struct node *node, struct origin origin)
+static void append_entry_at(struct node *node, struct origin origin, uint64_t time_ms)
 {
     struct leader *leader = &node->leader;
-    entry_pack(&leader->entry, origin, wall_clock_ms(node), buffer_bytes(&leader->result),
-               &leader->effects);
+    entry_pack(&leader->entry, origin, time_ms, buffer_bytes(&leader->result), &leader->effects);
     consensus_append(node->consensus, buffer_bytes(&leader->entry));
     buffer_reset(&leader->entry);
     buffer_reset(&leader->result);
@@ -90,20 +92,33 @@ static void append_entry(struct node *node, struct origin origin)
     node_apply_next(node);
 }
 
+/* Logs the leader's own effects, if there are any. */
+static void append_own_entry(struct node *node)
+{
+    if (node->leader.effects.count)
+        append_entry_at(node, (struct origin){0}, wall_clock_ms(node));
+}
+
+static void begin_decision(struct node *node, struct decision *decision, uint64_t clock_ms)
+{
+    *decision = (struct decision){.state = node->state,
+                                  .limits = &node->options.limits,
+                                  .clock_ms = clock_ms,
+                                  .wall_clock_ms = wall_clock_ms(node),
+                                  .disks_are_full = node->reports.cluster_is_full,
+                                  .effects = &node->leader.effects};
+    arena_clear(&node->state->scratch);
+}
+
 /* False if it needs another turn; the inquiry then says how to go on. */
 static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms)
 {
-    struct decision decision = {.state = node->state,
-                                .limits = &node->options.limits,
-                                .clock_ms = clock_ms,
-                                .wall_clock_ms = wall_clock_ms(node),
-                                .disks_are_full = node->reports.cluster_is_full,
-                                .effects = &node->leader.effects};
-    arena_clear(&node->state->scratch);
+    struct decision decision;
+    begin_decision(node, &decision, clock_ms);
     bool is_known =
         request_unpack(&node->state->scratch, inquiry->packed_request, &decision.request);
     struct standing standing;
-    if (decision.request.kind >= REQUEST_INVITE) {
+    if (request_is_about_cluster(decision.request.kind)) {
         steward_describe(node, &standing);
         decision.standing = &standing;
     }
@@ -124,7 +139,8 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
         return false;
     }
     result_pack(&node->leader.result, &decision.result);
-    append_entry(node, (struct origin){inquiry->from.node, inquiry->from.boot, inquiry->counter});
+    append_entry_at(node, (struct origin){inquiry->from.node, inquiry->from.boot, inquiry->counter},
+                    decision.wall_clock_ms);
     if (decision.request.kind == REQUEST_HAND_OVER && decision.result.number)
         consensus_hand_over(node->consensus, decision.result.number);
     return true;
@@ -175,14 +191,15 @@ static uint64_t keep_time(struct node *node)
         leader->in_office = true;
         leader->clock_offset_ms = state->meta.clock_ms - node_now_ms(node);
         effect_new_leader(&leader->effects);
-        append_entry(node, (struct origin){0});
+        append_own_entry(node);
     }
     leader->clock_offset_ms += PLANTED(EARLY_EXPIRY);
     uint64_t clock_ms = node_now_ms(node) + leader->clock_offset_ms;
-    if (state->sessions_by_id &&
-        clock_ms >= MIN(state->earliest_deadline_ms, state->meta.clock_ms + CLOCK_INTERVAL_MS)) {
+    if ((state->sessions_by_id && clock_ms >= state->earliest_deadline_ms) ||
+        (clock_ms >= state->meta.clock_ms + CLOCK_INTERVAL_MS &&
+         (state->sessions_by_id || alarms_need_clock(state)))) {
         effect_clock(&leader->effects, clock_ms);
-        append_entry(node, (struct origin){0});
+        append_own_entry(node);
     }
     return clock_ms;
 }
@@ -193,7 +210,7 @@ static void raise_cluster_version(struct node *node)
     charter.cluster_version = node->leader.common_version;
     log_line(LOG_INFO, "raising the cluster version to %" PRIu64, charter.cluster_version);
     effect_charter(&node->leader.effects, &charter);
-    append_entry(node, (struct origin){0});
+    append_own_entry(node);
 }
 
 /* If so, the request waits a turn, in which the others hear of it. */
@@ -208,19 +225,31 @@ static void cut_old_history(struct node *node)
 {
     retention_sweep(node->state, wall_clock_ms(node), node->options.limits.history_ms,
                     &node->leader.effects);
-    if (node->leader.effects.count)
-        append_entry(node, (struct origin){0});
+    append_own_entry(node);
 }
 
-static void end_lapsed_sessions(struct node *node)
+static void end_what_has_lapsed(struct node *node)
 {
     struct leader *leader = &node->leader;
     if (node_now_ms(node) < leader->next_review_ms)
         return;
     leader->next_review_ms = node_now_ms(node) + CLOCK_INTERVAL_MS;
     decide_lapsed_sessions(node->state, wall_clock_ms(node), &leader->effects);
-    if (leader->effects.count)
-        append_entry(node, (struct origin){0});
+    feed_sweep(node->state, wall_clock_ms(node), node->options.limits.feed_ms, &leader->effects);
+    append_own_entry(node);
+}
+
+/* They get a share of the turn, so that a million which are due at once hold up no request. */
+static void ring_alarms(struct node *node, uint64_t clock_ms)
+{
+    struct decision decision;
+    for (size_t i = 0; i < ALARMS_PER_TURN && has_room(node); i++) {
+        begin_decision(node, &decision, clock_ms);
+        if (!alarms_ring_next(&decision))
+            return;
+        append_own_entry(node);
+        node->more_to_do = true;
+    }
 }
 
 void leader_work(struct node *node)
@@ -231,12 +260,13 @@ void leader_work(struct node *node)
         (leader->in_office && !has_room(node)))
         return;
     uint64_t clock_ms = keep_time(node);
-    end_lapsed_sessions(node);
+    end_what_has_lapsed(node);
     if (leader->common_version > node->state->charter.cluster_version)
         raise_cluster_version(node);
     leader->common_version = 0; /* a member may join before the next tick */
     if (node->options.limits.history_ms)
         cut_old_history(node);
+    ring_alarms(node, clock_ms);
 
     /* Each queue gets at least one request's worth of every turn. */
     for (bool first = true; leader->inbox && has_room(node) && (first || node_has_time(node));

@@ -8,9 +8,6 @@
 /* What an entry costs in memory until it is merged, beside its payload. */
 #define UNMERGED_OVERHEAD_BYTES 256
 
-/* The ledger's keys are scattered, so each record takes a page of its own while it is merged. */
-#define LEDGER_RECORD_BYTES (4 * KIB)
-
 const struct error node_no_quorum = {ERR_NO_QUORUM, "this node cannot reach a quorum"};
 
 struct manifest manifest_of(const struct meta *meta)
@@ -88,14 +85,13 @@ void node_apply_next(struct node *node)
 {
     merger_freeze_for_check(node);
     struct entry entry = log_get(consensus_log(node->consensus), node->state->meta.index + 1);
-    uint64_t sets = ledger_count_sets(node->state->ledger);
+    uint64_t weight_bytes = ledger_weight_bytes(node->state->ledger);
     if (entry.type == ENTRY_MEMBERS)
         state_apply_members(node->state, entry.term, entry.payload);
     else
         gate_hold_result(node, state_apply(node->state, entry.term, entry.payload));
-    node->merger.unmerged_bytes +=
-        entry.payload.size + UNMERGED_OVERHEAD_BYTES +
-        (ledger_count_sets(node->state->ledger) - sets) * LEDGER_RECORD_BYTES;
+    node->merger.unmerged_bytes += entry.payload.size + UNMERGED_OVERHEAD_BYTES +
+                                   (ledger_weight_bytes(node->state->ledger) - weight_bytes);
     check_cluster_version(node);
 }
 

@@ -38,12 +38,9 @@ void node_write_cancel(struct node *node, struct node_write *write)
 
 bool node_admits(const struct node *node, const struct request *request, struct error *error)
 {
-    enum request_kind kind = request->kind;
-    bool adds = kind == REQUEST_CREATE || kind == REQUEST_OP || kind == REQUEST_PUT_TEXT ||
-                kind == REQUEST_RESTORE || kind == REQUEST_UNDELETE ||
-                (kind >= REQUEST_PUT_DATA && kind <= REQUEST_REPLACE_ROW);
     /* Only the leader can tell whether a resend or a retry has committed. */
-    return !node->reports.cluster_is_full || !adds || request->is_resend || request->receipt.size ||
+    return !node->reports.cluster_is_full || !request_adds_content(request->kind) ||
+           request->is_resend || request->receipt.size ||
            FAIL(error, ERR_DISK_FULL, DISK_FULL_REFUSAL);
 }
 

@@ -45,7 +45,7 @@ struct leader {
     uint64_t term; /* 0 unless this node leads */
     bool in_office;
     uint64_t clock_offset_ms; /* from the monotonic clock to cluster time; wraps */
-    uint64_t next_review_ms;  /* of the credentials of sessions */
+    uint64_t next_review_ms;  /* of the credentials of sessions, and of the feed */
     VECTOR(struct origin) last_taken;
     struct inquiry *inbox, *slow;
     struct slow_stream *slow_streams;

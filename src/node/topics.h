@@ -13,16 +13,17 @@ enum news_kind {
     NEWS_TITLE,
     NEWS_RIGHTS_ENDED,
     NEWS_SESSION_ENDED,
+    NEWS_ANNOUNCEMENT,
     NEWS_GAP /* the node skipped ahead; what happened meanwhile is not coming */
 };
 
 struct news {
     enum news_kind kind;
     struct edit *edit;
-    struct row_changes *rows;  /* owned; with an op on rows, while anyone wants them */
-    struct bytes text;         /* owned; a title, or the account whose rights ended */
+    struct row_changes *rows; /* owned; with an op on rows, while anyone wants them */
+    struct bytes text; /* owned; a title, an announcement, or the account whose rights ended */
     struct bytes document_key; /* owned; only on a collection's topic */
-    uint64_t version;          /* of the document, for a lock or a mode */
+    uint64_t version; /* of the document, for a lock or a mode; an announcement's log index */
     bool is_strict;
     struct lock_view lock;
     enum lock_event event; /* also says why a session ended */

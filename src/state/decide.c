@@ -16,42 +16,64 @@ static void decide_recall(struct decision *decision)
                     BYTES_ARGS(decision->request.text));
 }
 
+enum trait {
+    CHECKS_FENCE = 1, /* by itself, or means something else by it */
+    ADDS_CONTENT = 2,
+    MAY_CREATE = 4
+};
+
 static const struct {
     void (*decide)(struct decision *decision);
     enum right needed; /* on the request's document */
-    bool checks_fence; /* by itself, or means something else by it */
-} kinds[REQUEST_INVITE] = {
-    [REQUEST_CREATE] = {decide_edit, RIGHT_MANAGE, true},
-    [REQUEST_OP] = {decide_edit, RIGHT_EDIT, true},
-    [REQUEST_DELETE] = {decide_edit, RIGHT_MANAGE, true},
-    [REQUEST_PUT_TEXT] = {decide_put, RIGHT_EDIT, false},
-    [REQUEST_PUT_DATA] = {decide_put, RIGHT_EDIT, false},
-    [REQUEST_INSERT_BEFORE] = {decide_rows, RIGHT_EDIT, false},
-    [REQUEST_INSERT_AFTER] = {decide_rows, RIGHT_EDIT, false},
-    [REQUEST_REPLACE_ROW] = {decide_rows, RIGHT_EDIT, false},
-    [REQUEST_DELETE_ROW] = {decide_rows, RIGHT_EDIT, false},
-    [REQUEST_DESCRIBE] = {decide_description, RIGHT_EDIT, false},
-    [REQUEST_SET_MODE] = {decide_mode, RIGHT_EDIT, false},
-    [REQUEST_RESTORE] = {decide_restore, RIGHT_EDIT, false},
-    [REQUEST_UNDELETE] = {decide_restore, RIGHT_MANAGE, false},
-    [REQUEST_NAME_VERSION] = {decide_version_name, RIGHT_EDIT, false},
-    [REQUEST_UNNAME_VERSION] = {decide_version_name, RIGHT_EDIT, false},
-    [REQUEST_PURGE] = {decide_purge, RIGHT_OWN, false},
-    [REQUEST_SET_MEMBER] = {decide_member, RIGHT_OWN, false},
-    [REQUEST_ADD_LINK] = {decide_add_link, RIGHT_OWN, false},
-    [REQUEST_REMOVE_LINK] = {decide_remove_link, RIGHT_OWN, false},
-    [REQUEST_LOCK] = {decide_lock, RIGHT_EDIT, false},
-    [REQUEST_UNLOCK] = {decide_unlock, RIGHT_NONE, true},
-    [REQUEST_BREAK_LOCK] = {decide_break_lock, RIGHT_OWN, true},
-    [REQUEST_OPEN_SESSION] = {decide_session, RIGHT_NONE, false},
-    [REQUEST_RESUME] = {decide_session, RIGHT_NONE, false},
-    [REQUEST_RENEW] = {decide_session, RIGHT_NONE, false},
-    [REQUEST_END] = {decide_session, RIGHT_NONE, false},
-    [REQUEST_EVICT_SESSION] = {decide_session, RIGHT_NONE, false},
-    [REQUEST_REVOKE_TOKEN] = {decide_revoke_token, RIGHT_NONE, false},
-    [REQUEST_REVOKE_USER] = {decide_revoke_user, RIGHT_NONE, false},
-    [REQUEST_RECALL] = {decide_recall, RIGHT_NONE, true},
+    unsigned traits;
+} kinds[REQUEST_KINDS] = {
+    [REQUEST_CREATE] = {decide_edit, RIGHT_MANAGE, CHECKS_FENCE | ADDS_CONTENT},
+    [REQUEST_OP] = {decide_edit, RIGHT_EDIT, CHECKS_FENCE | ADDS_CONTENT},
+    [REQUEST_DELETE] = {decide_edit, RIGHT_MANAGE, CHECKS_FENCE},
+    [REQUEST_PUT_TEXT] = {decide_put, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE},
+    [REQUEST_PUT_DATA] = {decide_put, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE},
+    [REQUEST_INSERT_BEFORE] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT},
+    [REQUEST_INSERT_AFTER] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT},
+    [REQUEST_REPLACE_ROW] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT},
+    [REQUEST_DELETE_ROW] = {decide_rows, RIGHT_EDIT, 0},
+    [REQUEST_DESCRIBE] = {decide_description, RIGHT_EDIT, 0},
+    [REQUEST_SET_MODE] = {decide_mode, RIGHT_EDIT, 0},
+    [REQUEST_RESTORE] = {decide_restore, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE},
+    [REQUEST_UNDELETE] = {decide_restore, RIGHT_MANAGE, ADDS_CONTENT},
+    [REQUEST_NAME_VERSION] = {decide_version_name, RIGHT_EDIT, 0},
+    [REQUEST_UNNAME_VERSION] = {decide_version_name, RIGHT_EDIT, 0},
+    [REQUEST_PURGE] = {decide_purge, RIGHT_OWN, 0},
+    [REQUEST_SET_MEMBER] = {decide_member, RIGHT_OWN, 0},
+    [REQUEST_ADD_LINK] = {decide_add_link, RIGHT_OWN, 0},
+    [REQUEST_REMOVE_LINK] = {decide_remove_link, RIGHT_OWN, 0},
+    [REQUEST_LOCK] = {decide_lock, RIGHT_EDIT, 0},
+    [REQUEST_UNLOCK] = {decide_unlock, RIGHT_NONE, CHECKS_FENCE},
+    [REQUEST_BREAK_LOCK] = {decide_break_lock, RIGHT_OWN, CHECKS_FENCE},
+    [REQUEST_OPEN_SESSION] = {decide_session, RIGHT_NONE, 0},
+    [REQUEST_RESUME] = {decide_session, RIGHT_NONE, 0},
+    [REQUEST_RENEW] = {decide_session, RIGHT_NONE, 0},
+    [REQUEST_END] = {decide_session, RIGHT_NONE, 0},
+    [REQUEST_EVICT_SESSION] = {decide_session, RIGHT_NONE, 0},
+    [REQUEST_REVOKE_TOKEN] = {decide_revoke_token, RIGHT_NONE, 0},
+    [REQUEST_REVOKE_USER] = {decide_revoke_user, RIGHT_NONE, 0},
+    [REQUEST_RECALL] = {decide_recall, RIGHT_NONE, CHECKS_FENCE},
+    [REQUEST_LOCK_NAME] = {decide_lock_name, RIGHT_NONE, 0},
+    [REQUEST_UNLOCK_NAME] = {decide_unlock_name, RIGHT_NONE, CHECKS_FENCE},
+    [REQUEST_COUNT] = {decide_count, RIGHT_NONE, 0},
+    [REQUEST_LEASE_IDS] = {decide_id_lease, RIGHT_NONE, 0},
+    [REQUEST_REDIS] = {decide_redis, RIGHT_NONE, 0},
+    [REQUEST_ZNODES] = {decide_znodes, RIGHT_NONE, 0},
+    [REQUEST_TRANSACTION] = {decide_transaction, RIGHT_NONE, 0},
+    [REQUEST_CONSUMER] = {decide_consumer, RIGHT_NONE, 0},
+    [REQUEST_WEBHOOK] = {decide_webhook, RIGHT_NONE, 0},
+    [REQUEST_DESTINATION] = {decide_destination, RIGHT_NONE, 0},
+    [REQUEST_COORDINATE] = {decide_coordination, RIGHT_NONE, 0},
 };
+
+bool request_adds_content(enum request_kind kind)
+{
+    return kinds[kind].traits & ADDS_CONTENT;
+}
 
 static bool check_credential(struct decision *decision)
 {
@@ -70,8 +92,7 @@ static enum right right_needed(struct decision *decision)
     const struct request *request = &decision->request;
     if (request->described & DESCRIBES_OWNER)
         return RIGHT_OWN;
-    bool may_create = request->kind == REQUEST_PUT_TEXT || request->kind == REQUEST_PUT_DATA ||
-                      request->kind == REQUEST_RESTORE;
+    bool may_create = kinds[request->kind].traits & MAY_CREATE;
     if (request->described & DESCRIBES_FOLDER ||
         (may_create && !document_find(decision->state, request->document_key)->type))
         return RIGHT_MANAGE;
@@ -91,8 +112,8 @@ static bool check_right(struct decision *decision)
 static bool check_conditions(struct decision *decision)
 {
     const struct request *request = &decision->request;
-    if (request->fence && !kinds[request->kind].checks_fence && !PLANTED(FENCE_UNCHECKED) &&
-        !decision_fenced_lock(decision))
+    if (request->fence && !(kinds[request->kind].traits & CHECKS_FENCE) &&
+        !PLANTED(FENCE_UNCHECKED) && !decision_fenced_lock(decision))
         return false;
     if (!request->condition || request->kind == REQUEST_RECALL)
         return true;
@@ -106,16 +127,37 @@ static bool check_conditions(struct decision *decision)
            REFUSE(decision, ERR_PRECONDITION_FAILED, UNEXPECTED_VERSION_REFUSAL, document->version);
 }
 
+bool decision_require(struct decision *decision, enum right needed, struct bytes service)
+{
+    struct error error;
+    return service_check(decision->request.granted, needed, service, &error) ||
+           decision_fail(decision, &error);
+}
+
+static bool check_cluster_version(struct decision *decision)
+{
+    return !request_is_for_service(decision->request.kind) ||
+           decision->state->charter.cluster_version >= SERVICES_VERSION ||
+           REFUSE(decision, ERR_NOT_SUPPORTED, NOT_UPGRADED_REFUSAL);
+}
+
+void decision_carry_out(struct decision *decision)
+{
+    if (check_right(decision) && check_conditions(decision))
+        kinds[decision->request.kind].decide(decision);
+}
+
 void decide(struct decision *decision)
 {
     const struct request *request = &decision->request;
     decision->unfinished = false;
-    if (!check_credential(decision) || (request->receipt.size && receipt_replay(decision)))
+    if (!check_cluster_version(decision) || !check_credential(decision) ||
+        (request->receipt.size && receipt_replay(decision)))
         return;
-    if (request->kind >= REQUEST_INVITE)
+    if (request_is_about_cluster(request->kind))
         decide_cluster(decision);
-    else if (check_right(decision) && check_conditions(decision))
-        kinds[request->kind].decide(decision);
+    else
+        decision_carry_out(decision);
     /* A 429 asks for the same request again later. */
     if (request->receipt.size && !decision->unfinished &&
         decision->result.code != ERR_QUOTA_EXCEEDED)

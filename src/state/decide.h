@@ -12,6 +12,7 @@ struct decide_limits {
     uint64_t history_ms;                /* 0 keeps all of it */
     uint64_t user_sessions, user_locks; /* 0 for no limit */
     uint64_t link_percent;
+    uint64_t feed_ms; /* 0 keeps all of it */
 };
 
 /* The members as Raft has them, and how the leader sees them. */
@@ -28,6 +29,7 @@ bool standing_keeps_quorum(const struct standing *standing, const struct members
 #define INVITE_REFUSAL \
     "the join token is unknown, used or expired; 'rowlock member invite' makes a new one"
 #define STRICT_REFUSAL "the document is in strict mode: lock what you change first"
+#define NOT_UPGRADED_REFUSAL "this needs all members to be upgraded first"
 #define DISK_FULL_REFUSAL \
     "the disks of too many nodes are full; nothing can be added until space is freed"
 
@@ -46,7 +48,11 @@ struct decision {
     struct result result;
     size_t edit_count; /* among the effects */
     bool unfinished;
+    /* Optional. The edit is only tried: it is left here, and no lock or mode is asked. */
+    struct edit *rehearsed;
 };
+
+bool request_adds_content(enum request_kind kind);
 
 /* A request far behind the document takes several calls: if `unfinished` is set, there is no
  * result yet, and `request` says how to go on. */
@@ -75,6 +81,23 @@ void decide_unlock(struct decision *decision);
 void decide_break_lock(struct decision *decision);
 void decide_session(struct decision *decision);
 void decide_cluster(struct decision *decision);
+void decide_lock_name(struct decision *decision);
+void decide_unlock_name(struct decision *decision);
+void decide_count(struct decision *decision);
+void decide_id_lease(struct decision *decision);
+void decide_redis(struct decision *decision);
+void decide_znodes(struct decision *decision);
+void decide_transaction(struct decision *decision);
+void decide_consumer(struct decision *decision);
+void decide_webhook(struct decision *decision);
+void decide_destination(struct decision *decision);
+void decide_coordination(struct decision *decision);
+
+/* Checks the request's right and conditions, and decides it. */
+void decision_carry_out(struct decision *decision);
+
+/* Refuses unless the request's token has that right on the service. */
+bool decision_require(struct decision *decision, enum right needed, struct bytes service);
 
 void decision_refuse(struct decision *decision, enum error_code code, const char *format, ...)
     PRINTF_LIKE(3);

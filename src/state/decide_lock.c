@@ -169,6 +169,8 @@ void decide_unlock(struct decision *decision)
 void decide_break_lock(struct decision *decision)
 {
     const struct lock *lock = find_in_document(decision);
-    if (lock)
+    if (lock && session_is_prepared(lock->session))
+        decision_refuse(decision, ERR_LOCKED, PREPARED_REFUSAL);
+    else if (lock)
         effect_break_lock(decision->effects, lock->fence);
 }

@@ -3,45 +3,14 @@
 #include <inttypes.h>
 
 #include "base/pack.h"
+#include "state/alarms.h"
+#include "state/applying.h"
 #include "state/catalog.h"
+#include "state/feed/feed.h"
 #include "state/locks.h"
 #include "state/past.h"
 
-/* These numbers are stored. A new kind needs a new CLUSTER_VERSION. */
-enum effect_kind {
-    EFFECT_EDIT,
-    EFFECT_REFUSE_RESEND,
-    EFFECT_CLOCK,
-    EFFECT_NEW_LEADER,
-    EFFECT_OPEN_SESSION,
-    EFFECT_RENEW_SESSION,
-    EFFECT_END_SESSION,
-    EFFECT_LOCK,
-    EFFECT_UNLOCK,
-    EFFECT_CHARTER,
-    EFFECT_CHECK_REPLICAS,
-    EFFECT_MODE,
-    EFFECT_NAME_VERSION,
-    EFFECT_CHECKPOINT,
-    EFFECT_CUT_HISTORY,
-    EFFECT_FORGET_HISTORY,
-    EFFECT_SKIP_TO_VERSION,
-    EFFECT_REVOKE_SESSION,
-    EFFECT_BIND_SESSION,
-    EFFECT_BREAK_LOCK,
-    EFFECT_DESCRIBE,
-    EFFECT_RECORD,
-    EFFECT_RIGHTS_ENDED,
-    EFFECT_KINDS
-};
-
-struct applying {
-    struct state *state;
-    struct fields fields;
-    uint64_t time_ms;
-};
-
-static struct buffer *begin(struct effects *effects, enum effect_kind kind, size_t field_count)
+struct buffer *effect_begin(struct effects *effects, enum effect_kind kind, size_t field_count)
 {
     effects->count++;
     pack_array(&effects->packed, 1 + field_count);
@@ -52,12 +21,11 @@ static struct buffer *begin(struct effects *effects, enum effect_kind kind, size
 static struct buffer *begin_on(struct effects *effects, enum effect_kind kind,
                                struct bytes document_key, size_t field_count)
 {
-    pack_binary(begin(effects, kind, 1 + field_count), document_key);
+    pack_binary(effect_begin(effects, kind, 1 + field_count), document_key);
     return &effects->packed;
 }
 
-/* Skipping an entry would make this replica differ from the others. */
-static void require(const struct state *state, bool condition)
+void apply_require(const struct state *state, bool condition)
 {
     if (!condition)
         fatal("log entry %" PRIu64 " cannot be applied", state->meta.index);
@@ -78,24 +46,24 @@ static struct authorship read_author(struct fields *fields)
     return (struct authorship){user, source, fields_uint(fields)};
 }
 
-static struct session *read_session(struct applying *applying)
+struct session *apply_read_session(struct applying *applying)
 {
     struct session *session = session_find(applying->state, fields_uint(&applying->fields));
-    require(applying->state, session);
+    apply_require(applying->state, session);
     return session;
 }
 
 static struct document *read_document(struct applying *applying)
 {
     struct bytes key = fields_bytes(&applying->fields);
-    require(applying->state, key.size <= DOCUMENT_KEY_MAX_BYTES);
+    apply_require(applying->state, key.size <= DOCUMENT_KEY_MAX_BYTES);
     return document_find(applying->state, key);
 }
 
-static uint64_t read_new_serial(struct applying *applying)
+uint64_t apply_read_new_serial(struct applying *applying)
 {
     uint64_t serial = fields_uint(&applying->fields);
-    require(applying->state, serial >= applying->state->meta.next_serial);
+    apply_require(applying->state, serial >= applying->state->meta.next_serial);
     applying->state->meta.next_serial = serial + 1;
     return serial;
 }
@@ -133,12 +101,13 @@ static void apply_edit(struct applying *applying)
     uint64_t session_id = fields_uint(fields);
     borrowed.author = read_author(fields);
     edit_read_body(&state->scratch, fields, &borrowed);
-    require(state, !fields->failed && edit_fits(document, &borrowed));
+    apply_require(state, !fields->failed && edit_fits(document, &borrowed));
 
     struct edit *edit = edit_clone(&borrowed);
     STATE_TELL(state, will_edit, document, edit);
-    require(state, document_apply(state, document, edit));
+    apply_require(state, document_apply(state, document, edit));
     STATE_TELL(state, edited, document, edit);
+    feed_note_edit(state, document, edit);
     locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
 }
 
@@ -159,19 +128,19 @@ static void apply_refuse_resend(struct applying *applying)
 
 void effect_clock(struct effects *effects, uint64_t clock_ms)
 {
-    pack_uint(begin(effects, EFFECT_CLOCK, 1), clock_ms);
+    pack_uint(effect_begin(effects, EFFECT_CLOCK, 1), clock_ms);
 }
 
 static void apply_clock(struct applying *applying)
 {
     uint64_t clock_ms = fields_uint(&applying->fields);
-    require(applying->state, clock_ms >= applying->state->meta.clock_ms);
+    apply_require(applying->state, clock_ms >= applying->state->meta.clock_ms);
     sessions_advance_clock(applying->state, clock_ms);
 }
 
 void effect_new_leader(struct effects *effects)
 {
-    begin(effects, EFFECT_NEW_LEADER, 0);
+    effect_begin(effects, EFFECT_NEW_LEADER, 0);
 }
 
 static void apply_new_leader(struct applying *applying)
@@ -182,7 +151,7 @@ static void apply_new_leader(struct applying *applying)
 void effect_open_session(struct effects *effects, uint64_t id, struct bytes key, struct bytes user,
                          uint64_t ttl_ms)
 {
-    struct buffer *out = begin(effects, EFFECT_OPEN_SESSION, 4);
+    struct buffer *out = effect_begin(effects, EFFECT_OPEN_SESSION, 4);
     pack_uint(out, id);
     pack_binary(out, key);
     pack_string(out, user);
@@ -191,51 +160,51 @@ void effect_open_session(struct effects *effects, uint64_t id, struct bytes key,
 
 static void apply_open_session(struct applying *applying)
 {
-    uint64_t id = read_new_serial(applying);
+    uint64_t id = apply_read_new_serial(applying);
     struct bytes key = fields_bytes(&applying->fields), user = fields_bytes(&applying->fields);
-    require(applying->state, key.size == SESSION_KEY_BYTES);
+    apply_require(applying->state, key.size == SESSION_KEY_BYTES);
     session_open(applying->state, id, key, user, fields_uint(&applying->fields));
 }
 
 void effect_renew_session(struct effects *effects, uint64_t id)
 {
-    pack_uint(begin(effects, EFFECT_RENEW_SESSION, 1), id);
+    pack_uint(effect_begin(effects, EFFECT_RENEW_SESSION, 1), id);
 }
 
 static void apply_renew_session(struct applying *applying)
 {
-    session_renew(applying->state, read_session(applying));
+    session_renew(applying->state, apply_read_session(applying));
 }
 
 void effect_end_session(struct effects *effects, uint64_t id)
 {
-    pack_uint(begin(effects, EFFECT_END_SESSION, 1), id);
+    pack_uint(effect_begin(effects, EFFECT_END_SESSION, 1), id);
 }
 
 static void apply_end_session(struct applying *applying)
 {
-    session_end(applying->state, read_session(applying), LOCK_SESSION_ENDED);
+    session_end(applying->state, apply_read_session(applying), LOCK_SESSION_ENDED);
 }
 
 void effect_revoke_session(struct effects *effects, uint64_t id)
 {
-    pack_uint(begin(effects, EFFECT_REVOKE_SESSION, 1), id);
+    pack_uint(effect_begin(effects, EFFECT_REVOKE_SESSION, 1), id);
 }
 
 static void apply_revoke_session(struct applying *applying)
 {
-    session_end(applying->state, read_session(applying), LOCK_SESSION_REVOKED);
+    session_end(applying->state, apply_read_session(applying), LOCK_SESSION_REVOKED);
 }
 
 void effect_bind_session(struct effects *effects, uint64_t id, const struct credential *credential)
 {
-    pack_uint(begin(effects, EFFECT_BIND_SESSION, 2), id);
+    pack_uint(effect_begin(effects, EFFECT_BIND_SESSION, 2), id);
     credential_pack(&effects->packed, credential);
 }
 
 static void apply_bind_session(struct applying *applying)
 {
-    struct session *session = read_session(applying);
+    struct session *session = apply_read_session(applying);
     struct credential credential = credential_read(&applying->fields);
     session_bind(applying->state, session, &credential);
 }
@@ -262,23 +231,23 @@ static bool extent_fits(struct state *state, struct document *document, const st
 static void apply_lock(struct applying *applying)
 {
     struct document *document = read_document(applying);
-    uint64_t fence = read_new_serial(applying);
-    struct session *session = read_session(applying);
+    uint64_t fence = apply_read_new_serial(applying);
+    struct session *session = apply_read_session(applying);
     uint64_t deadline_ms = fields_uint(&applying->fields);
     struct extent extent = extent_read(&applying->fields);
-    require(applying->state, extent_fits(applying->state, document, &extent));
+    apply_require(applying->state, extent_fits(applying->state, document, &extent));
     lock_add(applying->state, fence, document, session, extent, deadline_ms);
 }
 
 void effect_unlock(struct effects *effects, uint64_t fence)
 {
-    pack_uint(begin(effects, EFFECT_UNLOCK, 1), fence);
+    pack_uint(effect_begin(effects, EFFECT_UNLOCK, 1), fence);
 }
 
 static struct lock *read_lock(struct applying *applying)
 {
     struct lock *lock = lock_find(applying->state, fields_uint(&applying->fields));
-    require(applying->state, lock);
+    apply_require(applying->state, lock);
     return lock;
 }
 
@@ -289,7 +258,7 @@ static void apply_unlock(struct applying *applying)
 
 void effect_break_lock(struct effects *effects, uint64_t fence)
 {
-    pack_uint(begin(effects, EFFECT_BREAK_LOCK, 1), fence);
+    pack_uint(effect_begin(effects, EFFECT_BREAK_LOCK, 1), fence);
 }
 
 static void apply_break_lock(struct applying *applying)
@@ -360,8 +329,8 @@ static void apply_cut_history(struct applying *applying)
 {
     struct document *document = read_document(applying);
     uint64_t version = fields_uint(&applying->fields);
-    require(applying->state,
-            version > document->oldest_version && version <= document->checkpoints.last_version);
+    apply_require(applying->state, version > document->oldest_version &&
+                                       version <= document->checkpoints.last_version);
     past_cut(applying->state, document, version, fields_uint(&applying->fields));
 }
 
@@ -383,7 +352,7 @@ void effect_skip_to_version(struct effects *effects, struct bytes document_key, 
 static void apply_skip_to_version(struct applying *applying)
 {
     struct document *document = read_document(applying);
-    require(applying->state, !document->version);
+    apply_require(applying->state, !document->version);
     document->version = fields_uint(&applying->fields);
     past_forget(applying->state, document);
 }
@@ -403,7 +372,7 @@ static void apply_describe(struct applying *applying)
     struct description description = {.title = fields_bytes(&applying->fields)};
     description.folder = fields_bytes(&applying->fields);
     description.owner = fields_bytes(&applying->fields);
-    require(applying->state, description.folder.size <= FOLDER_MAX_BYTES);
+    apply_require(applying->state, description.folder.size <= FOLDER_MAX_BYTES);
     bool is_renamed = !bytes_equal(description.title, document->title);
     document_describe(applying->state, document, &description);
     if (is_renamed)
@@ -412,7 +381,7 @@ static void apply_describe(struct applying *applying)
 
 void effect_record(struct effects *effects, struct bytes key, struct buffer *packed)
 {
-    pack_binary(begin(effects, EFFECT_RECORD, 2), key);
+    pack_binary(effect_begin(effects, EFFECT_RECORD, 2), key);
     pack_binary(&effects->packed, packed ? buffer_bytes(packed) : NO_BYTES);
     if (packed)
         buffer_free(packed);
@@ -421,14 +390,29 @@ void effect_record(struct effects *effects, struct bytes key, struct buffer *pac
 static void apply_record(struct applying *applying)
 {
     struct bytes key = fields_bytes(&applying->fields);
-    require(applying->state,
-            key.size && key.size <= STORE_KEY_MAX_BYTES && isupper((uint8_t)key.data[0]));
-    ledger_set(applying->state->ledger, key, fields_bytes(&applying->fields));
+    apply_require(applying->state,
+                  key.size && key.size <= STORE_KEY_MAX_BYTES && isupper((uint8_t)key.data[0]));
+    struct bytes packed = fields_bytes(&applying->fields);
+    ledger_set(applying->state->ledger, key, packed);
+    if (key.data[0] == RECORD_ALARM && packed.size)
+        apply_require(applying->state, alarms_note_set(applying->state, key));
+}
+
+void effect_announce(struct effects *effects, struct bytes topic, struct bytes text)
+{
+    pack_binary(effect_begin(effects, EFFECT_ANNOUNCE, 2), topic);
+    pack_binary(&effects->packed, text);
+}
+
+static void apply_announce(struct applying *applying)
+{
+    struct bytes topic = fields_bytes(&applying->fields), text = fields_bytes(&applying->fields);
+    STATE_TELL(applying->state, announced, topic, text);
 }
 
 void effect_rights_ended(struct effects *effects, struct bytes account)
 {
-    pack_binary(begin(effects, EFFECT_RIGHTS_ENDED, 1), account);
+    pack_binary(effect_begin(effects, EFFECT_RIGHTS_ENDED, 1), account);
 }
 
 static void apply_rights_ended(struct applying *applying)
@@ -440,19 +424,19 @@ static void apply_rights_ended(struct applying *applying)
 
 void effect_charter(struct effects *effects, const struct charter *charter)
 {
-    charter_pack(begin(effects, EFFECT_CHARTER, 1), charter);
+    charter_pack(effect_begin(effects, EFFECT_CHARTER, 1), charter);
 }
 
 static void apply_charter(struct applying *applying)
 {
     struct charter charter;
-    require(applying->state, charter_read(fields_array(&applying->fields), &charter));
+    apply_require(applying->state, charter_read(fields_array(&applying->fields), &charter));
     state_set_charter(applying->state, &charter);
 }
 
 void effect_check_replicas(struct effects *effects)
 {
-    begin(effects, EFFECT_CHECK_REPLICAS, 0);
+    effect_begin(effects, EFFECT_CHECK_REPLICAS, 0);
 }
 
 static void apply_check_replicas(struct applying *applying)
@@ -484,6 +468,10 @@ static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_DESCRIBE] = apply_describe,
     [EFFECT_RECORD] = apply_record,
     [EFFECT_RIGHTS_ENDED] = apply_rights_ended,
+    [EFFECT_ANNOUNCE] = apply_announce,
+    [EFFECT_NAMED_LOCK] = apply_named_lock,
+    [EFFECT_ZNODES] = apply_znodes,
+    [EFFECT_FEED] = apply_feed,
 };
 
 void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,
@@ -513,13 +501,13 @@ struct applied state_apply(struct state *state, uint64_t term, struct bytes entr
     applied.origin.counter = fields_uint(&fields);
     uint64_t time_ms = fields_uint(&fields);
     applied.packed_result = fields_bytes(&fields);
-    require(state, !fields.failed);
+    apply_require(state, !fields.failed);
     while (fields.left) {
         struct applying applying = {state, fields_array(&fields), time_ms};
         enum effect_kind kind = fields_small(&applying.fields, EFFECT_KINDS - 1);
-        require(state, !applying.fields.failed);
+        apply_require(state, !applying.fields.failed);
         appliers[kind](&applying);
-        require(state, !applying.fields.failed);
+        apply_require(state, !applying.fields.failed);
     }
     locks_grant_waiters(state);
     return applied;

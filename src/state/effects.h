@@ -61,6 +61,9 @@ void effect_record(struct effects *effects, struct bytes key, struct buffer *pac
 /* For the listener of that name. */
 void effect_rights_ended(struct effects *effects, struct bytes account);
 
+/* Each node tells the topic once this has committed. Nothing is stored. */
+void effect_announce(struct effects *effects, struct bytes topic, struct bytes text);
+
 void effect_charter(struct effects *effects, const struct charter *charter);
 void effect_check_replicas(struct effects *effects);
 

@@ -32,11 +32,21 @@ static inline struct bytes document_key_id(struct bytes key)
     return key;
 }
 
+/* A topic that is no document's starts with a zero byte. A service's goes on with its letter, and
+ * then with whatever it likes. */
+#define TOPIC_OF_COORDINATION BYTES("\0C")
+#define TOPIC_OF_FEED BYTES("\0F")
+#define TOPIC_OF_NAMED_LOCK BYTES("\0L")
+#define TOPIC_OF_REDIS BYTES("\0R")
+#define TOPIC_OF_WEBHOOKS BYTES("\0W")
+#define TOPIC_OF_ZNODES BYTES("\0Z")
+
 /* The first byte of a record's key. Numbers after it are 8 bytes, big-endian. */
 enum record_kind {
     RECORD_CHUNK = 'c',    /* document number, chunk id */
     RECORD_DOCUMENT = 'd', /* document key */
-    RECORD_HISTORY = 'h',  /* document number, first version */
+    RECORD_FEED = 'f',
+    RECORD_HISTORY = 'h', /* document number, first version */
     RECORD_CHARTER = 'k',
     RECORD_LOCKS = 'l', /* document key */
     RECORD_META = 'm',
@@ -58,6 +68,19 @@ enum record_kind {
     RECORD_BY_TITLE = 'T',      /* collection, title, document number */
     RECORD_REVOKED_USER = 'U',  /* user */
     RECORD_TRASH = 'X',         /* collection, time, document number */
+
+    /* The ledger's too. Each service lays out the rest of its keys. */
+    RECORD_COORDINATION = 'B',
+    RECORD_CONSUMER = 'E', /* of the feed, webhooks among them */
+    RECORD_DESTINATION = 'H',
+    RECORD_IDS = 'I',
+    RECORD_REDIS = 'K',
+    RECORD_COUNTER = 'N',
+    RECORD_IN_DOUBT = 'O',
+    RECORD_TRANSACTION = 'P',
+    RECORD_RESERVATION = 'V',
+    RECORD_ALARM = 'W',
+    RECORD_ZNODE = 'Z',
 };
 
 struct record_key {

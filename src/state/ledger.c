@@ -2,17 +2,22 @@
 
 #include <bsd/sys/tree.h>
 
+/* Keys are mostly scattered, so a record takes a page of its own while it is merged. */
+#define PAGE_BYTES (4 * KIB)
+
 struct ledger_change {
     RB_ENTRY(ledger_change) links;
     struct record record; /* follows in the same allocation */
-    bool is_frozen;
+    uint64_t ordinal;     /* among the changes to its kind of record */
+    bool is_frozen, hides_frozen, takes_page;
 };
 
 struct ledger {
     struct store *store;
     RB_HEAD(changes, ledger_change) changes;
     struct arena arena; /* of the last get */
-    uint64_t sets;
+    uint64_t weight_bytes;
+    uint64_t last_ordinals[32]; /* by kind, which is a capital letter */
 };
 
 static int compare(const struct ledger_change *a, const struct ledger_change *b)
@@ -74,21 +79,57 @@ bool ledger_get(struct ledger *ledger, struct bytes key, struct fields *out)
     return record.value.size;
 }
 
+static bool note_found(void *context, struct record record)
+{
+    struct record *wanted = context;
+    wanted->value.size = bytes_equal(record.key, wanted->key);
+    return false;
+}
+
+static bool is_stored(struct ledger *ledger, struct bytes key)
+{
+    struct record wanted = {key, NO_BYTES};
+    store_scan(ledger->store, key, note_found, &wanted);
+    return wanted.value.size;
+}
+
+/* A run of rising keys shares its pages. */
+static void weigh(struct ledger *ledger, struct ledger_change *change)
+{
+    char kind = change->record.key.data[0];
+    const struct ledger_change *before = RB_PREV(changes, NULL, change);
+    change->ordinal = ++ledger->last_ordinals[(uint8_t)kind % COUNT_OF(ledger->last_ordinals)];
+    change->takes_page =
+        !before || before->record.key.data[0] != kind || before->ordinal + 1 != change->ordinal;
+    ledger->weight_bytes += change->takes_page * PAGE_BYTES;
+}
+
 void ledger_set(struct ledger *ledger, struct bytes key, struct bytes packed)
 {
     ASSERT(key.size && key.size <= STORE_KEY_MAX_BYTES);
-    struct ledger_change *change = allocate(sizeof *change + key.size + packed.size), *old;
+    struct ledger_change *change = allocate(sizeof *change + key.size + packed.size);
     char *place = (char *)(change + 1);
     *change = (struct ledger_change){.record.key = bytes_place(&place, key)};
     change->record.value = bytes_place(&place, packed);
-    ledger->sets++;
-    while ((old = RB_INSERT(changes, &ledger->changes, change)))
+
+    struct ledger_change *old = RB_INSERT(changes, &ledger->changes, change);
+    if (old) {
+        change->hides_frozen = old->is_frozen || old->hides_frozen;
+        ledger->weight_bytes -= (old->takes_page && !old->is_frozen) * PAGE_BYTES;
         drop(ledger, old);
+        /* Such as a lock's, that came and went between two merges. */
+        if (!packed.size && !change->hides_frozen && !is_stored(ledger, change->record.key)) {
+            free(change);
+            return;
+        }
+        RB_INSERT(changes, &ledger->changes, change);
+    }
+    weigh(ledger, change);
 }
 
-uint64_t ledger_count_sets(const struct ledger *ledger)
+uint64_t ledger_weight_bytes(const struct ledger *ledger)
 {
-    return ledger->sets;
+    return ledger->weight_bytes;
 }
 
 struct listing {

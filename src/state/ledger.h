@@ -17,8 +17,8 @@ bool ledger_get(struct ledger *ledger, struct bytes key, struct fields *out);
 /* An empty value deletes the record. */
 void ledger_set(struct ledger *ledger, struct bytes key, struct bytes packed);
 
-/* Since it was opened. */
-uint64_t ledger_count_sets(const struct ledger *ledger);
+/* The memory that merging its changes takes, summed since it was opened. Undoing one lowers it. */
+uint64_t ledger_weight_bytes(const struct ledger *ledger);
 
 struct ledger_entry {
     struct bytes key;

@@ -113,7 +113,8 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
     READ_ALL(&fields, fields_bytes, strings);
     out->version = (uint64_t)fields_int(&fields);
     out->credential = credential_read(&fields);
-    bool opens_session = out->kind == REQUEST_LOCK || out->kind == REQUEST_OPEN_SESSION;
+    bool opens_session = out->kind == REQUEST_LOCK || out->kind == REQUEST_LOCK_NAME ||
+                         out->kind == REQUEST_OPEN_SESSION;
     return delta_from_packed_value(arena, fields_value(&fields), &out->delta) &&
            (!fields.left || read_rare(fields_array(&fields), out)) && !fields.failed &&
            (out->type || (out->kind != REQUEST_CREATE && out->kind != REQUEST_RESTORE &&
@@ -125,17 +126,18 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
 
 /* A refusal is [code, message, conflict]. A success starts with a number, and the short form
  * that keystrokes have ends after three. */
-void result_pack(struct buffer *out, const struct result *result)
+static void pack_outcome(struct buffer *out, const struct result *result)
 {
+    bool has_body = result->body.size;
     if (result->code) {
-        pack_array(out, 3);
+        pack_array(out, 3 + has_body);
         pack_string(out, bytes_of(error_name(result->code)));
         pack_string(out, result->message);
         conflict_pack(out, &result->conflict);
         return;
     }
-    bool is_short = !result->session_id && !result->number && !result->name.size;
-    pack_array(out, is_short ? 3 : 9 + EXTENT_FIELDS);
+    bool is_short = !result->session_id && !result->number && !result->name.size && !has_body;
+    pack_array(out, is_short ? 3 : 9 + EXTENT_FIELDS + has_body);
     pack_uint(out, result->version);
     pack_bool(out, result->amended);
     pack_bool(out, result->created);
@@ -148,6 +150,13 @@ void result_pack(struct buffer *out, const struct result *result)
     pack_uint(out, result->fence);
     pack_bool(out, result->is_path);
     extent_pack(out, &result->extent);
+}
+
+void result_pack(struct buffer *out, const struct result *result)
+{
+    pack_outcome(out, result);
+    if (result->body.size)
+        pack_binary(out, result->body);
 }
 
 void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
@@ -172,5 +181,7 @@ void result_unpack(struct arena *arena, struct bytes packed, struct result *out)
         out->is_path = fields_bool(&fields);
         out->extent = extent_read(&fields);
     }
+    if (fields.left)
+        out->body = fields_bytes(&fields);
     ASSERT(!fields.failed);
 }

@@ -40,7 +40,8 @@ enum request_kind {
     REQUEST_REVOKE_USER,
     REQUEST_RECALL, /* asks for a receipt; if there is none, the refusal in `name` and `text`
                        becomes it */
-    REQUEST_INVITE, /* from here on, they are about the cluster */
+
+    REQUEST_INVITE, /* from here to the next gap, they are about the cluster */
     REQUEST_JOIN,
     REQUEST_REMOVE_MEMBER,
     REQUEST_SET_VOTES,
@@ -49,8 +50,30 @@ enum request_kind {
     REQUEST_CHECK_REPLICAS,
     REQUEST_TRUST_KEY, /* `cluster.secret` is the key, packed */
     REQUEST_DISTRUST_KEY,
+
+    REQUEST_LOCK_NAME, /* from here on, each packs its own arguments into `text` */
+    REQUEST_UNLOCK_NAME,
+    REQUEST_COUNT,
+    REQUEST_LEASE_IDS,
+    REQUEST_REDIS,
+    REQUEST_ZNODES,
+    REQUEST_TRANSACTION,
+    REQUEST_CONSUMER,
+    REQUEST_WEBHOOK,
+    REQUEST_DESTINATION,
+    REQUEST_COORDINATE,
     REQUEST_KINDS
 };
+
+static inline bool request_is_about_cluster(enum request_kind kind)
+{
+    return kind >= REQUEST_INVITE && kind <= REQUEST_DISTRUST_KEY;
+}
+
+static inline bool request_is_for_service(enum request_kind kind)
+{
+    return kind >= REQUEST_LOCK_NAME;
+}
 
 struct cluster_request {
     uint64_t member_id;
@@ -102,7 +125,7 @@ struct request {
     /* The leader checks rights again, since the front end's node may be behind. */
     struct credential credential;
     uint64_t checked_index; /* up to which the credential is known not to be revoked */
-    enum right granted;     /* by the token, on this document */
+    enum right granted;     /* by the token, on this document or service */
     enum right right;       /* for a member or a link */
     struct bytes session_key;
     struct bytes document_key;
@@ -158,6 +181,7 @@ struct result {
     bool is_path;
     uint64_t session_id;
     uint64_t ttl_ms;
+    struct bytes body; /* what a service has packed; a refusal can have one too */
 };
 
 void result_pack(struct buffer *out, const struct result *result);

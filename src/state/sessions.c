@@ -4,6 +4,7 @@
 #include "base/pack.h"
 #include "state/keys.h"
 #include "state/locks.h"
+#include "state/znodes/znodes.h"
 
 struct bytes session_key_of(struct bytes secret, char key[SESSION_KEY_BYTES])
 {
@@ -20,12 +21,19 @@ struct session *session_find(struct state *state, uint64_t id)
     return session;
 }
 
-struct session *session_prove(struct state *state, struct bytes key, struct bytes user)
+struct session *session_find_by_key(struct state *state, struct bytes key)
 {
     struct session *session = NULL;
     if (key.size)
         HASH_FIND(by_key, state->sessions_by_key, key.data, key.size, session);
-    return session && bytes_equal(session->user, user) ? session : NULL;
+    return session;
+}
+
+struct session *session_prove(struct state *state, struct bytes key, struct bytes user)
+{
+    struct session *session = session_find_by_key(state, key);
+    return session && bytes_equal(session->user, user) && !session_is_prepared(session) ? session
+                                                                                        : NULL;
 }
 
 static void mark_changed(struct state *state, struct session *session)
@@ -68,7 +76,8 @@ void session_open(struct state *state, uint64_t id, struct bytes key, struct byt
 
 void session_renew(struct state *state, struct session *session)
 {
-    session->deadline_ms = state->meta.clock_ms + session->ttl_ms;
+    session->deadline_ms =
+        session_is_prepared(session) ? UINT64_MAX : state->meta.clock_ms + session->ttl_ms;
     session->had_grace = false;
     state->earliest_deadline_ms = MIN(state->earliest_deadline_ms, session->deadline_ms);
     mark_changed(state, session);
@@ -86,6 +95,7 @@ void session_end(struct state *state, struct session *session, enum lock_event w
 {
     while (session->locks)
         lock_release(state, session->locks, why);
+    znodes_end_session(state, session);
     STATE_TELL(state, session_ended, session, why);
     mark_changed(state, session);
     discard(state, session);

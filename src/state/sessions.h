@@ -28,10 +28,19 @@ struct session {
     struct holder *holder;
 };
 
+/* Such a session holds a prepared transaction's locks. Only that transaction's decision ends it. */
+static inline bool session_is_prepared(const struct session *session)
+{
+    return !session->ttl_ms;
+}
+
+#define PREPARED_REFUSAL "a prepared transaction holds it, until that is committed or aborted"
+
 /* Returns the key, which lives in `key`. */
 struct bytes session_key_of(struct bytes secret, char key[SESSION_KEY_BYTES]);
 
 struct session *session_find(struct state *state, uint64_t id);
+struct session *session_find_by_key(struct state *state, struct bytes key);
 
 /* NULL unless the key is that of a live session of `user`. */
 struct session *session_prove(struct state *state, struct bytes key, struct bytes user);

@@ -164,3 +164,9 @@ void effect_link(struct effects *effects, const struct document *document,
         pack_array(&packed, 0);
     effect_record(effects, key_within(&key, RECORD_DOCUMENT_LINK, document, link->id), &packed);
 }
+
+bool service_check(enum right granted, enum right needed, struct bytes service, struct error *error)
+{
+    return granted >= needed || FAIL(error, ERR_FORBIDDEN, "this needs the role %.*s on %.*s",
+                                     BYTES_ARGS(role_name(needed)), BYTES_ARGS(service));
+}

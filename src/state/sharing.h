@@ -31,6 +31,14 @@ bool right_check(struct state *state, struct bytes document_key, struct claimant
 
 struct bytes role_name(enum right right);
 
+/* Tokens are granted these as if they were collections. */
+#define SERVICE_LOCKS BYTES("@locks")
+#define SERVICE_IDS BYTES("@ids")
+#define SERVICE_TRANSACTIONS BYTES("@transactions")
+
+bool service_check(enum right granted, enum right needed, struct bytes service,
+                   struct error *error);
+
 /* RIGHT_NONE if it names none. An editor is RIGHT_EDIT. */
 enum right role_find(struct bytes name);
 

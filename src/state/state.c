@@ -2,9 +2,12 @@
 
 #include "state/catalog.h"
 #include "state/document.h"
+#include "state/feed/feed.h"
 #include "state/keys.h"
 #include "state/locks.h"
+#include "state/redis/redis.h"
 #include "state/sessions.h"
+#include "state/znodes/znodes.h"
 
 void charter_load(struct charter *charter, struct store *store)
 {
@@ -45,11 +48,16 @@ struct state *state_open(struct store *store, struct state_listener *listener)
     state->ledger = ledger_open(store);
     sessions_load(state);
     locks_load(state);
+    feed_open(state);
+    znodes_open(state);
     return state;
 }
 
 void state_close(struct state *state)
 {
+    redis_close(state);
+    znodes_close(state);
+    feed_close(state);
     locks_free(state);
     sessions_free(state);
     documents_free(state);
@@ -70,6 +78,8 @@ void state_freeze(struct state *state, struct batch *batch)
     }
     state->changed_documents.count = 0;
     catalog_catch_up(state);
+    feed_freeze(state, batch);
+    znodes_freeze(state, batch);
     ledger_freeze(state->ledger, batch);
     sessions_freeze(state, batch);
     if (state->charter_index > state->frozen_index)
@@ -83,6 +93,7 @@ void state_note_merged(struct state *state)
     VECTOR_EACH (document, state->frozen_documents)
         document_note_merged(state, *document);
     state->frozen_documents.count = 0;
+    feed_note_merged(state);
     ledger_note_merged(state->ledger);
     state->merged_index = state->frozen_index;
 }

@@ -39,6 +39,7 @@ struct state_listener {
     void (*title_changed)(struct state_listener *self, const struct document *document);
     /* `account` is a user or a link's id; if it is empty, it could be anyone. */
     void (*rights_ended)(struct state_listener *self, struct bytes account);
+    void (*announced)(struct state_listener *self, struct bytes topic, struct bytes text);
 };
 
 #define STATE_TELL(state, event, ...)                               \
@@ -51,7 +52,18 @@ struct state_listener {
 struct sweep {
     struct buffer last_key;
     uint64_t paused_ms, pause_ms;
-    uint64_t oldest_receipt_ms;
+    uint64_t oldest_receipt_ms, next_alarm_review_ms;
+};
+
+/* These numbers are stored. */
+enum alarm_kind {
+    ALARM_REDIS_KEY,
+    ALARM_ZNODE,
+    ALARM_TRANSACTION,
+    ALARM_COORDINATION,
+    ALARM_FORGET_TRANSACTION,
+    ALARM_FORGET_COORDINATION,
+    ALARM_KINDS
 };
 
 struct state {
@@ -80,6 +92,11 @@ struct state {
     struct lock *locks;            /* by fence, and those that are waited for by ticket */
     struct lock *waiters;
     VECTOR(struct document *) loosened; /* where this entry may have made way for a waiter */
+
+    uint64_t earliest_alarms_ms[ALARM_KINDS]; /* or earlier */
+    struct feed *feed;
+    struct redis_engine *redis; /* made when it is first needed; nothing in it is replicated */
+    struct znodes *znodes;
 
     struct sweep sweep;
 };

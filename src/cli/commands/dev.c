@@ -18,6 +18,8 @@
 #define DEFAULT_PORT "7700"
 #define DEFAULT_DIRECTORY "rowlock-data"
 #define PEER_PORT_OFFSET 100
+#define REDIS_PORT_OFFSET 200
+#define ZOOKEEPER_PORT_OFFSET 300
 #define LOG_FILE "node.log"
 
 #define START_TIMEOUT_SECONDS 60
@@ -56,6 +58,14 @@ static void found_cluster(struct dev *dev, uint64_t port)
     write_admin_token(dev->directory, &charter);
 }
 
+static void open_port(const struct dev_node *node, const char *setting, uint64_t offset)
+{
+    char address[ADDRESS_MAX_BYTES];
+    uint64_t port = parse_number("--port", strrchr(node->listen, ':') + 1, 1, UINT16_MAX - offset);
+    snprintf(address, sizeof address, "127.0.0.1:%" PRIu64, port + offset);
+    settings_file_set(node->directory.text, setting, address);
+}
+
 static void prepare(struct dev *dev, const struct invocation *invocation)
 {
     size_t existing = 0;
@@ -74,8 +84,11 @@ static void prepare(struct dev *dev, const struct invocation *invocation)
     if (existing && dev->count != existing)
         quit(EXIT_USAGE, "%s holds a cluster of %zu; leave out --nodes, or choose another --data",
              dev->directory, existing);
-    if (option_value(invocation, "listen", NULL) || option_value(invocation, "peer-listen", NULL))
-        quit(EXIT_USAGE, "each node needs an address of its own; use --port");
+    if (option_value(invocation, "listen", NULL) || option_value(invocation, "peer-listen", NULL) ||
+        option_value(invocation, "redis-listen", NULL) ||
+        option_value(invocation, "zookeeper-listen", NULL))
+        quit(EXIT_USAGE,
+             "each node needs an address of its own; use --port, --redis and --zookeeper");
     struct settings settings;
     settings_load(&settings, NULL, invocation);
     if (dev->count > 1 && settings.advertise_url[0] && strcmp(settings.advertise_url, NO_URL) != 0)
@@ -94,6 +107,10 @@ static void prepare(struct dev *dev, const struct invocation *invocation)
         settings_file_keep_options(node->directory.text, invocation);
         settings_load(&settings, node->directory.text, NULL);
         memcpy(node->listen, settings.listen, sizeof node->listen);
+        if (option_value(invocation, "redis", NULL) || (port && settings.redis_listen[0]))
+            open_port(node, "redis-listen", REDIS_PORT_OFFSET);
+        if (option_value(invocation, "zookeeper", NULL) || (port && settings.zookeeper_listen[0]))
+            open_port(node, "zookeeper-listen", ZOOKEEPER_PORT_OFFSET);
     }
 }
 
@@ -254,7 +271,9 @@ const struct command dev_command = {
     .examples = "rowlock dev\nrowlock dev --nodes 5 --port 9000 --data /tmp/five --session-ttl 30s",
     .options = {{"nodes", "N", "how many (" DEFAULT_NODES ")"},
                 {"port", "PORT", "the first node's client port (" DEFAULT_PORT ")"},
-                {"data", "DIR", "where the data and admin.token go (" DEFAULT_DIRECTORY ")"}},
+                {"data", "DIR", "where the data and admin.token go (" DEFAULT_DIRECTORY ")"},
+                {"redis", NULL, "also serve Redis clients, 200 above each client port"},
+                {"zookeeper", NULL, "also serve ZooKeeper clients, 300 above each"}},
     .takes_settings = true,
     .run = run,
 };

@@ -129,7 +129,8 @@ static void open_parts(struct server *server, SSL_CTX *identity)
                                           settings->history_retention_ms,
                                           settings->max_user_sessions,
                                           settings->max_user_locks,
-                                          settings->clients.link_percent},
+                                          settings->clients.link_percent,
+                                          settings->feed_retention_ms},
                                .cache_bytes = settings->cache_bytes,
                                .cluster_version = supported_cluster_version(),
                                .check_other_files = check_other_files,
@@ -138,19 +139,23 @@ static void open_parts(struct server *server, SSL_CTX *identity)
     credentials_renew_if_due(server);
     server->reception =
         (struct reception){.node = server->node, .links = server->links, .host = host};
-    server->front =
-        front_open(&(struct front_options){.streams = &server->client_streams,
-                                           .host = host,
-                                           .node = server->node,
-                                           .message_bytes = settings->max_message_bytes,
-                                           .document_bytes = settings->max_document_bytes,
-                                           .client_queue_bytes = settings->max_client_queue_bytes,
-                                           .limits = fit_to_descriptors(settings->clients),
-                                           .allowed_origins = settings->allowed_origins,
-                                           .directory = server->directory,
-                                           .max_depth = (unsigned)settings->max_depth,
-                                           .session_ttl_ms = settings->session_ttl_ms},
-                   settings->listen);
+    server->front = front_open(
+        &(struct front_options){
+            .streams = &server->client_streams,
+            .host = host,
+            .node = server->node,
+            .message_bytes = settings->max_message_bytes,
+            .document_bytes = settings->max_document_bytes,
+            .client_queue_bytes = settings->max_client_queue_bytes,
+            .limits = fit_to_descriptors(settings->clients),
+            .allowed_origins = settings->allowed_origins,
+            .directory = server->directory,
+            .redis_address = settings->redis_listen[0] ? settings->redis_listen : NULL,
+            .zookeeper_address = settings->zookeeper_listen[0] ? settings->zookeeper_listen : NULL,
+            .allows_anonymous_locks = settings->anonymous_locks,
+            .max_depth = (unsigned)settings->max_depth,
+            .session_ttl_ms = settings->session_ttl_ms},
+        settings->listen);
     struct error error;
     if (!credentials_load_client_tls(server, &error))
         fatal("%s", error.message);

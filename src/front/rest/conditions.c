@@ -132,7 +132,7 @@ static bool read_idempotency_key(struct exchange *exchange, struct request *requ
                                  struct error *error)
 {
     /* These are safe to repeat as they are, and an old answer would be wrong. */
-    if (!exchange_is_repeatable(exchange) || request->kind >= REQUEST_INVITE ||
+    if (!exchange_is_repeatable(exchange) || request_is_about_cluster(request->kind) ||
         request->kind == REQUEST_RENEW || request->lock.wait_ms)
         return true;
     size_t size = http_header(exchange->request, "Idempotency-Key").size;

@@ -11,6 +11,7 @@
 
 enum route_access {
     ANYONE,
+    ANY_BROWSER, /* any user, whose token may be in the query */
     ANY_USER,
     ANY_JWT, /* not a link, which strangers hold */
     LISTER,  /* of the collection that the path names */
@@ -19,7 +20,15 @@ enum route_access {
     EDITOR,
     MANAGER,
     OWNER,
-    ADMIN
+    ADMIN,
+
+    /* Of the service, or of the name in it that the path starts with. They come in pairs. */
+    LOCKS_VIEWER,
+    LOCKS_EDITOR,
+    IDS_VIEWER,
+    IDS_EDITOR,
+    TRANSACTIONS_VIEWER,
+    TRANSACTIONS_EDITOR
 };
 
 struct route {
@@ -29,6 +38,10 @@ struct route {
     bool takes_document; /* its body may be as large as one */
     route_handler *handle;
 };
+
+/* Each ends with one that has no method. */
+extern const struct route named_lock_routes[], id_routes[], transaction_routes[],
+    coordinator_routes[], feed_routes[];
 
 /* Writes the response to `exchange->json`, from a state that may not have committed yet. */
 typedef bool describer(struct exchange *exchange, struct state *state, struct error *error);

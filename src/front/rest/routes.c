@@ -19,13 +19,13 @@ static void get_websocket(struct exchange *exchange)
                                                    packs ? FORMAT_MSGPACK : FORMAT_JSON));
 }
 
-static const struct route routes[] = {
+static const struct route own_routes[] = {
     {"GET", "/", ANYONE, false, get_asset},
     {"GET", "/assets/*", ANYONE, false, get_asset},
     {"GET", "/v1/openapi.json", ANYONE, false, get_asset},
     {"GET", "/healthz", ANYONE, false, get_health},
     {"GET", "/readyz", ANYONE, false, get_readiness},
-    {"GET", "/ws", ANY_USER, false, get_websocket},
+    {"GET", "/ws", ANY_BROWSER, false, get_websocket},
     {"GET", "/v1/status", ANY_USER, false, get_status},
     {"GET", "/v1/endpoints", ANY_USER, false, get_endpoints},
     {"GET", "/metrics", ANY_JWT, false, get_metrics},
@@ -87,7 +87,15 @@ static const struct route routes[] = {
     {"DELETE", "/v1/docs/*/*/members/*", OWNER, false, delete_document_member},
     {"POST", "/v1/docs/*/*/links", OWNER, false, post_link},
     {"DELETE", "/v1/docs/*/*/links/*", OWNER, false, delete_link},
+    {0},
 };
+
+static const struct route *const tables[] = {own_routes,         named_lock_routes,  id_routes,
+                                             transaction_routes, coordinator_routes, feed_routes};
+
+#define EACH_ROUTE(route)                                     \
+    for (size_t table = 0; table < COUNT_OF(tables); table++) \
+        for (const struct route *route = tables[table]; (route)->method; (route)++)
 
 static bool matches(const struct route *route, struct bytes path, struct bytes *arguments)
 {
@@ -106,7 +114,7 @@ void routes_add_methods(struct bytes path, struct buffer *out)
 {
     struct bytes arguments[ROUTE_MAX_ARGUMENTS];
     const char *separator = "";
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+    EACH_ROUTE (route) {
         if (matches(route, path, arguments)) {
             buffer_printf(out, "%s%s", separator, route->method);
             separator = ", ";
@@ -119,8 +127,9 @@ static bool authenticate(struct exchange *exchange, struct error *error)
     struct bytes token = http_header(exchange->request, "Authorization");
     if (!http_word_is(bytes_split(&token, ' '), "Bearer"))
         token = NO_BYTES;
-    /* Browsers cannot give a WebSocket a header. Elsewhere a token in a URL would only leak. */
-    if (!token.size && exchange->route && exchange->route->handle == get_websocket)
+    /* Browsers cannot give a WebSocket or an EventSource a header. Elsewhere a token in a URL would
+     * only leak. */
+    if (!token.size && exchange->route && exchange->route->access == ANY_BROWSER)
         token = http_query_value(exchange->request->query, "token");
     identity_free(&exchange->identity);
     exchange->checked_index = node_applied_index(exchange->node);
@@ -139,6 +148,14 @@ static bool authorize_collection(const struct exchange *exchange, struct error *
                 BYTES_ARGS(collection));
 }
 
+static bool authorize_service(const struct exchange *exchange, struct error *error)
+{
+    const struct bytes services[] = {SERVICE_LOCKS, SERVICE_IDS, SERVICE_TRANSACTIONS};
+    size_t place = exchange->route->access - LOCKS_VIEWER;
+    return access_check_service(&exchange->identity, place % 2 ? RIGHT_EDIT : RIGHT_VIEW,
+                                services[place / 2], exchange->arguments[0], error);
+}
+
 bool exchange_authorize(struct exchange *exchange, struct error *error)
 {
     static const enum right rights[] = {[VIEWER] = RIGHT_VIEW,
@@ -153,6 +170,8 @@ bool exchange_authorize(struct exchange *exchange, struct error *error)
     if (access == ANY_JWT)
         return exchange->identity.credential.kind != CREDENTIAL_LINK ||
                FAIL(error, ERR_FORBIDDEN, "a link opens only its document");
+    if (access >= LOCKS_VIEWER)
+        return authorize_service(exchange, error);
     if (access == LISTER || access == CREATOR)
         return authorize_collection(exchange, error);
     return access <= ANY_USER || (document_key_make(&exchange->arena, arguments[0], arguments[1],
@@ -181,19 +200,24 @@ static bool may_be_own_undoing(const struct exchange *exchange, const struct err
             handle == delete_document_member);
 }
 
+static const struct route *find_route(struct exchange *exchange, bool *path_is_known)
+{
+    EACH_ROUTE (route) {
+        memset(exchange->arguments, 0, sizeof exchange->arguments);
+        if (!matches(route, exchange->request->path, exchange->arguments))
+            continue;
+        *path_is_known = true;
+        if (strcmp(route->method, exchange->request->method) == 0)
+            return route;
+    }
+    return NULL;
+}
+
 bool exchange_route(struct exchange *exchange, struct error *error)
 {
     const struct http_request *request = exchange->request;
     bool path_is_known = false;
-    exchange->route = NULL;
-    for (size_t i = 0; i < COUNT_OF(routes) && !exchange->route; i++) {
-        memset(exchange->arguments, 0, sizeof exchange->arguments);
-        if (!matches(&routes[i], request->path, exchange->arguments))
-            continue;
-        path_is_known = true;
-        if (strcmp(routes[i].method, request->method) == 0)
-            exchange->route = &routes[i];
-    }
+    exchange->route = find_route(exchange, &path_is_known);
     if (exchange->route && exchange->route->access == ANYONE)
         return true;
     if (!read_consistency(exchange, error) || !authenticate(exchange, error))

@@ -99,7 +99,7 @@ static bool list_sessions(struct exchange *exchange, struct state *state, struct
     json_open(json, '{');
     JSON_OPEN(json, "sessions", '[');
     for (; session; session = session->hh.next) {
-        if (session->id <= page.after ||
+        if (session->id <= page.after || session_is_prepared(session) ||
             !(exchange->identity.is_admin || bytes_equal(session->user, exchange->identity.user)))
             continue;
         if (!page.limit-- || json->out->size > PAGE_BYTES)

@@ -70,7 +70,8 @@ static const struct action *find_action(const value *message)
         ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
         ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_READ, handle_presence),
         ACTION("pr", PACE_AT_ONCE, handle_presence), ACTION("break", PACE_WRITE, handle_break),
-        ACTION("token", PACE_TOKEN, handle_token),
+        ACTION("token", PACE_TOKEN, handle_token),   ACTION("count", PACE_WRITE, handle_count),
+        ACTION("ids", PACE_WRITE, handle_ids),
     };
     struct bytes name = value_bytes(value_get(message, "a"));
     for (size_t i = 0; i < COUNT_OF(actions); i++)

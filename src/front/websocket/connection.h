@@ -134,7 +134,7 @@ bool writes_acknowledge(struct connection *connection, struct bytes document_key
                         const struct edit *edit);
 
 /* locks.c */
-action_handler handle_lock, handle_unlock, handle_break, handle_mode;
+action_handler handle_lock, handle_unlock, handle_break, handle_count, handle_ids, handle_mode;
 void lock_waits_free(struct connection *connection);
 
 /* sessions.c */

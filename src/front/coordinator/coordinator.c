@@ -1,0 +1,5 @@
+/* Placeholder for COORD. */
+#include "front/rest/exchange.h"
+
+const struct part coordinator_part = {0};
+const struct route coordinator_routes[] = {{0}};

@@ -1,0 +1,55 @@
+/* applying: what the files that pack and apply effects share. */
+#pragma once
+
+#include "state/effects.h"
+
+/* These numbers are stored. A new kind needs a new CLUSTER_VERSION. */
+enum effect_kind {
+    EFFECT_EDIT,
+    EFFECT_REFUSE_RESEND,
+    EFFECT_CLOCK,
+    EFFECT_NEW_LEADER,
+    EFFECT_OPEN_SESSION,
+    EFFECT_RENEW_SESSION,
+    EFFECT_END_SESSION,
+    EFFECT_LOCK,
+    EFFECT_UNLOCK,
+    EFFECT_CHARTER,
+    EFFECT_CHECK_REPLICAS,
+    EFFECT_MODE,
+    EFFECT_NAME_VERSION,
+    EFFECT_CHECKPOINT,
+    EFFECT_CUT_HISTORY,
+    EFFECT_FORGET_HISTORY,
+    EFFECT_SKIP_TO_VERSION,
+    EFFECT_REVOKE_SESSION,
+    EFFECT_BIND_SESSION,
+    EFFECT_BREAK_LOCK,
+    EFFECT_DESCRIBE,
+    EFFECT_RECORD,
+    EFFECT_RIGHTS_ENDED,
+    EFFECT_ANNOUNCE, /* from here on, since SERVICES_VERSION */
+    EFFECT_NAMED_LOCK,
+    EFFECT_ZNODES,
+    EFFECT_FEED,
+    EFFECT_KINDS
+};
+
+struct applying {
+    struct state *state;
+    struct fields fields;
+    uint64_t time_ms;
+};
+
+/* Returns the buffer to pack that many fields into. */
+struct buffer *effect_begin(struct effects *effects, enum effect_kind kind, size_t field_count);
+
+/* Stops the node, since skipping an entry would make this replica differ from the others. */
+void apply_require(const struct state *state, bool condition);
+
+struct session *apply_read_session(struct applying *applying);
+uint64_t apply_read_new_serial(struct applying *applying);
+
+void apply_named_lock(struct applying *applying);
+void apply_znodes(struct applying *applying);
+void apply_feed(struct applying *applying);
