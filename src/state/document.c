@@ -113,7 +113,8 @@ struct document *document_visit(struct state *state, struct bytes key)
         return document;
     document = NEW(struct document);
     document->key = bytes_clone(key);
-    load_header(state, document);
+    if (!document_is_lock_name(document))
+        load_header(state, document);
     TABLE_ADD(state->documents, document);
     DL_PREPEND(state->by_last_use, document);
     recount(state, document);
@@ -319,7 +320,7 @@ void document_note_merged(struct state *state, struct document *document)
     recount(state, document);
 }
 
-static void document_free(struct state *state, struct document *document)
+void document_free(struct state *state, struct document *document)
 {
     TABLE_DELETE(hh, state->documents, document);
     DL_DELETE(state->by_last_use, document);

@@ -1,11 +1,13 @@
 /* document: one document in memory, and the cache of them.
  *
  * A document stays until its changes are merged and its locks are gone, so whatever is not in
- * memory is current in the store. Pointers to documents last until documents_evict. */
+ * memory is current in the store. Pointers to documents last until documents_evict, and to a
+ * lock's name for as long as it has locks. */
 #pragma once
 
 #include "base/error.h"
 #include "state/checkpoints.h"
+#include "state/keys.h"
 #include "state/state.h"
 #include "state/version_names.h"
 
@@ -71,6 +73,12 @@ static inline bool document_is_in_trash(const struct document *document)
 
 struct bytes document_title(const struct document *document);
 
+/* Named locks hang on such a document, which is never stored. */
+static inline bool document_is_lock_name(const struct document *document)
+{
+    return bytes_start_with(document->key, TOPIC_OF_NAMED_LOCK);
+}
+
 #define NO_DOCUMENT_REFUSAL "the document does not exist"
 #define NOT_IN_TRASH_REFUSAL "the document is not in the trash"
 #define NO_ROWS_REFUSAL "a JSON document has neither text nor rows"
@@ -105,5 +113,8 @@ struct bytes document_find_refusal(struct state *state, struct document *documen
 
 void document_freeze(struct state *state, struct document *document, struct batch *batch);
 void document_note_merged(struct state *state, struct document *document);
+
+/* Only for one that is merged, and has neither locks nor waiters. */
+void document_free(struct state *state, struct document *document);
 void documents_evict(struct state *state, size_t limit_bytes);
 void documents_free(struct state *state);

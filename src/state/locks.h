@@ -1,7 +1,8 @@
-/* locks: what sessions hold in documents, and what they wait for.
+/* locks: what sessions hold, and what they wait for.
  *
- * Locks overlap only if they belong to one session. Waiters are granted in the order that they
- * came, at the end of the entry that makes way for them, so a document with waiters has locks. */
+ * In a document, locks overlap only if they belong to one session; named_locks.h has the rule for
+ * names. Waiters are granted in the order that they came, at the end of the entry that makes way
+ * for them, so a document with waiters has locks. */
 #pragma once
 
 #include "state/document.h"
@@ -19,6 +20,9 @@ struct lock {
     struct extent extent; /* owns its path */
     struct document *document;
     struct session *session;
+    struct bytes owner; /* owned; this and the next two are only for a named lock */
+    uint32_t holds;
+    bool is_shared;
     struct lock *prev, *next; /* of that session */
     struct lock *waiter_prev, *waiter_next;
 };
@@ -28,6 +32,10 @@ struct lock *lock_find(struct state *state, uint64_t fence);
 /* Grants it, or with a deadline puts it in the queue. */
 void lock_add(struct state *state, uint64_t fence, struct document *document,
               struct session *session, struct extent extent, uint64_t deadline_ms);
+
+/* The two halves of that, of which loading takes only the first. It copies `model`. */
+struct lock *lock_make(struct state *state, const struct lock *model);
+void lock_announce(struct state *state, struct lock *lock);
 
 /* Also ends a wait. */
 void lock_release(struct state *state, struct lock *lock, enum lock_event why);
@@ -40,6 +48,9 @@ void lock_note_moved(struct state *state, struct lock *lock, bool tell);
 const struct lock *lock_find_obstacle(const struct document *document,
                                       const struct session *session, const struct extent *wanted,
                                       size_t waiter_count);
+
+/* Has the document's waiters looked at again when the entry ends. */
+void locks_loosen(struct state *state, struct document *document);
 
 void locks_grant_waiters(struct state *state);
 void locks_expire_waiters(struct state *state);
