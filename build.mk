@@ -22,9 +22,13 @@ LANGUAGE := -std=c17 -D_GNU_SOURCE -fvisibility=hidden -Isrc $(LLHTTP_FLAGS) \
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LIBRARIES := -Wl,--as-needed -l:libraft.a $(shell pkg-config --libs $(PACKAGES)) -lwslay -lm -pthread
 
-RELEASE := -O3 -g -flto=auto -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
+# -g1 compiles faster, and keeps lines in stack traces but no variables.
+DEBUG_INFO ?= -g
+RELEASE := -O3 $(DEBUG_INFO) -flto=auto -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+SANITIZED := -O1 $(DEBUG_INFO) -fsanitize=address,undefined -fno-sanitize-recover=all \
              -fno-omit-frame-pointer -DROWLOCK_TEST_BUILD
+# There are many test programs, and this links each in a third of the time.
+QUICK_LINK := -no-pie $(if $(shell command -v ld.gold),-fuse-ld=gold)
 
 find_c = $(sort $(shell find $(1) -name '*.c'))
 CLI_SOURCES := $(call find_c,src/cli)
@@ -62,10 +66,10 @@ TEST_SUPPORT := $(call objects,sanitized,$(wildcard tests/sim/*.c))
 C_TESTS := $(patsubst tests/%.c,build/tests/%,$(wildcard tests/*/*_test.c))
 
 build/tests/rowlock: $(call objects,sanitized,$(CLI_SOURCES)) build/sanitized/librowlock-core.a
-	$(LINK) $(SANITIZED)
+	$(LINK) $(SANITIZED) $(QUICK_LINK)
 
 build/tests/%: build/sanitized/tests/%.o $(TEST_SUPPORT) build/sanitized/librowlock-core.a
-	$(LINK) $(SANITIZED) -lcmocka
+	$(LINK) $(SANITIZED) $(QUICK_LINK) -lcmocka
 
 test-programs: $(C_TESTS) build/tests/rowlock build/tests/differential/oracle build/rowlock-load
 
@@ -74,28 +78,9 @@ node_modules/.package-lock.json: package.json package-lock.json
 	@npm ci --no-audit --no-fund --loglevel=error
 
 # The editor, the fault tests, the simulator and the fuzzers add to test-programs and lint.
-include $(wildcard src/client/rules.mk web/rules.mk jepsen/rules.mk tests/*/rules.mk)
+include lint.mk $(wildcard src/client/rules.mk web/rules.mk jepsen/rules.mk tests/*/rules.mk)
 
-# Linters
-
-C_FILES := $(sort $(shell find src tests bench -name '*.[ch]'))
-TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
-
-build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy
-	@mkdir -p $(@D); echo "  TIDY  $<"
-	@clang-tidy --quiet $< -- $(LANGUAGE) -Itests -DROWLOCK_TEST_BUILD > $@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
-
-lint: $(TIDY_STAMPS)
-	@clang-format --dry-run --Werror $(C_FILES)
-	npx eslint --max-warnings 0 .
-	shellcheck scripts/* .ci/run cluster/test-hosts $(filter-out %.conf,$(shell find packaging -type f))
-	scripts/check-layers
-
-format:
-	@clang-format -i $(C_FILES)
-
-.PHONY: test-programs lint format
+.PHONY: test-programs
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(shell find build/release build/sanitized -name '*.d' 2>/dev/null)

@@ -8,7 +8,7 @@ SONAME := librowlock.so.0
 CLIENT_PACKAGES := libcurl libcrypto libxxhash $(filter msgpack%,$(PACKAGES))
 CLIENT_LIBRARIES := $(strip $(shell pkg-config --libs $(CLIENT_PACKAGES))) -lwslay -lm -pthread
 CLIENT_OBJECTS := $(call objects,pic,$(call find_c,src/client))
-PIC := -O2 -g -fPIC -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+PIC := -O2 $(DEBUG_INFO) -fPIC -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 build/pic/%.o: %.c build.mk src/client/rules.mk
 	$(COMPILE) $(PIC) $(CFLAGS)
@@ -41,7 +41,7 @@ build/lib/rowlock.pc: src/client/rules.mk src/base/version.h
 library: build/lib/$(SONAME) build/lib/librowlock.a build/lib/rowlock.pc
 
 build/tests/library/driver: build/sanitized/tests/library/driver.o build/sanitized/librowlock-core.a
-	$(LINK) $(SANITIZED)
+	$(LINK) $(SANITIZED) $(QUICK_LINK)
 
 test-programs: library build/tests/library/driver
 

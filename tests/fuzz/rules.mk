@@ -9,7 +9,7 @@ FUZZERS := $(patsubst tests/fuzz/targets/%.c,build/fuzz/%,$(wildcard tests/fuzz/
 FUZZED_SOURCES := $(wildcard tests/fuzz/*.c tests/sim/*.c) $(CORE_SOURCES) \
                   $(addprefix src/cli/,settings.c settings_file.c units.c)
 
-build/fuzzed/% build/fuzz/%: CC := clang
+build/fuzzed/% build/fuzz/%: CC := $(shell command -v ccache) clang
 $(LLHTTP_OBJECTS): CC := $(CC)
 
 # Only the product's branches guide the search.
