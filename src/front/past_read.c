@@ -69,7 +69,10 @@ static void step(struct task *task)
     task_stop(read->front, task);
     read->snapshot.version = read->replay.target;
     read->snapshot.type = read->replay.content.type;
-    snapshot_hold_chunks(&read->snapshot, &read->replay.content.rope);
+    if (!read->on_replayed)
+        snapshot_hold_chunks(&read->snapshot, &read->replay.content.rope);
+    else if (!failed)
+        read->on_replayed(read, &read->replay.content.rope);
     replay_free(&read->replay);
     read->on_done(read, failed ? &read->error : NULL);
 }

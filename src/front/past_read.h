@@ -25,6 +25,8 @@ static inline bool moment_is_latest(struct moment moment)
 struct past_read {
     /* Without an error, `snapshot` is there. */
     void (*on_done)(struct past_read *read, const struct error *error);
+    /* Optional, for a version that is not the latest. Gets the content in place of `snapshot`. */
+    void (*on_replayed)(struct past_read *read, struct rope *rope);
     struct snapshot snapshot;
 
     struct front *front;

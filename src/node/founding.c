@@ -4,7 +4,7 @@
 #include "consensus/log.h"
 #include "consensus/vote.h"
 #include "state/effects.h"
-#include "state/sessions.h"
+#include "state/locks.h"
 
 /* A new cluster's first index is 2. With 1, libraft would look in the log for the entry that a new
  * member lacks, instead of asking for a copy of the store. */
@@ -42,8 +42,12 @@ void cluster_refound(struct state *state, uint64_t epoch, uint64_t term,
     members_encode(&charter->members, &members);
     state_apply_members(state, term, buffer_bytes(&members));
     buffer_free(&members);
-    while (state->sessions_by_id)
-        session_end(state, state->sessions_by_id, LOCK_SESSION_ENDED);
+    /* A prepared transaction has promised to wait for its decision. */
+    struct session *session, *next;
+    HASH_ITER (hh, state->sessions_by_id, session, next)
+        if (!session_is_prepared(session))
+            session_end(state, session, LOCK_SESSION_ENDED);
+    locks_grant_waiters(state);
     state_set_charter(state, charter);
     meta_begin_epoch(&state->meta, epoch);
 

@@ -102,6 +102,8 @@ static bool is_all_locked(struct state *state, struct document *document)
 
 bool decision_admit(struct decision *decision, struct document *document, struct edit *edit)
 {
+    if (decision->rehearsed)
+        return true;
     if (edit->kind == EDIT_DELETE)
         return decision_admit_replacement(decision, document) &&
                (!document->is_strict || is_all_locked(decision->state, document) ||

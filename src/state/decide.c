@@ -99,17 +99,16 @@ static enum right right_needed(struct decision *decision)
     return kinds[request->kind].needed;
 }
 
-static bool check_right(struct decision *decision)
+bool decision_check_right(struct decision *decision, enum right needed)
 {
     const struct request *request = &decision->request;
     struct claimant claimant = {request->author.user, &request->credential, request->granted};
     struct error error;
-    return right_check(decision->state, request->document_key, claimant, right_needed(decision),
-                       &error) ||
+    return right_check(decision->state, request->document_key, claimant, needed, &error) ||
            decision_fail(decision, &error);
 }
 
-static bool check_conditions(struct decision *decision)
+bool decision_check_conditions(struct decision *decision)
 {
     const struct request *request = &decision->request;
     if (request->fence && !(kinds[request->kind].traits & CHECKS_FENCE) &&
@@ -143,7 +142,8 @@ static bool check_cluster_version(struct decision *decision)
 
 void decision_carry_out(struct decision *decision)
 {
-    if (check_right(decision) && check_conditions(decision))
+    if (decision_check_right(decision, right_needed(decision)) &&
+        decision_check_conditions(decision))
         kinds[decision->request.kind].decide(decision);
 }
 

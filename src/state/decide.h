@@ -95,6 +95,8 @@ void decide_coordination(struct decision *decision);
 
 /* Checks the request's right and conditions, and decides it. */
 void decision_carry_out(struct decision *decision);
+bool decision_check_right(struct decision *decision, enum right needed);
+bool decision_check_conditions(struct decision *decision);
 
 /* Refuses unless the request's token has that right on the service. */
 bool decision_require(struct decision *decision, enum right needed, struct bytes service);

@@ -8,6 +8,7 @@
 #include "ot/rich_text.h"
 #include "state/locks.h"
 #include "state/past.h"
+#include "state/transactions/reservations.h"
 
 #define PACKED_NULL BYTES("\xc0")
 
@@ -40,6 +41,9 @@ static bool check_edit(struct decision *decision, struct document *document, str
         return REFUSE(decision, ERR_DISK_FULL, DISK_FULL_REFUSAL);
     if (edit->kind == EDIT_CREATE && document->type)
         return REFUSE(decision, ERR_DOC_ALREADY_CREATED, "the document exists already");
+    if (edit->kind == EDIT_CREATE &&
+        !decision_check_unreserved(decision, RESERVED_DOCUMENT, document->key))
+        return false;
     if (edit->kind == EDIT_OP && !decision_existing_document(decision))
         return false;
     /* The part that locks refuse may have been what made room for the rest. */
@@ -64,7 +68,11 @@ static struct edit draft(const struct decision *decision, const struct document 
 static void commit(struct decision *decision, const struct edit *edit)
 {
     struct session *session = decision_session(decision);
-    effect_edit(decision->effects, decision->request.document_key, edit, session ? session->id : 0);
+    if (decision->rehearsed)
+        *decision->rehearsed = *edit;
+    else
+        effect_edit(decision->effects, decision->request.document_key, edit,
+                    session ? session->id : 0);
     decision->result.version = edit->version;
     decision->result.amended = edit->amendment.size > 0;
     decision->edit_count++;
@@ -275,6 +283,12 @@ void decide_purge(struct decision *decision)
     struct document *document = decision_known_document(decision);
     if (!document)
         return;
+    VECTOR_EACH (lock, document->locks) {
+        if (session_is_prepared((*lock)->session)) {
+            decision_refuse(decision, ERR_LOCKED, PREPARED_REFUSAL);
+            return;
+        }
+    }
     struct edit delete = draft(decision, document, EDIT_DELETE, (struct delta){0});
     if (document->type)
         commit(decision, &delete);

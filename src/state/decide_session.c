@@ -68,6 +68,8 @@ void decide_session(struct decision *decision)
     if (kind == REQUEST_END && !session &&
         session_find(decision->state, decision->request.session_id)) {
         decision_refuse(decision, ERR_FORBIDDEN, "only the session's own user and secret end it");
+    } else if (session && session_is_prepared(session)) {
+        decision_refuse(decision, ERR_LOCKED, PREPARED_REFUSAL);
     } else if (kind == REQUEST_END || kind == REQUEST_EVICT_SESSION) {
         if (session)
             effect_end_session(decision->effects, session->id);

@@ -108,7 +108,7 @@ static void follow(struct state *state, struct lock *lock, const struct edit *ed
 void locks_follow_edit(struct state *state, struct document *document, const struct edit *edit,
                        const struct session *author)
 {
-    if (!document->locks.count)
+    if (!document->locks.count && !document->waiters.count)
         return;
     change_list changes = {0};
     for (struct change change = {0}; delta_next_change(edit->delta, false, &change);)

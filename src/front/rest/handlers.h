@@ -12,7 +12,7 @@ route_handler get_members, post_invitation, delete_member, post_promotion, post_
 route_handler get_keys, put_key, delete_key;
 route_handler get_backup, post_import;
 
-route_handler get_snapshot, get_text, get_mode, get_export, get_presence;
+route_handler post_read, get_snapshot, get_text, get_mode, get_export, get_presence;
 route_handler post_document, put_document, put_text, post_op, put_mode, post_copy, delete_document,
     patch_metadata;
 route_handler get_rows, get_row, post_rows, put_row, delete_row;

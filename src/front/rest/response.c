@@ -65,6 +65,12 @@ void respond_result(struct exchange *exchange, const struct result *refusal)
     JSON_STRING(json, "outcome",
                 refusal->code == ERR_OUTCOME_UNKNOWN ? BYTES("unknown") : BYTES("refused"));
     render_conflict(json, &refusal->conflict);
+    value more;
+    if (refusal->body.size &&
+        value_unpack_next(&exchange->arena, &(struct bytes){refusal->body.data, refusal->body.size},
+                          &more) &&
+        more.type == MSGPACK_OBJECT_MAP)
+        json_members(json, &more);
     json_close(json, '}');
     respond(exchange, status, "application/problem+json");
 }

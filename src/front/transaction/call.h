@@ -2,8 +2,7 @@
 #pragma once
 
 #include "front/access.h"
-
-#define TRANSACTION_ID_MAX_BYTES 300
+#include "state/transactions/record.h"
 
 /* Each can be repeated, with the same answer. */
 enum participant_verb {

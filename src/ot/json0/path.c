@@ -137,3 +137,41 @@ enum json0_fate json0_path_follow(struct arena *arena, struct bytes *path,
     }
     return JSON0_UNTOUCHED;
 }
+
+struct bytes json0_path_around(struct arena *arena, const struct rope *rope,
+                               const struct component *component)
+{
+    struct json0_edit edit;
+    if (!json0_edit_of(component, &edit))
+        return NO_BYTES;
+    struct buffer whole = {0};
+    buffer_add(&whole, edit.parent);
+    if (sets_one_item(&edit) && edit.last.kind)
+        step_pack(&whole, edit.last);
+    struct bytes rest = buffer_move(&whole, arena), path = {rest.data, 0};
+    struct scanner scanner = scanner_at(rope, 0, &(size_t){0}), item;
+    for (size_t size = rest.size; rest.size && step_into(&scanner, step_take(&rest), &item) &&
+                                  size - rest.size <= JSON0_PATH_MAX_BYTES;)
+        path.size = size - rest.size;
+    json0_path_resolve(arena, rope, &path);
+    return path;
+}
+
+struct component json0_path_carry(struct arena *arena, const struct component *component,
+                                  struct bytes from, struct bytes to)
+{
+    struct json0_edit edit;
+    if (bytes_equal(from, to) || !json0_edit_of(component, &edit))
+        return *component;
+    struct buffer parent = {0};
+    while (to.size && edit.parent.size) {
+        step_take(&edit.parent);
+        step_pack(&parent, step_take(&to));
+    }
+    if (to.size)
+        edit.last = step_take(&to);
+    buffer_add(&parent, edit.parent);
+    edit.parent = buffer_move(&parent, arena);
+    edit.packed = NO_BYTES;
+    return json0_edit_to_component(arena, &edit);
+}

@@ -37,3 +37,11 @@ enum json0_fate {
  * `data`. A rich-text edit replaces all that lies beneath its path. */
 enum json0_fate json0_path_follow(struct arena *arena, struct bytes *path,
                                   const struct component *component);
+
+/* The path of the smallest value in `rope` that covers `component`. It is spelled as by resolve. */
+struct bytes json0_path_around(struct arena *arena, const struct rope *rope,
+                               const struct component *component);
+
+/* `component` as it is once the value at `from`, which covers it, has moved to `to`. */
+struct component json0_path_carry(struct arena *arena, const struct component *component,
+                                  struct bytes from, struct bytes to);
