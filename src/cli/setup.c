@@ -122,7 +122,7 @@ static void replace_authority(struct charter *charter)
 
 void charter_create(struct charter *charter)
 {
-    *charter = (struct charter){.cluster_version = CLUSTER_VERSION};
+    *charter = (struct charter){.cluster_version = supported_cluster_version()};
     random_fill(charter->token_key, TOKEN_KEY_BYTES);
     replace_authority(charter);
 }

@@ -2,13 +2,14 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 
 import { testWithCluster } from '../support/cluster.js';
-import { EXIT, allWell, assertEnded, assertRefused, blankNode, enrol, invite, placeOf, restore, succeed } from '../support/operator.js';
+import { EXIT, UNFOUNDED, allWell, assertEnded, assertRefused, blankNode, enrol, found, invite, placeOf, restore, succeed } from '../support/operator.js';
 import { Random } from '../support/random.js';
+import { Rest } from '../support/rest.js';
 import { Typists } from '../support/typists.js';
 import { until } from '../support/wait.js';
 
-const LATER_RELEASE = { TEST_CLUSTER_VERSION: '2' };
-const TOO_OLD = /newer format: it is at cluster version 2, and this program supports only 1/;
+const LATER_RELEASE = { TEST_CLUSTER_VERSION: '3' };
+const TOO_OLD = /newer format: it is at cluster version 3, and this program supports only 2/;
 
 async function restartAs(node, environment) {
   await node.stop();
@@ -28,21 +29,21 @@ testWithCluster('the cluster version rises once every member supports it, and ol
   }
 
   await restartAs(first, LATER_RELEASE);
-  await assertVersions('2,1,1', 1);
+  await assertVersions('3,2,2', 2);
   // Until then, a node can go back.
   await restartAs(first, {});
-  await assertVersions('1,1,1', 1);
+  await assertVersions('2,2,2', 2);
   await restartAs(first, LATER_RELEASE);
   await restartAs(second, LATER_RELEASE);
-  await assertVersions('2,2,1', 1);
+  await assertVersions('3,3,2', 2);
 
   // One that is down might come back as it was.
   await third.stop();
   await typists.progress();
   await cluster.allMerged();
-  assert.equal((await first.status()).cluster_version, 1);
+  assert.equal((await first.status()).cluster_version, 2);
   await restartAs(third, LATER_RELEASE);
-  await assertVersions('2,2,2', 2);
+  await assertVersions('3,3,3', 3);
   await typists.finish(cluster.nodes);
 
   await cluster.allMerged();
@@ -53,7 +54,7 @@ testWithCluster('the cluster version rises once every member supports it, and ol
   await restartAs(third, LATER_RELEASE);
 
   const joiner = blankNode(cluster);
-  await assertRefused(cluster, ['init', '--join', await invite(cluster), ...placeOf(cluster, joiner)], /at version 2, and the new node supports only 1/);
+  await assertRefused(cluster, ['init', '--join', await invite(cluster), ...placeOf(cluster, joiner)], /at version 3, and the new node supports only 2/);
   joiner.environment = LATER_RELEASE;
   await (await enrol(cluster, joiner)).start();
   assert.equal((await allWell(cluster)).members.length, 4);
@@ -62,5 +63,18 @@ testWithCluster('the cluster version rises once every member supports it, and ol
   await succeed(cluster, ['backup', backup]);
   const restored = blankNode(cluster, { environment: LATER_RELEASE });
   await assertRefused(cluster, ['restore', backup, ...placeOf(cluster, restored)], TOO_OLD);
-  assert.equal((await (await restore(cluster, backup, restored)).status()).cluster_version, 2);
+  assert.equal((await (await restore(cluster, backup, restored)).status()).cluster_version, 3);
+});
+
+testWithCluster('services wait for the last member to be upgraded', UNFOUNDED, async (cluster) => {
+  const node = await found(cluster, blankNode(cluster, { environment: { TEST_CLUSTER_VERSION: '1' } }));
+  const rest = new Rest(node);
+  const writes = [['/v1/transactions', { do: [{ c: 'docs', d: 'new', text: 'x' }] }], ['/v1/counters/n', {}], ['/v1/locks/l', {}]];
+  await rest.must('PUT', '/v1/docs/docs/old', { text: 'kept' });
+  for (const write of writes) assert.deepEqual(await rest.refusal('POST', ...write), [501, 'ERR_NOT_SUPPORTED']);
+
+  await restartAs(node, {});
+  await until('version 2', async () => (await node.status()).cluster_version === 2);
+  for (const write of writes) await rest.must('POST', ...write);
+  assert.equal((await rest.send('GET', '/v1/docs/docs/old/text')).text, 'kept');
 });
