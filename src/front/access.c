@@ -2,6 +2,7 @@
 
 #include "front/link_token.h"
 #include "front/token.h"
+#include "state/named_locks.h"
 
 bool access_is_current(const struct front *front, const struct identity *identity,
                        struct error *error)
@@ -55,6 +56,15 @@ bool access_check_collection(const struct identity *identity, struct bytes colle
                 BYTES_ARGS(collection));
 }
 
+static bool may_hold(struct front *front, const struct identity *identity, const struct lock *lock)
+{
+    struct bytes key = lock->document->key;
+    struct error error;
+    return lock_is_named(lock) ? access_check_service(identity, RIGHT_EDIT, SERVICE_LOCKS,
+                                                      lock_name_in(key), &error)
+                               : access_check(front, identity, RIGHT_EDIT, key, &error);
+}
+
 /* A token that could not have taken a session's locks must not keep them alive. */
 static bool may_adopt_session(struct front *front, const struct identity *identity,
                               struct bytes session_key)
@@ -63,9 +73,8 @@ static bool may_adopt_session(struct front *front, const struct identity *identi
         session_prove(node_documents(front->options.node), session_key, identity->user);
     if (!session || credentials_equal(&session->credential, &identity->credential))
         return true;
-    struct error error;
     for (const struct lock *lock = session->locks; lock; lock = lock->next)
-        if (!access_check(front, identity, RIGHT_EDIT, lock->document->key, &error))
+        if (!may_hold(front, identity, lock))
             return false;
     return true;
 }

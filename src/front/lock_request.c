@@ -1,5 +1,6 @@
 #include "front/lock_request.h"
 
+#include "front/named_lock_request.h"
 #include "front/render.h"
 #include "ot/json0/path.h"
 
@@ -60,6 +61,15 @@ bool read_session_ttl(const value *holder, uint64_t *ttl_ms, struct error *error
     return true;
 }
 
+bool read_wait_and_ttl(const value *message, struct request *request, struct error *error)
+{
+    return read_optional_count(value_get(message, "wait"), "wait", &request->lock.wait_ms, error) &&
+           (request->lock.wait_ms <= LOCK_MAX_WAIT_MS ||
+            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "wait must be at most %d milliseconds",
+                 LOCK_MAX_WAIT_MS)) &&
+           read_session_ttl(message, &request->ttl_ms, error);
+}
+
 bool lock_request_read(struct arena *arena, const value *message, struct request *request,
                        struct error *error)
 {
@@ -67,11 +77,7 @@ bool lock_request_read(struct arena *arena, const value *message, struct request
     request->version = CURRENT_VERSION;
     return read_optional_count(value_get(message, "v"), "v", &request->version, error) &&
            read_target(arena, message, request, error) &&
-           read_optional_count(value_get(message, "wait"), "wait", &request->lock.wait_ms, error) &&
-           (request->lock.wait_ms <= LOCK_MAX_WAIT_MS ||
-            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "wait must be at most %d milliseconds",
-                 LOCK_MAX_WAIT_MS)) &&
-           read_session_ttl(message, &request->ttl_ms, error);
+           read_wait_and_ttl(message, request, error);
 }
 
 void write_grant(struct json *json, const struct lock_view *lock, uint64_t version)
@@ -85,6 +91,11 @@ void write_grant(struct json *json, const struct lock_view *lock, uint64_t versi
 
 void write_granted_result(struct json *json, const struct result *result)
 {
+    if (result->body.size) {
+        JSON_UINT(json, "fence", result->fence);
+        write_holds(json, result);
+        return;
+    }
     struct lock_view lock = {.fence = result->fence,
                              .range = result->extent.range,
                              .is_whole = result->extent.is_whole,

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "ot/json0/path.h"
-#include "state/locks.h"
+#include "state/named_locks.h"
 
 /* The whole rows under `range`. An empty range means the row that it lies in. */
 static struct range rows_under(const struct rope *rope, struct range range)
@@ -156,14 +156,22 @@ static struct lock *find_in_document(struct decision *decision)
     return NULL;
 }
 
+void decision_release(struct decision *decision, const struct lock *lock)
+{
+    if (lock->session != decision_session(decision))
+        decision_refuse(decision, ERR_FORBIDDEN, "only the session that holds a lock can free it");
+    else if (lock_is_named(lock))
+        decision_release_named(decision, lock);
+    else
+        effect_unlock(decision->effects, lock->fence);
+}
+
 void decide_unlock(struct decision *decision)
 {
     struct lock *lock = decision->request.document_key.size ? find_in_document(decision)
                                                             : decision_fenced_lock(decision);
-    if (lock && lock->session != decision_session(decision))
-        decision_refuse(decision, ERR_FORBIDDEN, "only the session that holds a lock can free it");
-    else if (lock)
-        effect_unlock(decision->effects, lock->fence);
+    if (lock)
+        decision_release(decision, lock);
 }
 
 void decide_break_lock(struct decision *decision)

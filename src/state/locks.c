@@ -1,7 +1,7 @@
 #include "state/locks.h"
 
 #include "base/pack.h"
-#include "state/keys.h"
+#include "state/named_locks.h"
 
 struct lock *lock_find(struct state *state, uint64_t fence)
 {
@@ -45,30 +45,37 @@ static void leave(struct state *state, struct lock *lock)
     TABLE_DELETE(hh, state->locks, lock);
 }
 
-static struct lock *make(struct state *state, uint64_t fence, struct document *document,
-                         struct session *session, struct extent extent, uint64_t deadline_ms)
+struct lock *lock_make(struct state *state, const struct lock *model)
 {
-    ASSERT(session);
-    struct lock *lock = NEW(struct lock);
-    *lock = (struct lock){.fence = fence,
-                          .deadline_ms = deadline_ms,
-                          .extent = extent,
-                          .document = document,
-                          .session = session};
-    lock->extent.path = extent.path.size ? bytes_clone(extent.path) : NO_BYTES;
-    DL_APPEND(session->locks, lock);
-    holder_count_lock(session, 1);
+    ASSERT(model->session);
+    struct lock *lock = allocate(sizeof *lock);
+    *lock = *model;
+    lock->extent.path = model->extent.path.size ? bytes_clone(model->extent.path) : NO_BYTES;
+    lock->owner = model->owner.size ? bytes_clone(model->owner) : NO_BYTES;
+    DL_APPEND(lock->session->locks, lock);
+    holder_count_lock(lock->session, 1);
     enter(state, lock);
     return lock;
 }
 
-static void mark_changed(struct state *state, struct document *document)
+static void free_lock(struct lock *lock)
 {
-    document->locks_changed = true;
-    document_mark_changed(state, document);
+    bytes_free(lock->extent.path);
+    bytes_free(lock->owner);
+    free(lock);
 }
 
-static void loosen(struct state *state, struct document *document)
+static void mark_changed(struct state *state, const struct lock *lock, bool is_there)
+{
+    if (lock_is_named(lock)) {
+        (is_there ? named_lock_store : named_lock_erase)(state, lock);
+        return;
+    }
+    lock->document->locks_changed = true;
+    document_mark_changed(state, lock->document);
+}
+
+void locks_loosen(struct state *state, struct document *document)
 {
     if (document->waiters.count && !document->is_loosened) {
         document->is_loosened = true;
@@ -76,24 +83,39 @@ static void loosen(struct state *state, struct document *document)
     }
 }
 
+static void forget_if_free_name(struct state *state, struct document *document)
+{
+    if (document_is_lock_name(document) && !document->locks.count && !document->is_loosened)
+        document_free(state, document);
+}
+
 static void announce_grant(struct state *state, struct lock *lock)
 {
-    mark_changed(state, lock->document);
+    mark_changed(state, lock, true);
     if (!extent_is_path(&lock->extent))
         document_text(state, lock->document);
     STATE_TELL(state, lock_changed, lock, LOCK_HELD);
 }
 
-void lock_add(struct state *state, uint64_t fence, struct document *document,
-              struct session *session, struct extent extent, uint64_t deadline_ms)
+void lock_announce(struct state *state, struct lock *lock)
 {
-    struct lock *lock = make(state, fence, document, session, extent, deadline_ms);
-    if (deadline_ms) {
-        mark_changed(state, document);
+    if (lock->deadline_ms) {
+        mark_changed(state, lock, true);
         return;
     }
     announce_grant(state, lock);
-    loosen(state, document); /* its session's waiters no longer stand behind those that it blocks */
+    /* Its session's waiters no longer stand behind those that it blocks. */
+    locks_loosen(state, lock->document);
+}
+
+void lock_add(struct state *state, uint64_t fence, struct document *document,
+              struct session *session, struct extent extent, uint64_t deadline_ms)
+{
+    lock_announce(state, lock_make(state, &(struct lock){.fence = fence,
+                                                         .deadline_ms = deadline_ms,
+                                                         .extent = extent,
+                                                         .document = document,
+                                                         .session = session}));
 }
 
 void lock_release(struct state *state, struct lock *lock, enum lock_event why)
@@ -101,19 +123,19 @@ void lock_release(struct state *state, struct lock *lock, enum lock_event why)
     lock->ticket = lock->deadline_ms ? lock->fence : 0;
     STATE_TELL(state, lock_changed, lock, why);
     leave(state, lock);
-    mark_changed(state, lock->document);
-    loosen(state, lock->document);
+    mark_changed(state, lock, false);
+    locks_loosen(state, lock->document);
+    forget_if_free_name(state, lock->document);
     DL_DELETE(lock->session->locks, lock);
     holder_count_lock(lock->session, -1);
-    bytes_free(lock->extent.path);
-    free(lock);
+    free_lock(lock);
 }
 
 void lock_note_moved(struct state *state, struct lock *lock, bool tell)
 {
     lock->document->locks_changed = true;
     if (tell)
-        loosen(state, lock->document);
+        locks_loosen(state, lock->document);
     if (tell && !lock->deadline_ms)
         STATE_TELL(state, lock_changed, lock, LOCK_HELD);
 }
@@ -142,30 +164,42 @@ const struct lock *lock_find_obstacle(const struct document *document,
     return held;
 }
 
-static void grant_waiters_of(struct state *state, struct document *document)
+static void grant(struct state *state, struct lock *lock)
 {
-    document->is_loosened = false;
+    leave(state, lock);
+    mark_changed(state, lock, false);
+    lock->ticket = lock->fence;
+    lock->fence = state->meta.next_serial++;
+    lock->deadline_ms = 0;
+    enter(state, lock);
+    announce_grant(state, lock);
+    lock->ticket = 0;
+}
+
+static void grant_waiters_of_document(struct state *state, struct document *document)
+{
     for (size_t i = 0; i < document->waiters.count;) {
         struct lock *lock = document->waiters.items[i];
-        if (lock_find_obstacle(document, lock->session, &lock->extent, i)) {
+        if (lock_find_obstacle(document, lock->session, &lock->extent, i))
             i++;
-            continue;
-        }
-        leave(state, lock);
-        lock->ticket = lock->fence;
-        lock->fence = state->meta.next_serial++;
-        lock->deadline_ms = 0;
-        enter(state, lock);
-        announce_grant(state, lock);
-        lock->ticket = 0;
+        else
+            grant(state, lock);
     }
 }
 
-static int compare_numbers(const void *left, const void *right)
+static void grant_waiters_of_name(struct state *state, struct document *document)
+{
+    for (struct lock *lock; (lock = named_lock_next_in_turn(document));)
+        grant(state, lock);
+    forget_if_free_name(state, document);
+}
+
+/* Names all have the number 0. */
+static int compare_documents(const void *left, const void *right)
 {
     const struct document *a = *(struct document *const *)left,
                           *b = *(struct document *const *)right;
-    return (a->number > b->number) - (a->number < b->number);
+    return a->number == b->number ? bytes_compare(a->key, b->key) : a->number < b->number ? -1 : 1;
 }
 
 void locks_grant_waiters(struct state *state)
@@ -173,9 +207,15 @@ void locks_grant_waiters(struct state *state)
     if (!state->loosened.count)
         return;
     /* The order of a session's locks differs after a restart, and that of fences must not. */
-    qsort(state->loosened.items, state->loosened.count, sizeof(struct document *), compare_numbers);
-    VECTOR_EACH (document, state->loosened)
-        grant_waiters_of(state, *document);
+    qsort(state->loosened.items, state->loosened.count, sizeof(struct document *),
+          compare_documents);
+    VECTOR_EACH (document, state->loosened) {
+        (*document)->is_loosened = false;
+        if (document_is_lock_name(*document))
+            grant_waiters_of_name(state, *document);
+        else
+            grant_waiters_of_document(state, *document);
+    }
     state->loosened.count = 0;
 }
 
@@ -218,13 +258,13 @@ static bool load_one(void *context, struct record record)
     struct document *document = document_find(state, bytes_from(record.key, 1));
     struct fields fields = fields_unpack(&state->scratch, record.value);
     while (fields.left) {
-        uint64_t fence = fields_uint(&fields);
-        struct session *session = session_find(state, fields_uint(&fields));
-        uint64_t deadline_ms = fields_uint(&fields);
-        struct extent extent = extent_read(&fields);
-        if (fields.failed || !session)
+        struct lock lock = {.fence = fields_uint(&fields), .document = document};
+        lock.session = session_find(state, fields_uint(&fields));
+        lock.deadline_ms = fields_uint(&fields);
+        lock.extent = extent_read(&fields);
+        if (fields.failed || !lock.session)
             store_report_damage(record.key, "is malformed");
-        make(state, fence, document, session, extent, deadline_ms);
+        lock_make(state, &lock);
     }
     arena_clear(&state->scratch);
     return true;
@@ -234,6 +274,7 @@ void locks_load(struct state *state)
 {
     struct record_key prefix;
     store_scan(state->store, record_key_named(&prefix, RECORD_LOCKS, NO_BYTES), load_one, state);
+    named_locks_load(state);
 }
 
 static void pack_lock(struct buffer *out, const struct lock *lock)
@@ -270,8 +311,7 @@ void locks_free(struct state *state)
     HASH_CLEAR(hh, state->locks);
     for (; lock; lock = next) {
         next = lock->hh.next;
-        bytes_free(lock->extent.path);
-        free(lock);
+        free_lock(lock);
     }
     VECTOR_FREE(state->loosened);
 }

@@ -1,5 +1,7 @@
 /* A document's locks. A request that waits is answered when the document's topic says how. */
-#include "front/rest/exchange.h"
+#include "front/rest/locks.h"
+
+#include "front/named_lock_request.h"
 
 struct wait {
     struct subscriber subscriber;
@@ -53,11 +55,12 @@ static void hear(struct subscriber *subscriber, struct news *news)
     if (news->kind != NEWS_LOCK || news->lock.ticket != wait->ticket)
         return;
     if (news->event != LOCK_HELD) {
-        respond_error(exchange, lock_wait_failure(news->event));
+        struct error failure = failure_of_wait(wait->topic, news);
+        respond_error(exchange, &failure);
         return;
     }
     json_open(&exchange->json, '{');
-    write_grant(&exchange->json, &news->lock, news->version);
+    write_granted_wait(&exchange->json, wait->topic, news);
     respond_granted(exchange, news->lock.session_id, wait->ttl_ms);
 }
 
@@ -84,36 +87,45 @@ static void on_decided(struct exchange *exchange, const struct result *result)
     exchange->is_queued = true;
 }
 
-static void prepare_wait(struct exchange *exchange)
+static void prepare_wait(struct exchange *exchange, struct bytes topic_key)
 {
     struct wait *wait = exchange->work = arena_allocate(&exchange->arena, sizeof *wait);
     *wait = (struct wait){.subscriber.hear = hear,
                           .exchange = exchange,
-                          .topic = topic_hold(node_topics(exchange->node), exchange->document_key)};
+                          .topic = topic_hold(node_topics(exchange->node), topic_key)};
     exchange->free_work = free_wait;
+}
+
+struct request exchange_begin_lock(const struct exchange *exchange)
+{
+    return (struct request){.document_key = exchange->document_key,
+                            .ttl_ms = exchange->client->front->options.session_ttl_ms,
+                            .needs_session =
+                                http_header(exchange->request, "Rowlock-Session").size > 0};
+}
+
+void exchange_lock(struct exchange *exchange, struct request *request, struct bytes topic_key)
+{
+    if (request->lock.wait_ms && !exchange_check_session(exchange))
+        return;
+    if (!request->needs_session)
+        exchange_draw_session(exchange);
+    if (request->lock.wait_ms)
+        prepare_wait(exchange, topic_key);
+    exchange_write(exchange, request, on_decided);
 }
 
 void post_lock(struct exchange *exchange)
 {
-    struct request request = {.document_key = exchange->document_key,
-                              .ttl_ms = exchange->client->front->options.session_ttl_ms,
-                              .needs_session =
-                                  http_header(exchange->request, "Rowlock-Session").size > 0};
+    struct request request = exchange_begin_lock(exchange);
     struct error error;
     value body;
     if (!exchange_parse_body(exchange, &body))
         return;
-    if (!lock_request_read(&exchange->arena, &body, &request, &error)) {
+    if (lock_request_read(&exchange->arena, &body, &request, &error))
+        exchange_lock(exchange, &request, exchange->document_key);
+    else
         respond_error(exchange, &error);
-        return;
-    }
-    if (request.lock.wait_ms && !exchange_check_session(exchange))
-        return;
-    if (!request.needs_session)
-        exchange_draw_session(exchange);
-    if (request.lock.wait_ms)
-        prepare_wait(exchange);
-    exchange_write(exchange, &request, on_decided);
 }
 
 void delete_lock(struct exchange *exchange)

@@ -1,4 +1,5 @@
 #include "front/rest/exchange.h"
+#include "state/named_locks.h"
 
 /* A page ends early after this much, since a session can hold any number of locks. */
 #define PAGE_BYTES MIB
@@ -74,8 +75,12 @@ static void write_entry(struct json *json, const struct session *session, uint64
     JSON_OPEN(json, "locks", '[');
     for (const struct lock *lock = session->locks; lock; lock = lock->next) {
         json_open(json, '{');
-        JSON_STRING(json, "c", document_key_collection(lock->document->key));
-        JSON_STRING(json, "d", document_key_id(lock->document->key));
+        if (lock_is_named(lock)) {
+            JSON_STRING(json, "name", lock_name_in(lock->document->key));
+        } else {
+            JSON_STRING(json, "c", document_key_collection(lock->document->key));
+            JSON_STRING(json, "d", document_key_id(lock->document->key));
+        }
         JSON_UINT(json, "fence", lock->fence);
         JSON_BOOL(json, "held", !lock->deadline_ms);
         json_close(json, '}');
