@@ -45,7 +45,7 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     const created = await admin.send('PUT', '/v1/destinations/shop', { url: `HTTP://LocalHost:${port}/Api/` });
     const { secret, ...listed } = created.json;
     assert.equal(created.status, 201);
-    assert.deepEqual(listed, { name: 'shop', url, timeout: 10_000, concurrency: 64 });
+    assert.deepEqual(listed, { name: 'shop', url, timeout: 10_000, concurrency: 64, participants: true });
     assert.match(secret, /^whsec_[A-Za-z0-9+/]{43}=$/);
     assert.deepEqual(await admin.must('GET', '/v1/destinations'), { destinations: [listed] });
     assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/twin', { url }), [409, 'ERR_CHANGE_REFUSED']);
@@ -57,7 +57,7 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     assert.equal((await admin.must('PUT', '/v1/destinations/shop', { url, secret: chosen })).secret, chosen);
 
     const { key, cert } = await makeCertificate(HOST);
-    for (const bad of [{ url: `${url}?a` }, { url: 7 }, { secret: 'whsec_AAAA' }, { secret: chosen.slice(6) }, { timeout: 0 }, { concurrency: 257 }, { ca: 'x' }, { ca: cert + key }]) {
+    for (const bad of [{ url: `${url}?a` }, { url: 7 }, { secret: 'whsec_AAAA' }, { secret: chosen.slice(6) }, { timeout: 0 }, { concurrency: 257 }, { participants: 'no' }, { ca: 'x' }, { ca: cert + key }]) {
       assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/shop', { url, ...bad }), [400, 'ERR_MESSAGE_BADLY_FORMED'], JSON.stringify(bad));
     }
     assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/shop', { url: `${url}/${'x'.repeat(400)}` }), [413, 'ERR_LIMIT_EXCEEDED']);
@@ -131,6 +131,19 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     assert.ok(participant.isSigned(participant.calls.at(-1)));
   });
 
+  test('a destination for webhooks signs nothing that a submitter chose', async () => {
+    const receiver = await Participant.allowed(cluster);
+    receiver.answer = () => null;
+    const id = await submit(admin, { pattern: 'saga', steps: [{ action: receiver.url }, { action: receiver.url }] });
+    const held = await receiver.hears(id, 'action 0');
+    await receiver.allow({ participants: false });
+    held.response.end();
+    await recordWhen(admin, id, (record) => /only for webhooks/.test(record.steps[1].error));
+    await admin.must('POST', pathOf(id, '/abort'));
+    assert.deepEqual(await admin.refusal('PUT', pathOf('forged'), receiver.saga(1)), [403, 'ERR_FORBIDDEN']);
+    assert.equal(receiver.calls.length, 1);
+  });
+
   test('a redirect is a failure, and is not followed', async () => {
     const [participant, other] = [await Participant.allowed(cluster), await Participant.allowed(cluster)];
     participant.answer = () => [307, '', { location: other.url }];
@@ -167,6 +180,16 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     release(200);
     for (const id of ids) assert.equal((await ended(admin, id)).state, 'committed');
     assert.deepEqual([stalled.calls.length, stalled.connections], [10, 3]);
+  });
+
+  test('prepares that wait for a commit do not keep it out', async () => {
+    const participant = await Participant.allowed(cluster, { concurrency: 1, timeout: 300_000 });
+    participant.answer = () => null;
+    const ids = [await submit(admin, participant.twoPhase(1)), await submit(admin, participant.twoPhase(1))];
+    const first = await participant.hears(ids[0], 'prepare 0');
+    participant.answer = ({ phase }) => (phase === 'prepare' ? participant.hears(ids[0], 'commit 0').then(() => 200) : 200);
+    first.response.end();
+    for (const id of ids) assert.equal((await ended(admin, id)).state, 'committed');
   });
 
   test('a call ends at its time limit', async () => {

@@ -115,6 +115,3 @@ export const carryOut = async (rest, body) => ended(rest, await submit(rest, bod
 
 /** The transaction's state, and then each step's. */
 export const states = (record) => [record.state, ...record.steps.map((step) => step.state)];
-
-/** For tests that count calls, which an election would repeat. */
-export const STEADY = ['--election-timeout', '2s'];

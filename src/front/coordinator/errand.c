@@ -91,6 +91,8 @@ static void on_delivered(void *context, const struct delivery_outcome *outcome)
 static void call_participant(struct errand *errand, const struct planned_step *step)
 {
     const char *phase = phase_name(errand->pattern, call_of(errand));
+    enum parcel_kind kind =
+        errand->stage == STAGE_RUNNING ? PARCEL_FIRST_PHASE : PARCEL_SECOND_PHASE;
     struct buffer id = {0}, headers = {0};
     buffer_printf(&id, "%.*s:%zu:%s", BYTES_ARGS(errand->id), errand->step, phase);
     buffer_printf(&headers,
@@ -98,7 +100,8 @@ static void call_participant(struct errand *errand, const struct planned_step *s
                   "Idempotency-Key: %.*s\r\n",
                   BYTES_ARGS(errand->id), errand->step, phase, BYTES_ARGS(id));
     errand->delivery =
-        courier_post(errand->front, &(struct parcel){.url = step->urls[call_of(errand)],
+        courier_post(errand->front, &(struct parcel){.kind = kind,
+                                                     .url = step->urls[call_of(errand)],
                                                      .id = buffer_bytes(&id),
                                                      .headers = buffer_bytes(&headers),
                                                      .body = step->payload,

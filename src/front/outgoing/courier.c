@@ -1,5 +1,6 @@
-/* Each destination has a lane of its own, so that one which stalls delays no other. A lane's queue
- * is bounded by its callers, who each have one delivery at a time. */
+/* Each destination has a lane for each kind of parcel. So one that stalls delays no other, and
+ * prepares that wait for a participant's locks cannot keep out the commit that would free them. A
+ * lane's queue is bounded by its callers, who each have one delivery at a time. */
 #include "front/outgoing/courier.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 
 struct lane {
     UT_hash_handle hh;
-    struct bytes key; /* the destination's URL */
+    struct bytes key; /* the kind of parcel, and the destination's URL */
     uint64_t in_flight, concurrency;
     struct delivery *queue;
 };
@@ -37,18 +38,20 @@ struct courier {
     struct delivery *refused;
 };
 
-static bool find_destination(struct front *front, struct bytes url, struct buffer *target,
-                             struct destination *out, struct error *error)
+static bool find_destination(struct front *front, const struct parcel *parcel,
+                             struct buffer *target, struct destination *out, struct error *error)
 {
-    return target_normalize(url, "the URL", target, error) &&
-           destination_find(node_documents(front->options.node), buffer_bytes(target), out, error);
+    return target_normalize(parcel->url, "the URL", target, error) &&
+           destination_find(node_documents(front->options.node), buffer_bytes(target),
+                            parcel->kind != PARCEL_WEBHOOK, out, error);
 }
 
 bool courier_allows(struct front *front, struct bytes url, struct error *error)
 {
     struct buffer target = {0};
     struct destination destination;
-    bool is_allowed = find_destination(front, url, &target, &destination, error);
+    bool is_allowed =
+        find_destination(front, &(struct parcel){.url = url}, &target, &destination, error);
     buffer_free(&target);
     return is_allowed;
 }
@@ -87,13 +90,17 @@ static void send_off(struct delivery *delivery, const struct destination *destin
     buffer_free(&headers);
 }
 
-static struct lane *lane_of(struct courier *courier, const struct destination *destination)
+static struct lane *lane_of(struct courier *courier, enum parcel_kind kind,
+                            const struct destination *destination)
 {
+    char storage[1 + DESTINATION_URL_MAX_BYTES], *place = storage;
+    *place++ = (char)kind;
+    struct bytes key = {storage, 1 + bytes_place(&place, destination->url).size};
     struct lane *lane;
-    TABLE_FIND(courier->lanes, destination->url, lane);
+    TABLE_FIND(courier->lanes, key, lane);
     if (!lane) {
         lane = NEW(struct lane);
-        lane->key = bytes_clone(destination->url);
+        lane->key = bytes_clone(key);
         TABLE_ADD(courier->lanes, lane);
     }
     lane->concurrency = destination->concurrency;
@@ -107,9 +114,10 @@ static void dispatch(struct delivery *delivery)
     const struct lane *waited_in = delivery->lane;
     struct buffer target = {0};
     struct destination destination;
-    bool is_allowed = find_destination(courier->front, delivery->parcel.url, &target, &destination,
+    bool is_allowed = find_destination(courier->front, &delivery->parcel, &target, &destination,
                                        &delivery->refusal);
-    struct lane *lane = delivery->lane = is_allowed ? lane_of(courier, &destination) : NULL;
+    struct lane *lane = delivery->lane =
+        is_allowed ? lane_of(courier, delivery->parcel.kind, &destination) : NULL;
     if (!lane)
         DL_APPEND(courier->refused, delivery);
     else if (lane->in_flight >= lane->concurrency || (lane->queue && lane != waited_in))

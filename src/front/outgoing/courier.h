@@ -13,8 +13,15 @@ struct delivery_outcome {
     const char *problem; /* for people; NULL after a 2xx */
 };
 
+enum parcel_kind {
+    PARCEL_WEBHOOK,
+    PARCEL_FIRST_PHASE,
+    PARCEL_SECOND_PHASE /* a commit or an undo */
+};
+
 /* All parts are copied. */
 struct parcel {
+    enum parcel_kind kind;
     struct bytes url;
     struct bytes id;      /* its webhook-id, the same for each attempt */
     struct bytes headers; /* more of them, each with its line end */
@@ -23,7 +30,7 @@ struct parcel {
     void *context;
 };
 
-/* Whether a destination allows that URL. */
+/* Whether a destination allows a webhook at that URL. */
 bool courier_allows(struct front *front, struct bytes url, struct error *error);
 
 /* Makes one signed POST. `on_done` comes once, in a later turn, and ends the delivery. */

@@ -21,6 +21,7 @@ static void write_destination(struct json *json, const struct destination *desti
     JSON_STRING(json, "url", destination->url);
     JSON_UINT(json, "timeout", destination->timeout_ms);
     JSON_UINT(json, "concurrency", destination->concurrency);
+    JSON_BOOL(json, "participants", destination->serves_participants);
     if (destination->authorities.size)
         JSON_STRING(json, "ca", destination->authorities);
 }
@@ -110,6 +111,10 @@ static bool read_destination(struct arena *arena, const value *body, struct dest
                              struct error *error)
 {
     const value *authorities = value_get(body, "ca");
+    const value *participants = value_get(body, "participants");
+    if (!value_is_null(participants) && !value_is(participants, MSGPACK_OBJECT_BOOLEAN))
+        return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "participants must be true or false");
+    out->serves_participants = value_is_null(participants) || value_is_true(participants);
     out->authorities = value_bytes(authorities);
     return name_check(out->name, "the name", DESTINATION_NAME_MAX_BYTES, error) &&
            read_prefix(arena, value_get(body, "url"), &out->url, error) &&

@@ -55,7 +55,7 @@ static bool check_step(struct decision *decision, enum pattern pattern,
     for (size_t call = 0; call < CALL_KINDS && !step->transaction.size; call++) {
         bool is_needed = call == CALL_FORWARD || pattern == PATTERN_TWO_PHASE;
         if ((is_needed || step->urls[call].size) &&
-            !destination_find(decision->state, step->urls[call], &destination, &error))
+            !destination_find(decision->state, step->urls[call], true, &destination, &error))
             return decision_fail(decision, &error);
     }
     return true;

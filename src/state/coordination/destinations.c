@@ -3,7 +3,7 @@
 #include "base/pack.h"
 #include "state/keys.h"
 
-#define DESTINATION_FIELDS 6
+#define DESTINATION_FIELDS 7
 #define URL_SHOWN_BYTES 200
 
 /* They are filed by URL, since every call looks for one. */
@@ -20,6 +20,7 @@ static void pack_fields(struct buffer *out, const struct destination *destinatio
     pack_string(out, destination->authorities);
     pack_uint(out, destination->timeout_ms);
     pack_uint(out, destination->concurrency);
+    pack_bool(out, destination->serves_participants);
 }
 
 static struct destination read_fields(struct fields *fields)
@@ -30,6 +31,7 @@ static struct destination read_fields(struct fields *fields)
     destination.authorities = fields_bytes(fields);
     destination.timeout_ms = fields_small(fields, DESTINATION_MAX_TIMEOUT_MS);
     destination.concurrency = fields_small(fields, DESTINATION_MAX_CONCURRENCY);
+    destination.serves_participants = fields_bool(fields);
     return destination;
 }
 
@@ -41,8 +43,8 @@ void destination_request_pack(struct buffer *out, const struct destination *dest
     pack_bool(out, keeps_old_secret);
 }
 
-bool destination_find(struct state *state, struct bytes url, struct destination *out,
-                      struct error *error)
+bool destination_find(struct state *state, struct bytes url, bool for_participant,
+                      struct destination *out, struct error *error)
 {
     struct bytes place = bytes_split(&url, '?');
     for (size_t size = MIN(place.size, DESTINATION_URL_MAX_BYTES); size > strlen("https://");
@@ -52,7 +54,9 @@ bool destination_find(struct state *state, struct bytes url, struct destination 
         if ((size == place.size || place.data[size] == '/') &&
             ledger_get(state->ledger, key_of(&key, (struct bytes){place.data, size}), &fields)) {
             *out = read_fields(&fields);
-            return true;
+            return out->serves_participants || !for_participant ||
+                   FAIL(error, ERR_FORBIDDEN, "the destination %.*s is only for webhooks",
+                        BYTES_ARGS(out->name));
         }
     }
     return FAIL(error, ERR_FORBIDDEN, "no destination allows %.*s; an admin can add one",

@@ -19,6 +19,7 @@ struct destination {
     struct bytes secret;
     struct bytes authorities; /* in PEM; empty for the system's */
     uint64_t timeout_ms, concurrency;
+    bool serves_participants; /* or only webhooks, whose bodies no user chooses */
 };
 
 struct destinations {
@@ -27,8 +28,8 @@ struct destinations {
 };
 
 /* The longest that covers `url`. It lasts until the ledger's next get. */
-bool destination_find(struct state *state, struct bytes url, struct destination *out,
-                      struct error *error);
+bool destination_find(struct state *state, struct bytes url, bool for_participant,
+                      struct destination *out, struct error *error);
 
 /* By name. */
 struct destinations destinations_list(struct state *state, struct arena *arena);
