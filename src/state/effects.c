@@ -107,7 +107,7 @@ static void apply_edit(struct applying *applying)
     STATE_TELL(state, will_edit, document, edit);
     apply_require(state, document_apply(state, document, edit));
     STATE_TELL(state, edited, document, edit);
-    feed_note_edit(state, document, edit);
+    feed_note_edit(state, document, edit, applying->time_ms);
     locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
 }
 

@@ -3,7 +3,7 @@
 #define PREFLIGHT_HEADERS                                                                    \
     "Access-Control-Allow-Methods: GET, POST, PUT, PATCH, DELETE\r\n"                        \
     "Access-Control-Allow-Headers: Authorization, Content-Type, Idempotency-Key, If-Match, " \
-    "If-None-Match, Rowlock-Fence, Rowlock-Session\r\n"                                      \
+    "If-None-Match, Last-Event-ID, Rowlock-Fence, Rowlock-Session\r\n"                       \
     "Access-Control-Max-Age: 7200\r\n"
 
 #define EXPOSED_HEADERS                                                                        \

@@ -70,6 +70,7 @@ static const struct action *find_action(const value *message)
         ACTION("p", PACE_AT_ONCE, handle_presence),  ACTION("ps", PACE_AT_ONCE, handle_presence),
         ACTION("pu", PACE_AT_ONCE, handle_presence), ACTION("who", PACE_READ, handle_presence),
         ACTION("pr", PACE_AT_ONCE, handle_presence), ACTION("break", PACE_WRITE, handle_break),
+        ACTION("feed", PACE_READ, handle_feed),      ACTION("unfeed", PACE_AT_ONCE, handle_unfeed),
         ACTION("token", PACE_TOKEN, handle_token),   ACTION("count", PACE_WRITE, handle_count),
         ACTION("ids", PACE_WRITE, handle_ids),
     };
@@ -90,6 +91,7 @@ static void cancel_requests(struct connection *connection)
     writes_cancel(connection);
     reads_cancel(connection);
     past_cancel(connection);
+    feeds_close(connection);
     if (connection->is_catching_up)
         node_read_cancel(connection->node, &connection->catch_up);
     connection->is_catching_up = false;
@@ -110,7 +112,7 @@ static bool may_start(const struct connection *connection, enum pace pace)
 {
     const struct outbox *outbox = &connection->client->outbox;
     if (connection->resuming || connection->is_catching_up || connection->restoring ||
-        connection->client->front->is_draining ||
+        connection->opening_feed || connection->client->front->is_draining ||
         connection->pending_count >= MAX_PENDING_REQUESTS || !account_may_send(connection->client))
         return false;
     switch (pace) {

@@ -66,7 +66,7 @@ struct connection {
     struct pending_write *writes;
     struct pending_read *reads;
     size_t pending_count;
-    bool resuming, restoring; /* all else waits for these */
+    bool resuming, restoring, opening_feed; /* all else waits for these */
     struct pending_past *past;
     struct lock_wait *waits;
     size_t wait_count;
@@ -75,6 +75,7 @@ struct connection {
     struct connection_session session;
     struct connection_presence *presence; /* NULL until it uses any */
     struct connection_queries *queries;   /* likewise */
+    struct socket_feed *feeds;
 };
 
 #define MSGPACK_SUBPROTOCOL "rowlock.msgpack"
@@ -163,6 +164,10 @@ void presence_of_connection_close(struct connection *connection);
 void presence_of_connection_free(struct connection *connection);
 void queries_close(struct connection *connection);
 void queries_free(struct connection *connection);
+
+/* feed/socket.c */
+action_handler handle_feed, handle_unfeed;
+void feeds_close(struct connection *connection);
 
 /* subscriptions.c */
 struct subscription *subscription_find(struct connection *connection, struct bytes document_key);
