@@ -1,9 +1,9 @@
 /* librowlock: a blocking client for a Rowlock cluster. Link with `pkg-config --libs rowlock`.
  *
- * - Any number of threads may share a client or a session. A watch is for one at a time.
+ * - Any number of threads may share a client or a session. A watch or a feed is for one at a time.
  * - Strings are UTF-8, and are borrowed only for the call.
- * - A pointer to conditions, attributes, a moment, a filter or a range may be NULL, which is the
- *   same as all zeros.
+ * - A pointer to conditions, attributes, a moment, a filter, a range, a claim or a selection may be
+ *   NULL, which is the same as all zeros.
  * - `answer` may be NULL. Otherwise it is set to NULL on failure, and on success to a value that
  *   you free with rowlock_free. Its members are those of the HTTP interface; see rest.md.
  * - Times are in milliseconds. */
@@ -36,12 +36,16 @@ typedef struct {
     char holder[260];  /* of the lock that was in the way, or empty */
     /* Of a write. After ROWLOCK_UNKNOWN, repeat the call with this key to settle the outcome. */
     char idempotency_key[256];
+    int condition, step; /* which one a transaction was refused for, from 0; or -1 */
 } rowlock_error;
 
 /* Why this thread's latest failed call failed. */
 const rowlock_error *rowlock_last_error(void);
 
 const char *rowlock_version(void);
+
+/* CLOCK_BOOTTIME, which is never set, and runs on while the machine is suspended. */
+uint64_t rowlock_now_ms(void);
 
 /* Values. The readers take NULL, and give NULL, 0 or false for what is absent or of another type.
  * What they return lasts as long as the answer that it is part of. */
@@ -57,6 +61,7 @@ const char *rowlock_item_name(const rowlock_value *object, size_t index);
 const char *rowlock_string(const rowlock_value *of, const char *name);
 size_t rowlock_string_size(const rowlock_value *of, const char *name); /* text may hold U+0000 */
 uint64_t rowlock_number(const rowlock_value *of, const char *name);    /* whole, and not negative */
+int64_t rowlock_integer(const rowlock_value *of, const char *name);    /* or a string of one */
 bool rowlock_is_true(const rowlock_value *of, const char *name);
 
 /* Free the text with free(). */
@@ -86,7 +91,7 @@ typedef struct {
 /* Connects only when it is first used. */
 rowlock_status rowlock_open(const rowlock_options *options, rowlock **client);
 
-/* Close its sessions and watches first. */
+/* Close its sessions, watches and feeds first. */
 void rowlock_close(rowlock *client);
 
 /* For all later requests, renewals included. The token must be the same user's. */
@@ -310,6 +315,15 @@ rowlock_session_state rowlock_session_check(rowlock_session *session);
 const char *rowlock_session_id(const rowlock_session *session);
 const char *rowlock_session_secret(const rowlock_session *session);
 
+uint64_t rowlock_session_ttl(const rowlock_session *session);
+
+/* It cannot expire before this time of rowlock_now_ms: the time to live, from when the last renewal
+ * that got through was sent. 0 once it is lost. Stop in good time, since clocks differ in rate. */
+uint64_t rowlock_session_deadline(rowlock_session *session);
+
+/* Ends it while other threads may still use it, and so ends their waits. Close it all the same. */
+rowlock_status rowlock_session_end(rowlock_session *session);
+
 /* Ends it and frees it. If that fails, its locks last until it expires. */
 rowlock_status rowlock_session_close(rowlock_session *session);
 
@@ -332,6 +346,178 @@ rowlock_status rowlock_get_locks(rowlock *client, const char *collection, const 
 /* An owner frees anybody's lock. */
 rowlock_status rowlock_break_lock(rowlock *client, const char *collection, const char *id,
                                   uint64_t fence, const rowlock_conditions *conditions);
+
+/* Named locks. A holder is a session and an `owner`, so threads that share a session exclude each
+ * other only if their owners differ. A holder may acquire a lock again, gets the same fence, and
+ * releases it as often. The session counts that, so after ROWLOCK_UNKNOWN just repeat the call. */
+
+#define ROWLOCK_FOREVER UINT64_MAX
+
+typedef struct {
+    uint64_t wait_ms; /* for its turn, and then it is refused with ERR_LOCKED; or ROWLOCK_FOREVER */
+    bool shared;
+    const char *owner;
+} rowlock_claim;
+
+/* ERR_STALE_FENCE if it is a re-entry, and the lock had been lost. */
+rowlock_status rowlock_acquire(rowlock_session *session, const char *name,
+                               const rowlock_claim *claim, uint64_t *fence);
+/* ERR_STALE_FENCE or ERR_SESSION_EXPIRED if the lock had been lost. */
+rowlock_status rowlock_release(rowlock_session *session, uint64_t fence);
+
+/* The session's deadline while it holds that named lock, and 0 once it does not. It asks nobody,
+ * but a thread looks every quarter of the time to live whether an owner has broken the lock. */
+uint64_t rowlock_held_until(rowlock_session *session, uint64_t fence);
+
+/* {name, holders: [{fence, user, session, owner, shared, holds}],
+ *  waiters: [{ticket, user, session, owner, shared, left}]} */
+rowlock_status rowlock_get_named_lock(rowlock *client, const char *name, rowlock_value **answer);
+/* Visits the same for each that is held. `prefix` may be NULL. */
+rowlock_status rowlock_list_named_locks(rowlock *client, const char *prefix, rowlock_visitor *visit,
+                                        void *context);
+rowlock_status rowlock_break_named_lock(rowlock *client, const char *name, uint64_t fence,
+                                        const rowlock_conditions *conditions);
+
+/* Counters and ids. A counter starts at 0. */
+
+/* `after` may be NULL. */
+rowlock_status rowlock_add_to_counter(rowlock *client, const char *name, int64_t by,
+                                      const rowlock_conditions *conditions, int64_t *after);
+/* The `count` numbers from `first` on are yours alone. */
+rowlock_status rowlock_reserve_segment(rowlock *client, const char *name, uint64_t count,
+                                       const rowlock_conditions *conditions, int64_t *first);
+rowlock_status rowlock_get_counter(rowlock *client, const char *name, int64_t *number);
+rowlock_status rowlock_set_counter(rowlock *client, const char *name, int64_t number,
+                                   const rowlock_conditions *conditions);
+rowlock_status rowlock_delete_counter(rowlock *client, const char *name,
+                                      const rowlock_conditions *conditions);
+/* Visits {name, value}. */
+rowlock_status rowlock_list_counters(rowlock *client, rowlock_visitor *visit, void *context);
+
+typedef struct {
+    char text[37];
+} rowlock_uuid;
+
+/* These fill in any number of ids, in few requests. A UUID's `version` is 4 or 7. */
+rowlock_status rowlock_draw_snowflakes(rowlock *client, int64_t *ids, size_t count);
+rowlock_status rowlock_draw_uuids(rowlock *client, int version, rowlock_uuid *ids, size_t count);
+
+/* Transactions. `transaction` is JSON, {if, do}; see transactions.md. Of the conditions, they take
+ * the session and the key, and with a `transaction` the fence too. All answer {id, state}, and once
+ * committed `results` too. */
+
+/* `id` may be NULL, and then the cluster draws one. */
+rowlock_status rowlock_transact(rowlock *client, const char *id, const char *transaction,
+                                const rowlock_conditions *conditions, rowlock_value **answer);
+
+/* From {documents: [{c, d}], counters: [name]} as JSON, to their values at one instant:
+ * {documents: [{c, d, v, type, data}], counters: [{name, value}]} */
+rowlock_status rowlock_read(rowlock *client, const char *wanted, rowlock_value **answer);
+
+/* These four can be repeated. With a `timeout_ms` of 0, it waits for its decision for ever. */
+rowlock_status rowlock_prepare(rowlock *client, const char *id, const char *transaction,
+                               uint64_t timeout_ms, const rowlock_conditions *conditions,
+                               rowlock_value **answer);
+rowlock_status rowlock_commit(rowlock *client, const char *id, rowlock_value **answer);
+rowlock_status rowlock_abort(rowlock *client, const char *id, rowlock_value **answer);
+rowlock_status rowlock_revert(rowlock *client, const char *id, const rowlock_conditions *conditions,
+                              rowlock_value **answer);
+
+/* {id, state, user, time, results} */
+rowlock_status rowlock_get_transaction(rowlock *client, const char *id, rowlock_value **answer);
+/* Visits the same for those that are prepared. */
+rowlock_status rowlock_list_in_doubt(rowlock *client, rowlock_visitor *visit, void *context);
+
+/* Undoes the one edit that was applied to that version, and keeps those since: {v} */
+rowlock_status rowlock_revert_edit(rowlock *client, const char *collection, const char *id,
+                                   uint64_t version, const rowlock_conditions *conditions,
+                                   rowlock_value **answer);
+
+/* Sagas and two-phase transactions that the cluster coordinates; see coordinator.md. All answer
+ * {id, pattern, state, user, time, reason, steps: [{state, attempts, error}]}. One that has aborted
+ * is ROWLOCK_OK too, so look at `state`. */
+
+/* Starts one. `plan` is JSON, {pattern, steps}. `id` may be NULL, and then the cluster draws one.
+ */
+rowlock_status rowlock_coordinate(rowlock *client, const char *id, const char *plan,
+                                  const rowlock_conditions *conditions, rowlock_value **answer);
+/* Answers once it has ended, or after `wait_ms`, which may be 0 or ROWLOCK_FOREVER. */
+rowlock_status rowlock_get_coordinated(rowlock *client, const char *id, uint64_t wait_ms,
+                                       rowlock_value **answer);
+rowlock_status rowlock_list_coordinated(rowlock *client, bool ended_too, rowlock_visitor *visit,
+                                        void *context);
+/* Makes the calls that are backing off at once. */
+rowlock_status rowlock_retry_coordinated(rowlock *client, const char *id, rowlock_value **answer);
+rowlock_status rowlock_abort_coordinated(rowlock *client, const char *id, rowlock_value **answer);
+/* Counts a step's commit or undo as done, after you have settled it by hand. */
+rowlock_status rowlock_resolve_coordinated(rowlock *client, const char *id, unsigned step,
+                                           rowlock_value **answer);
+
+/* The change feed; see feed.md. */
+
+typedef struct {
+    const char *const *collections; /* ends with NULL; NULL for all that you may read */
+    const char *after;              /* a cursor, "start" or "now"; NULL for the default */
+} rowlock_selection;
+
+typedef struct rowlock_feed rowlock_feed;
+
+/* Starts now by default. With a `consumer`, it starts at that one's cursor unless `after` is a
+ * cursor; one that does not exist yet stands at the start. Reading does not move it. */
+rowlock_status rowlock_feed_open(rowlock *client, const rowlock_selection *selection,
+                                 const char *consumer, rowlock_feed **feed);
+
+/* Gives each event once and in commit order, or NULL if none came within `wait_ms`. It lasts until
+ * the next call. Moving to another node can take longer. After ROWLOCK_UNREACHABLE, call again.
+ * {cursor, commit, last, time, user, c, kind, and d, v, op or create; or topic, message} */
+rowlock_status rowlock_feed_next(rowlock_feed *feed, uint64_t wait_ms, const rowlock_value **event);
+
+/* How many events have been fetched and not given yet. 0 is a good time to save the cursor. */
+size_t rowlock_feed_backlog(const rowlock_feed *feed);
+
+/* Where to carry on after the events given so far. It lasts until the next rowlock_feed_next,
+ * and before the first it may be `after` as you gave it. */
+const char *rowlock_feed_cursor(const rowlock_feed *feed);
+
+void rowlock_feed_close(rowlock_feed *feed);
+
+/* A consumer is a cursor that the cluster keeps for you: {name, cursor, expired}. It moves back
+ * only with `rewind`. */
+rowlock_status rowlock_set_consumer(rowlock *client, const char *name, const char *cursor,
+                                    bool rewind, const rowlock_conditions *conditions,
+                                    rowlock_value **answer);
+rowlock_status rowlock_get_consumer(rowlock *client, const char *name, rowlock_value **answer);
+rowlock_status rowlock_list_consumers(rowlock *client, rowlock_visitor *visit, void *context);
+rowlock_status rowlock_delete_consumer(rowlock *client, const char *name,
+                                       const rowlock_conditions *conditions);
+
+/* For admins: {name, url, collections, limit, cursor, behind, state, failures, error}. `limit` is
+ * the most events in one call, or 0 for the default. */
+rowlock_status rowlock_set_webhook(rowlock *client, const char *name, const char *url,
+                                   const rowlock_selection *selection, uint64_t limit,
+                                   const rowlock_conditions *conditions, rowlock_value **answer);
+rowlock_status rowlock_get_webhook(rowlock *client, const char *name, rowlock_value **answer);
+rowlock_status rowlock_list_webhooks(rowlock *client, rowlock_visitor *visit, void *context);
+rowlock_status rowlock_delete_webhook(rowlock *client, const char *name,
+                                      const rowlock_conditions *conditions);
+
+/* Where an admin allows webhooks and participants to be. All but `url` may be NULL or 0. */
+typedef struct {
+    const char *url;         /* it, and all under it */
+    const char *secret;      /* to sign with; otherwise the one it has, or a random one */
+    const char *authorities; /* PEM, to trust in place of the system's */
+    uint64_t timeout_ms, concurrency;
+} rowlock_destination;
+
+/* {name, url, timeout, concurrency, secret} */
+rowlock_status rowlock_set_destination(rowlock *client, const char *name,
+                                       const rowlock_destination *destination,
+                                       const rowlock_conditions *conditions,
+                                       rowlock_value **answer);
+/* Visits the same without the secret. */
+rowlock_status rowlock_list_destinations(rowlock *client, rowlock_visitor *visit, void *context);
+rowlock_status rowlock_delete_destination(rowlock *client, const char *name,
+                                          const rowlock_conditions *conditions);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -37,6 +37,7 @@ const struct command *const commands[] = {&dev_command,
                                           &doc_log_command,
                                           &doc_watch_command,
                                           &doc_restore_command,
+                                          &doc_revert_command,
                                           &doc_name_command,
                                           &doc_names_command,
                                           &doc_lock_command,
@@ -53,6 +54,39 @@ const struct command *const commands[] = {&dev_command,
                                           &share_link_command,
                                           &share_revoke_command,
                                           &share_transfer_command,
+                                          &lock_run_command,
+                                          &lock_ls_command,
+                                          &lock_break_command,
+                                          &id_next_command,
+                                          &id_segment_command,
+                                          &id_snowflake_command,
+                                          &id_uuid4_command,
+                                          &id_uuid7_command,
+                                          &id_ls_command,
+                                          &id_get_command,
+                                          &id_set_command,
+                                          &id_rm_command,
+                                          &txn_run_command,
+                                          &txn_read_command,
+                                          &txn_prepare_command,
+                                          &txn_commit_command,
+                                          &txn_revert_command,
+                                          &txn_start_command,
+                                          &txn_ls_command,
+                                          &txn_show_command,
+                                          &txn_retry_command,
+                                          &txn_abort_command,
+                                          &txn_resolve_command,
+                                          &changes_command,
+                                          &consumer_ls_command,
+                                          &consumer_set_command,
+                                          &consumer_rm_command,
+                                          &webhook_ls_command,
+                                          &webhook_set_command,
+                                          &webhook_rm_command,
+                                          &destination_ls_command,
+                                          &destination_set_command,
+                                          &destination_rm_command,
                                           &status_command,
                                           &member_list_command,
                                           &member_invite_command,
@@ -127,6 +161,26 @@ uint64_t option_number(const struct invocation *invocation, const char *name, ui
     const char *text = option_value(invocation, name, NULL);
     snprintf(what, sizeof what, "--%s", name);
     return text ? parse_number(what, text, lowest, MAX_SAFE_INTEGER) : otherwise;
+}
+
+uint64_t option_duration_ms(const struct invocation *invocation, const char *name,
+                            uint64_t otherwise)
+{
+    const char *text = option_value(invocation, name, NULL);
+    if (text && !duration_parse(bytes_of(text), &otherwise))
+        quit(EXIT_USAGE, "--%s takes a time such as 30s, not '%s'", name, text);
+    return otherwise;
+}
+
+word_list option_values(const struct invocation *invocation, const char *name)
+{
+    word_list values = {0};
+    VECTOR_EACH (given, invocation->options)
+        if (strcmp(given->name, name) == 0)
+            VECTOR_PUSH(values, given->value);
+    if (values.count)
+        VECTOR_PUSH(values, NULL);
+    return values;
 }
 
 void refuse_together(const struct invocation *invocation, const char *names)

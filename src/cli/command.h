@@ -68,7 +68,16 @@ const char *operand_at(const struct invocation *invocation, size_t index);
 uint64_t option_number(const struct invocation *invocation, const char *name, uint64_t lowest,
                        uint64_t otherwise);
 
-/* Likewise if more than one of these options is given. `names` is separated by spaces. */
+/* Likewise if it is no time, such as 30s. */
+uint64_t option_duration_ms(const struct invocation *invocation, const char *name,
+                            uint64_t otherwise);
+
+typedef VECTOR(const char *) word_list;
+
+/* All values of an option that may be repeated, and then NULL. Empty if it was not given. */
+word_list option_values(const struct invocation *invocation, const char *name);
+
+/* Ends the program if more than one of these options is given. `names` is separated by spaces. */
 void refuse_together(const struct invocation *invocation, const char *names);
 
 /* Ends the program with a usage error unless it is from `lowest` to `highest`. */
@@ -110,12 +119,21 @@ extern const struct command token_revoke_command, token_whoami_command, doc_ls_c
     doc_cat_command, doc_put_command, doc_new_command, doc_edit_command, doc_export_command,
     doc_info_command, doc_rename_command, doc_move_command, doc_copy_command, doc_rm_command,
     doc_undelete_command, doc_purge_command, doc_rows_command, doc_log_command, doc_watch_command,
-    doc_restore_command, doc_name_command, doc_names_command, doc_lock_command, doc_locks_command,
-    doc_unlock_command, doc_mode_command, row_get_command, row_insert_command, row_replace_command,
-    row_rm_command, share_list_command, share_add_command, share_remove_command, share_link_command,
-    share_revoke_command, share_transfer_command;
+    doc_restore_command, doc_revert_command, doc_name_command, doc_names_command, doc_lock_command,
+    doc_locks_command, doc_unlock_command, doc_mode_command, row_get_command, row_insert_command,
+    row_replace_command, row_rm_command, share_list_command, share_add_command,
+    share_remove_command, share_link_command, share_revoke_command, share_transfer_command;
 
 extern const struct command key_ls_command, key_add_command, key_rm_command;
+
+extern const struct command lock_run_command, lock_ls_command, lock_break_command, id_next_command,
+    id_segment_command, id_snowflake_command, id_uuid4_command, id_uuid7_command, id_ls_command,
+    id_get_command, id_set_command, id_rm_command, txn_run_command, txn_read_command,
+    txn_prepare_command, txn_commit_command, txn_revert_command, txn_start_command, txn_ls_command,
+    txn_show_command, txn_retry_command, txn_abort_command, txn_resolve_command, changes_command,
+    consumer_ls_command, consumer_set_command, consumer_rm_command, webhook_ls_command,
+    webhook_set_command, webhook_rm_command, destination_ls_command, destination_set_command,
+    destination_rm_command;
 
 /* help.c. `prefix` narrows the overview to one group of commands. */
 void help_print_overview(const char *prefix);

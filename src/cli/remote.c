@@ -67,6 +67,9 @@ void quit_with(const struct error *error)
 void quit_on_failure(rowlock_status status)
 {
     const rowlock_error *error = rowlock_last_error();
+    if (status == ROWLOCK_UNKNOWN && !error->idempotency_key[0])
+        quit(EXIT_UNKNOWN, "the outcome is unknown: %s; to settle it, run the same command again",
+             error->message);
     if (status == ROWLOCK_UNKNOWN)
         quit(EXIT_UNKNOWN,
              "the outcome is unknown: %s; to settle it, run the same command with "
@@ -74,6 +77,9 @@ void quit_on_failure(rowlock_status status)
              error->message, error->idempotency_key);
     if (status == ROWLOCK_UNREACHABLE)
         quit(EXIT_UNREACHABLE, "%s", error->message);
+    if (status == ROWLOCK_REFUSED && (error->step >= 0 || error->condition >= 0))
+        quit(EXIT_REFUSED, "%s[%d]: %s (%s)", error->step >= 0 ? "do" : "if",
+             error->step >= 0 ? error->step : error->condition, error->message, error->code);
     if (status == ROWLOCK_REFUSED)
         quit(EXIT_REFUSED, "%s (%s)", error->message, error->code);
 }

@@ -21,9 +21,14 @@ struct transfer {
     const char *problem; /* why we ended it */
 };
 
-static bool is_read(const struct call *call)
+static bool is_get(const struct call *call)
 {
     return strcmp(call->method, "GET") == 0;
+}
+
+static bool is_read(const struct call *call)
+{
+    return is_get(call) || call->changes_nothing;
 }
 
 static size_t collect(char *data, size_t size, size_t count, void *context)
@@ -125,7 +130,7 @@ bool api_read_answer(struct call *call, const char *url, struct bytes response, 
         bool is_unknown =
             bytes_equal(value_bytes(value_get(&call->answer, "outcome")), BYTES("unknown"));
         struct bytes detail = values_utf8(call->arena, value_get(&call->answer, "detail"));
-        return FAIL(error, is_unknown ? ERR_OUTCOME_UNKNOWN : error_from_name(code), "%s",
+        return FAIL(error, is_unknown ? code_without_answer(call) : error_from_name(code), "%s",
                     detail.data);
     }
     call->answer = (value){.type = MSGPACK_OBJECT_NIL};
@@ -202,7 +207,7 @@ bool api_call_node(rowlock *client, const char *url, struct call *call, struct e
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)call->limit_ms);
     if (call->on_piece)
         curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(256 * KIB));
-    if (!is_read(call)) {
+    if (!is_get(call)) {
         curl_easy_setopt(curl, CURLOPT_POST, 1L);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)call->body.size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call->body.data);

@@ -21,11 +21,12 @@ struct call {
     struct bytes body; /* JSON, unless `is_text`. Without `data`, that much is read from `file` */
     int file;
     bool is_text;
-    bool is_repeatable;  /* though it is no GET, it may be sent twice */
-    bool holds_document; /* so its answer may be large */
-    bool may_be_queued;  /* so silence is no fault of the node, and abandons the call */
-    uint64_t silence_ms; /* how long nothing may happen */
-    uint64_t limit_ms;   /* how long all of it may take */
+    bool is_repeatable;   /* though it is no GET, it may be sent twice */
+    bool changes_nothing; /* though it is no GET, so its outcome is never unknown */
+    bool holds_document;  /* so its answer may be large */
+    bool may_be_queued;   /* so silence is no fault of the node, and abandons the call */
+    uint64_t silence_ms;  /* how long nothing may happen */
+    uint64_t limit_ms;    /* how long all of it may take */
     const atomic_bool *is_cancelled;
     /* Takes the body of a success as it comes. Return false to give up. */
     bool (*on_piece)(struct call *call, struct bytes piece);

@@ -76,36 +76,89 @@ static void begin_member(struct ask *ask, const char *name)
     json_key_bytes(&ask->json, bytes_of(name));
 }
 
-void ask_string(struct ask *ask, const char *name, const char *text)
+static void add_string(struct ask *ask, const char *name, const char *text)
 {
-    if (!text)
-        return;
     struct buffer converted = {0};
     size_t valid_bytes = text_from_utf8(&converted, bytes_of(text));
     if (text[valid_bytes] && !ask->error.code)
         error_set(&ask->error, ERR_MESSAGE_BADLY_FORMED, "the %s is not UTF-8 at byte %zu", name,
                   valid_bytes);
-    begin_member(ask, name);
     json_string(&ask->json, buffer_bytes(&converted));
     buffer_free(&converted);
 }
 
-void ask_number(struct ask *ask, const char *name, uint64_t number)
+void ask_string(struct ask *ask, const char *name, const char *text)
 {
-    if (!number)
+    if (!text)
         return;
     begin_member(ask, name);
+    add_string(ask, name, text);
+}
+
+void ask_strings(struct ask *ask, const char *name, const char *const *texts)
+{
+    if (!texts)
+        return;
+    begin_member(ask, name);
+    json_open(&ask->json, '[');
+    for (; *texts; texts++)
+        add_string(ask, name, *texts);
+    json_close(&ask->json, ']');
+}
+
+void ask_integer(struct ask *ask, const char *name, int64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    ask_string(ask, name, digits);
+}
+
+void ask_count(struct ask *ask, const char *name, uint64_t number)
+{
+    begin_member(ask, name);
     json_uint(&ask->json, number);
+}
+
+void ask_number(struct ask *ask, const char *name, uint64_t number)
+{
+    if (number)
+        ask_count(ask, name, number);
+}
+
+static value parse(struct ask *ask, const char *name, const char *json)
+{
+    struct error error;
+    value parsed;
+    if (values_parse(ask->call.arena, bytes_of(json), &parsed, &error))
+        return parsed;
+    if (!ask->error.code)
+        error_set(&ask->error, error.code, "the %s: %s", name, error.message);
+    return (value){.type = MSGPACK_OBJECT_NIL};
+}
+
+value ask_members(struct ask *ask, const char *name, const char *json, const char *left_out)
+{
+    value object = parse(ask, name, json ? json : "null");
+    /* An empty one could pass for a request of another kind. */
+    if ((object.type != MSGPACK_OBJECT_MAP || !object.via.map.size) && !ask->error.code)
+        error_set(&ask->error, ERR_MESSAGE_BADLY_FORMED,
+                  "the %s must be a JSON object with members", name);
+    json_open(&ask->json, '{');
+    for (size_t i = 0; !ask->error.code && i < object.via.map.size; i++) {
+        struct bytes key = value_bytes(&object.via.map.ptr[i].key);
+        if (left_out && bytes_equal(key, bytes_of(left_out)))
+            continue;
+        json_key_bytes(&ask->json, key);
+        values_write(&ask->json, &object.via.map.ptr[i].val);
+    }
+    return object;
 }
 
 void ask_json(struct ask *ask, const char *name, const char *json)
 {
     if (!json)
         return;
-    /* Text that is not one value could add members of its own. */
-    struct error error;
-    if (!values_parse(ask->call.arena, bytes_of(json), &(value){0}, &error) && !ask->error.code)
-        error_set(&ask->error, error.code, "the %s: %s", name, error.message);
+    parse(ask, name, json); /* text that is not one value could add members of its own */
     arena_clear(ask->call.arena);
     begin_member(ask, name);
     buffer_add(&ask->body, bytes_of(json));
@@ -157,8 +210,8 @@ rowlock_status ask_send(struct ask *ask, const rowlock_conditions *conditions,
                         rowlock_value **answer)
 {
     struct buffer key = {0};
-    bool is_read = strcmp(ask->call.method, "GET") == 0;
-    if (is_read && ask->client && ask->client->stale_reads)
+    bool is_read = strcmp(ask->call.method, "GET") == 0 || ask->call.changes_nothing;
+    if (is_read && !ask->is_never_stale && ask->client && ask->client->stale_reads)
         ask_query(ask, "consistency", "stale");
     if (conditions)
         add_conditions(ask, conditions);
@@ -171,8 +224,11 @@ rowlock_status ask_send(struct ask *ask, const rowlock_conditions *conditions,
     }
     rowlock_status status =
         carry_out(ask) ? ROWLOCK_OK : client_fail(&ask->error, &ask->call.answer, key.data);
+    ask->answer->root.source = ask->call.answer;
+    if (answer && !status && !ask->wants_source_only)
+        answer_fill(ask->answer, &ask->call.answer);
     if (answer)
-        *answer = status ? NULL : answer_fill(ask->answer, &ask->call.answer);
+        *answer = status ? NULL : &ask->answer->root;
     if (status || !answer)
         rowlock_free(&ask->answer->root);
     buffer_free(&key);

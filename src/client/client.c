@@ -1,6 +1,7 @@
 #include "client/client.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -33,6 +34,12 @@ static void copy_member(char *place, size_t room, const value *object, const cha
     buffer_free(&utf8);
 }
 
+static int index_in(const value *problem, const char *name)
+{
+    const value *index = value_get(problem, name);
+    return value_is_count(index) && index->via.u64 <= INT_MAX ? (int)index->via.u64 : -1;
+}
+
 rowlock_status client_fail(const struct error *error, const value *problem, const char *key)
 {
     bool is_unreachable = error->code == ERR_UNREACHABLE || error->code == ERR_NO_QUORUM;
@@ -47,15 +54,32 @@ rowlock_status client_fail(const struct error *error, const value *problem, cons
         copy_member(failure.code, sizeof failure.code, problem, "code");
         copy_member(failure.holder, sizeof failure.holder, problem, "holder");
     }
+    failure.condition = index_in(problem, "condition");
+    failure.step = index_in(problem, "step");
     last_error = failure;
     return failure.status;
 }
 
-rowlock_status client_refuse(const char *message)
+rowlock_status client_fail_with(enum error_code code, const char *message)
 {
     struct error error;
-    error_set(&error, ERR_MESSAGE_BADLY_FORMED, "%s", message);
+    error_set(&error, code, "%s", message);
     return client_fail(&error, NULL, NULL);
+}
+
+rowlock_status client_refuse(const char *message)
+{
+    return client_fail_with(ERR_MESSAGE_BADLY_FORMED, message);
+}
+
+bool client_failed_with(enum error_code code)
+{
+    return strcmp(last_error.code, error_name(code)) == 0;
+}
+
+uint64_t rowlock_now_ms(void)
+{
+    return client_now_ms();
 }
 
 uint64_t client_now_ms(void)

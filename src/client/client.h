@@ -34,5 +34,9 @@ void client_sleep(uint64_t duration_ms);
 /* Sets the thread's last error. `problem` is the cluster's answer; it and `key` may be NULL. */
 rowlock_status client_fail(const struct error *error, const value *problem, const char *key);
 
-/* The same for an argument that is wrong. */
+/* The same for what we find ourselves, and for an argument that is wrong. */
+rowlock_status client_fail_with(enum error_code code, const char *message);
 rowlock_status client_refuse(const char *message);
+
+/* Looks at the thread's last error. */
+bool client_failed_with(enum error_code code);

@@ -63,6 +63,16 @@ rowlock_status rowlock_restore(rowlock *client, const char *collection, const ch
     return ask_send(&ask, conditions, answer);
 }
 
+rowlock_status rowlock_revert_edit(rowlock *client, const char *collection, const char *id,
+                                   uint64_t version, const rowlock_conditions *conditions,
+                                   rowlock_value **answer)
+{
+    struct ask ask;
+    ask_begin(&ask, client, "POST", DOCUMENT_PATH "/revert", collection, id);
+    ask_count(&ask, "v", version);
+    return ask_send(&ask, conditions, answer);
+}
+
 rowlock_status rowlock_list_names(rowlock *client, const char *collection, const char *id,
                                   rowlock_visitor *visit, void *context)
 {

@@ -4,6 +4,9 @@
 #include <stdio.h>
 
 #define LOCKS_PATH DOCUMENT_PATH "/locks"
+#define HTTP_LOCKED 423
+/* What the cluster allows. A longer wait joins the queue again. */
+#define LONGEST_WAIT_MS 3600000
 
 static void add_target(struct ask *ask, const rowlock_target *target)
 {
@@ -16,36 +19,59 @@ static void add_target(struct ask *ask, const rowlock_target *target)
     ask_json(ask, "path", target->path);
 }
 
-rowlock_status rowlock_lock(rowlock_session *session, const char *collection, const char *id,
-                            const rowlock_target *target, uint64_t wait_ms, uint64_t *fence)
+rowlock_status session_await_grant(rowlock_session *session, lock_beginner *begin,
+                                   const void *context, uint64_t wait_ms, uint64_t *fence)
 {
-    if (!session || !fence)
-        return client_refuse("a session and a place for the fence are needed");
     uint64_t now_ms = client_now_ms(), end_ms = now_ms + MIN(wait_ms, MAX_SAFE_INTEGER);
+    uint64_t queued_ms = now_ms;
     struct ask ask;
     rowlock_value *grant;
     rowlock_status status;
-    bool has_asked = false;
+    bool has_asked = false, must_requeue;
     /* A node that has frozen is as silent as one where we wait our turn, and the lock would be ours
      * without our knowing. So ask again now and then, which keeps our place and our deadline. */
     do {
-        ask_begin(&ask, session->client, "POST", LOCKS_PATH, collection, id);
-        add_target(&ask, target);
-        ask_number(&ask, "wait", end_ms > now_ms ? end_ms - now_ms : wait_ms > 0);
+        begin(&ask, session->client, context);
+        ask_number(&ask, "wait",
+                   end_ms > now_ms ? MIN(end_ms - now_ms, LONGEST_WAIT_MS) : wait_ms > 0);
         ask.call.may_be_queued = end_ms > now_ms;
         ask.call.may_have_committed = has_asked;
         status = ask_send(&ask, &(rowlock_conditions){.session = rowlock_session_secret(session)},
                           &grant);
         now_ms = client_now_ms();
         has_asked = true;
-    } while (status && ask.call.was_abandoned);
+        /* One that ends much sooner than it was to was broken by an owner. */
+        must_requeue = ask.call.status == HTTP_LOCKED &&
+                       end_ms > MAX(now_ms, queued_ms + LONGEST_WAIT_MS) &&
+                       now_ms > queued_ms + LONGEST_WAIT_MS / 10 * 9;
+        queued_ms = must_requeue ? now_ms : queued_ms;
+    } while (status && (ask.call.was_abandoned || must_requeue));
     *fence = rowlock_number(grant, "fence");
     rowlock_free(grant);
     /* As a condition, a fence of 0 would be none. */
-    if (!status && !*fence)
-        return client_fail(&(struct error){ERR_OUTCOME_UNKNOWN, "the answer has no fence"}, NULL,
-                           NULL);
-    return status;
+    return status || *fence ? status
+                            : client_fail_with(ERR_OUTCOME_UNKNOWN, "the answer has no fence");
+}
+
+struct place {
+    const char *collection, *id;
+    const rowlock_target *target;
+};
+
+static void begin_lock(struct ask *ask, rowlock *client, const void *context)
+{
+    const struct place *place = context;
+    ask_begin(ask, client, "POST", LOCKS_PATH, place->collection, place->id);
+    add_target(ask, place->target);
+}
+
+rowlock_status rowlock_lock(rowlock_session *session, const char *collection, const char *id,
+                            const rowlock_target *target, uint64_t wait_ms, uint64_t *fence)
+{
+    if (!session || !fence)
+        return client_refuse("a session and a place for the fence are needed");
+    return session_await_grant(session, begin_lock, &(struct place){collection, id, target},
+                               wait_ms, fence);
 }
 
 static void begin_unlock(struct ask *ask, rowlock *client, const char *collection, const char *id,

@@ -18,6 +18,11 @@ static uint64_t share_ms(const rowlock_session *session, unsigned percent)
     return session->ttl_ms * percent / 100;
 }
 
+uint64_t session_interval_ms(const rowlock_session *session)
+{
+    return share_ms(session, RENEW_AT);
+}
+
 /* These two need the mutex. */
 
 static rowlock_session_state state_of(const rowlock_session *session)
@@ -29,8 +34,7 @@ static rowlock_session_state state_of(const rowlock_session *session)
                : ROWLOCK_SESSION_IN_DOUBT;
 }
 
-/* May return sooner. */
-static void await_change(rowlock_session *session, uint64_t until_ms)
+void session_await_change(rowlock_session *session, uint64_t until_ms)
 {
     uint64_t now_ms = client_now_ms();
     struct timespec end;
@@ -51,11 +55,25 @@ rowlock_session_state rowlock_session_check(rowlock_session *session)
     return state;
 }
 
-/* A session ends with the token that renewed it last. */
-static bool means_loss(const char *code)
+uint64_t rowlock_session_ttl(const rowlock_session *session)
 {
-    return strcmp(code, error_name(ERR_SESSION_EXPIRED)) == 0 ||
-           strcmp(code, error_name(ERR_UNAUTHORIZED)) == 0;
+    return session ? session->ttl_ms : 0;
+}
+
+uint64_t rowlock_session_deadline(rowlock_session *session)
+{
+    if (!session)
+        return 0;
+    pthread_mutex_lock(&session->mutex);
+    uint64_t deadline_ms = session->is_over ? 0 : session->renewed_ms + session->ttl_ms;
+    pthread_mutex_unlock(&session->mutex);
+    return deadline_ms;
+}
+
+/* A session ends with the token that renewed it last. */
+static bool error_means_loss(void)
+{
+    return client_failed_with(ERR_SESSION_EXPIRED) || client_failed_with(ERR_UNAUTHORIZED);
 }
 
 /* Returns when the next renewal is due. */
@@ -72,7 +90,7 @@ static uint64_t renew(rowlock_session *session)
     pthread_mutex_lock(&session->mutex);
     if (!status)
         session->renewed_ms = ask.call.started_ms;
-    else if (means_loss(rowlock_last_error()->code))
+    else if (error_means_loss())
         session->is_over = true;
     pthread_cond_broadcast(&session->changed);
     pthread_mutex_unlock(&session->mutex);
@@ -86,7 +104,7 @@ static void *keep_renewing(void *context)
     pthread_mutex_lock(&session->mutex);
     for (uint64_t due_ms = session->renewed_ms + share_ms(session, RENEW_AT); !session->is_over;) {
         if (client_now_ms() < due_ms) {
-            await_change(session, due_ms);
+            session_await_change(session, due_ms);
             continue;
         }
         pthread_mutex_unlock(&session->mutex);
@@ -105,9 +123,9 @@ static void *keep_telling(void *context)
     while (!session->is_closing && told != ROWLOCK_SESSION_LOST) {
         rowlock_session_state state = state_of(session);
         if (state == told) {
-            await_change(session, state == ROWLOCK_SESSION_ALIVE
-                                      ? session->renewed_ms + share_ms(session, DOUBT_AT)
-                                      : UINT64_MAX);
+            session_await_change(session, state == ROWLOCK_SESSION_ALIVE
+                                              ? session->renewed_ms + share_ms(session, DOUBT_AT)
+                                              : UINT64_MAX);
             continue;
         }
         pthread_mutex_unlock(&session->mutex);
@@ -119,7 +137,7 @@ static void *keep_telling(void *context)
 }
 
 /* Signals stay with the program's own threads. */
-static bool start_thread(rowlock_session *session, void *(*run)(void *))
+bool session_start_thread(rowlock_session *session, void *(*run)(void *))
 {
     sigset_t all, previous;
     sigfillset(&all);
@@ -161,7 +179,8 @@ rowlock_status rowlock_session_open(rowlock *client, uint64_t ttl_ms,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER,
                               .renewed_ms = asked_ms};
-    if (!start_thread(self, keep_renewing) || (listener && !start_thread(self, keep_telling))) {
+    if (!session_start_thread(self, keep_renewing) ||
+        (listener && !session_start_thread(self, keep_telling))) {
         rowlock_session_close(self);
         return client_fail(&(struct error){ERR_INTERNAL, "cannot start a thread"}, NULL, NULL);
     }
@@ -179,28 +198,35 @@ const char *rowlock_session_secret(const rowlock_session *session)
     return session ? rowlock_string(session->opened, "secret") : NULL;
 }
 
-static rowlock_status end(rowlock_session *session)
+rowlock_status rowlock_session_end(rowlock_session *session)
 {
+    if (!session)
+        return ROWLOCK_OK;
+    pthread_mutex_lock(&session->mutex);
+    bool was_over = session->is_over;
+    session->is_over = session->is_closing = true;
+    pthread_cond_broadcast(&session->changed);
+    pthread_mutex_unlock(&session->mutex);
+    if (was_over)
+        return ROWLOCK_OK;
     struct ask ask;
     ask_begin(&ask, session->client, "DELETE", "/v1/sessions/*", rowlock_session_id(session));
     ask.patience_ms = MIN(ask.patience_ms, session->ttl_ms);
     rowlock_status status =
         ask_send(&ask, &(rowlock_conditions){.session = rowlock_session_secret(session)}, NULL);
-    return status && means_loss(rowlock_last_error()->code) ? ROWLOCK_OK : status;
+    return status && error_means_loss() ? ROWLOCK_OK : status;
 }
 
 rowlock_status rowlock_session_close(rowlock_session *session)
 {
     if (!session)
         return ROWLOCK_OK;
-    pthread_mutex_lock(&session->mutex);
-    bool was_lost = session->is_over;
-    session->is_over = session->is_closing = true;
-    pthread_cond_broadcast(&session->changed);
-    pthread_mutex_unlock(&session->mutex);
-    rowlock_status status = was_lost ? ROWLOCK_OK : end(session);
+    rowlock_status status = rowlock_session_end(session);
     for (size_t i = 0; i < session->thread_count; i++)
         pthread_join(session->threads[i], NULL);
+    VECTOR_EACH (hold, session->holds)
+        hold_free(*hold);
+    VECTOR_FREE(session->holds);
     pthread_cond_destroy(&session->changed);
     pthread_mutex_destroy(&session->mutex);
     rowlock_free(session->opened);

@@ -26,12 +26,17 @@ bool values_parse(struct arena *arena, struct bytes text, value *out, struct err
     return is_valid;
 }
 
+void values_write(struct json *json, const value *v)
+{
+    locale_t previous = enter_plain_locale();
+    json_value(json, v);
+    leave_plain_locale(previous);
+}
+
 char *rowlock_json(const rowlock_value *of)
 {
     struct buffer text = {0};
-    locale_t previous = enter_plain_locale();
-    json_value(&(struct json){.out = &text}, of ? &of->source : &(value){0});
-    leave_plain_locale(previous);
+    values_write(&(struct json){.out = &text}, of ? &of->source : &(value){0});
     buffer_string(&text);
     return text.data;
 }
@@ -131,6 +136,28 @@ uint64_t rowlock_number(const rowlock_value *of, const char *name)
 {
     const rowlock_value *found = rowlock_member(of, name);
     return found && value_is_count(&found->source) ? found->source.via.u64 : 0;
+}
+
+bool values_read_integer(struct bytes text, int64_t *out)
+{
+    bool is_negative = bytes_start_with(text, BYTES("-"));
+    uint64_t size;
+    if (!text.size || !bytes_to_number(bytes_from(text, is_negative), &size) ||
+        size > (uint64_t)INT64_MAX + is_negative)
+        return false;
+    *out = (int64_t)(is_negative ? 0 - size : size);
+    return true;
+}
+
+int64_t rowlock_integer(const rowlock_value *of, const char *name)
+{
+    const rowlock_value *found = rowlock_member(of, name);
+    int64_t number;
+    if (!found)
+        return 0;
+    if (value_is_count(&found->source) || found->source.type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        return found->source.via.i64;
+    return values_read_integer(found->text, &number) ? number : 0;
 }
 
 bool rowlock_is_true(const rowlock_value *of, const char *name)

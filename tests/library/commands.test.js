@@ -109,6 +109,9 @@ describeWithCluster('the commands on documents', { size: 1 }, (cluster) => {
     assert.deepEqual(await json('doc', 'restore', 'notes/list', '--name', 'first'), { v: 6 });
     assert.deepEqual([await cat('notes/list'), await cat('notes/list', '--version', 4)], ['milk\r\nbread\r\n', 'oat milk\r\neggs\r\n']);
     assert.match(await say('doc', 'export', 'notes/list', '--format', 'html'), /<p[^>]*>milk/);
+    for (const row of ['wrong', 'right']) await say('row', 'insert', 'notes/list', row);
+    assert.deepEqual(await json('doc', 'revert', 'notes/list', 7), { v: 9 });
+    assert.equal(await cat('notes/list'), 'milk\r\nbread\r\nright\r\n');
   });
 
   test('JSON documents, modes and locks', async () => {

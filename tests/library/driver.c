@@ -1,40 +1,18 @@
 /* Uses librowlock through its public header, as the tests of this folder tell it to.
  *   driver SCENE DOCUMENT */
 #include <pthread.h>
-#include <rowlock.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "library/expect.h"
 
 #define COLLECTION "notes"
 #define THREADS 4
 #define TTL_MS 2000
 
-#define EXPECT(condition) expect(condition, #condition, __LINE__)
-#define MUST(call) EXPECT((call) == ROWLOCK_OK)
-#define REFUSED(call, expected) \
-    EXPECT((call) == ROWLOCK_REFUSED && strcmp(rowlock_last_error()->code, expected) == 0)
-#define MALFORMED(call) REFUSED(call, "ERR_MESSAGE_BADLY_FORMED")
-
 static rowlock *client;
 static const char *id;
-
-static void expect(bool holds, const char *condition, int line)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "line %d: expected %s; the last error is %s: %s\n", line, condition,
-            rowlock_last_error()->code, rowlock_last_error()->message);
-    _Exit(1);
-}
-
-static bool is(const char *text, const char *expected)
-{
-    return text && strcmp(text, expected) == 0;
-}
 
 static bool stop_at_once(void *count, const rowlock_value *item)
 {

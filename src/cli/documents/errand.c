@@ -50,21 +50,13 @@ static uint64_t read_time_ms(const char *text)
     return time_ms + 999; /* so that the time of an edit in `doc log` includes that edit */
 }
 
-static struct errand begin(const struct invocation *invocation, bool needs_id)
+struct errand errand_begin_plain(const struct invocation *invocation)
 {
-    struct document_name name =
-        invocation->operand ? document_name_parse(invocation->operand) : (struct document_name){0};
-    if (name.collection && (!name.collection[0] || needs_id != (name.id != NULL)))
-        quit(EXIT_USAGE, "expected %s, not '%s'",
-             needs_id ? "COLLECTION/ID, such as notes/todo" : "a collection alone, such as notes",
-             invocation->operand);
     refuse_together(invocation, "version at name");
     refuse_together(invocation, "if-version if-absent");
     const char *at = option_value(invocation, "at", NULL);
     struct errand errand = {
         .invocation = invocation,
-        .collection = name.collection,
-        .id = name.id,
         .conditions = {.if_version = option_number(invocation, "if-version", 1, 0),
                        .if_absent = option_value(invocation, "if-absent", NULL),
                        .idempotency_key = option_value(invocation, "idempotency-key", NULL)},
@@ -78,6 +70,20 @@ static struct errand begin(const struct invocation *invocation, bool needs_id)
     return errand;
 }
 
+static struct errand begin(const struct invocation *invocation, bool needs_id)
+{
+    struct document_name name =
+        invocation->operand ? document_name_parse(invocation->operand) : (struct document_name){0};
+    if (name.collection && (!name.collection[0] || needs_id != (name.id != NULL)))
+        quit(EXIT_USAGE, "expected %s, not '%s'",
+             needs_id ? "COLLECTION/ID, such as notes/todo" : "a collection alone, such as notes",
+             invocation->operand);
+    struct errand errand = errand_begin_plain(invocation);
+    errand.collection = name.collection;
+    errand.id = name.id;
+    return errand;
+}
+
 struct errand errand_begin(const struct invocation *invocation)
 {
     return begin(invocation, true);
@@ -88,12 +94,17 @@ struct errand errand_begin_in_collection(const struct invocation *invocation)
     return begin(invocation, false);
 }
 
+void errand_join_lock(struct errand *errand)
+{
+    const char *fence = environment_or(FENCE_VARIABLE, NULL);
+    errand->conditions.session = environment_or(SESSION_VARIABLE, NULL);
+    errand->conditions.fence = fence ? parse_number(FENCE_VARIABLE, fence, 1, MAX_SAFE_INTEGER) : 0;
+}
+
 struct errand errand_begin_edit(const struct invocation *invocation)
 {
     struct errand errand = errand_begin(invocation);
-    const char *fence = environment_or(FENCE_VARIABLE, NULL);
-    errand.conditions.session = environment_or(SESSION_VARIABLE, NULL);
-    errand.conditions.fence = fence ? parse_number(FENCE_VARIABLE, fence, 1, MAX_SAFE_INTEGER) : 0;
+    errand_join_lock(&errand);
     return errand;
 }
 
@@ -180,4 +191,23 @@ void add_time_cell(struct table *table, const rowlock_value *object, const char 
 {
     uint64_t time_ms = rowlock_number(object, name);
     table_add(table, "%s", time_ms ? time_format(time_ms).text : "-");
+}
+
+void add_number_cell(struct table *table, const rowlock_value *object, const char *name)
+{
+    table_add(table, "%" PRIu64, rowlock_number(object, name));
+}
+
+void add_name_cell(struct table *table, const rowlock_value *document)
+{
+    struct buffer name = {0};
+    document_name_add(&name, document);
+    table_add_text(table, buffer_bytes(&name));
+    buffer_free(&name);
+}
+
+void print_line(const rowlock_value *object, const char *name)
+{
+    print_printable(text_in(object, name));
+    putchar('\n');
 }

@@ -1,4 +1,4 @@
-/* errand: what the commands on documents share. Whatever fails here ends the program. */
+/* errand: what the commands that call the library share. Whatever fails here ends the program. */
 #pragma once
 
 #include "cli/remote.h"
@@ -57,7 +57,11 @@ struct errand errand_begin(const struct invocation *invocation);
 /* It names a collection, or was left out. */
 struct errand errand_begin_in_collection(const struct invocation *invocation);
 
-/* Makes the edit as the session, and under the fence, of a `doc lock` around this command. */
+/* It is something else. */
+struct errand errand_begin_plain(const struct invocation *invocation);
+
+/* Both make an edit as the session, and under the fence, of a lock around this command. */
+void errand_join_lock(struct errand *errand);
 struct errand errand_begin_edit(const struct invocation *invocation);
 
 /* Checks the status, and prints the answer if there is one: as JSON, or else with `print`. */
@@ -67,6 +71,7 @@ enum exit_status errand_end(struct errand *errand, rowlock_status status,
 void print_version(const rowlock_value *answer);
 void print_document_name(const rowlock_value *answer);
 void print_value(const rowlock_value *item);
+void print_line(const rowlock_value *object, const char *name); /* a member that is a string */
 
 /* Pass the errand to errand_list_item, which is a rowlock_visitor, between these two. */
 void errand_begin_list(struct errand *errand, const char *headings,
@@ -80,3 +85,6 @@ struct bytes text_in(const rowlock_value *object, const char *name);
 /* Each adds a cell for a member, and "-" if that is empty or absent. */
 void add_text_cell(struct table *table, const rowlock_value *object, const char *name);
 void add_time_cell(struct table *table, const rowlock_value *object, const char *name);
+
+void add_number_cell(struct table *table, const rowlock_value *object, const char *name);
+void add_name_cell(struct table *table, const rowlock_value *document);

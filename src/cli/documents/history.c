@@ -101,6 +101,15 @@ static enum exit_status restore(const struct invocation *invocation)
     return errand_end(&errand, status, print_version);
 }
 
+static enum exit_status revert(const struct invocation *invocation)
+{
+    uint64_t version = parse_number("the version", operand_at(invocation, 1), 1, MAX_SAFE_INTEGER);
+    struct errand errand = errand_begin_edit(invocation);
+    rowlock_status status = rowlock_revert_edit(errand.client, errand.collection, errand.id,
+                                                version - 1, &errand.conditions, &errand.answer);
+    return errand_end(&errand, status, print_version);
+}
+
 static enum exit_status name_version(const struct invocation *invocation)
 {
     refuse_together(invocation, "version remove");
@@ -171,6 +180,18 @@ const struct command doc_restore_command = {
     .connects = true,
     .prints_json = true,
     .run = restore,
+};
+
+const struct command doc_revert_command = {
+    .name = "doc revert",
+    .operand = "COLLECTION/ID VERSION",
+    .summary = "Undo one edit of a document, and keep those since",
+    .details = "VERSION is the one that the edit made, as 'rowlock doc log' shows it.",
+    .examples = "rowlock doc revert notes/todo 7",
+    .options = {EDIT_OPTIONS},
+    .connects = true,
+    .prints_json = true,
+    .run = revert,
 };
 
 const struct command doc_name_command = {

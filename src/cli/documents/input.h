@@ -11,5 +11,9 @@ int input_open(const char *path);
 /* For what goes into JSON, so without zero bytes. */
 void input_read(const char *path, struct buffer *out);
 
-/* Likewise, without a byte-order mark, and checked to be JSON. */
+/* For what is not kept byte for byte. UTF-16 and UTF-32 are converted, and a byte-order mark
+ * becomes spaces. */
+void input_read_plain(const char *path, struct buffer *out);
+
+/* Likewise, checked to be JSON. */
 void input_read_json(const char *path, struct buffer *out);

@@ -5,14 +5,6 @@
 #include "cli/documents/errand.h"
 #include "cli/units.h"
 
-static void add_name_cell(struct table *table, const rowlock_value *document)
-{
-    struct buffer name = {0};
-    document_name_add(&name, document);
-    table_add_text(table, buffer_bytes(&name));
-    buffer_free(&name);
-}
-
 static void add_document(struct table *table, const rowlock_value *document)
 {
     add_name_cell(table, document);
@@ -89,11 +81,6 @@ static enum exit_status list(const struct invocation *invocation)
         status = list_documents(&errand);
     }
     return errand_end_list(&errand, status);
-}
-
-static void add_number_cell(struct table *table, const rowlock_value *object, const char *name)
-{
-    table_add(table, "%" PRIu64, rowlock_number(object, name));
 }
 
 static void print_metadata(const rowlock_value *document)

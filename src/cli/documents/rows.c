@@ -77,8 +77,7 @@ static const char *read_text(const char *operand, struct buffer *storage)
 
 static void print_id(const rowlock_value *answer)
 {
-    print_printable(text_in(answer, "id"));
-    putchar('\n');
+    print_line(answer, "id");
 }
 
 static enum exit_status insert(const struct invocation *invocation)
