@@ -53,12 +53,13 @@ describeWithCluster('lock run', { size: 1 }, (cluster) => {
   const under = (...command) => ['lock', 'run', 'job', ...PATIENT, '--', ...command];
 
   test('the command gets its words, input and fence and nothing of ours, and its status is passed on', async () => {
-    const echoed = await rowlock(cluster, under('sh', '-c', 'cat; echo "$0" ${ROWLOCK_SESSION-none}; ls /proc/$$/fd; exit 42', '$(a) *;'), { input: 'in\n' });
-    assert.deepEqual([echoed.status, echoed.stdout, echoed.stderr], [42, 'in\n$(a) *; none\n0\n1\n2\n', '']);
+    const echoed = await rowlock(cluster, under('sh', '-c', 'cat; echo "$0" ${ROWLOCK_SESSION-none}; exit 42', '$(a) *;'), { input: 'in\n' });
+    assert.deepEqual([echoed.status, echoed.stdout, echoed.stderr], [42, 'in\n$(a) *; none\n', '']);
     assertEnded(await rowlock(cluster, under('no-such-program')), 127, /cannot run no-such-program/);
-    const signals = ['grep', '^Sig[BI]', '/proc/self/status'];
-    const [plain, locked] = await Promise.all([signals, [cluster.program, ...under(...signals)]].map((words) => run('nohup', words, cluster.environment)));
-    assert.equal(locked.stdout, plain.stdout);
+    for (const probe of [['grep', '-E', '^(SigBlk|SigIgn|Umask)', '/proc/self/status'], ['ls', '/proc/self/fd']]) {
+      const [plain, locked] = await Promise.all([probe, [cluster.program, ...under(...probe)]].map((words) => run('nohup', words, cluster.environment)));
+      assert.equal(locked.stdout, plain.stdout);
+    }
 
     const fence = await succeed(cluster, under('sh', '-c', 'echo held | "$0" doc put notes/fenced >&2 && echo $ROWLOCK_FENCE', cluster.program));
     assert.deepEqual((await lock('job')).holders, []);
@@ -110,6 +111,18 @@ describeWithCluster('lock run', { size: 1 }, (cluster) => {
       await holder.ended();
       assertEnded(holder, EXIT.unknown, /so the command was stopped/);
     }
+  });
+
+  test('a command that ends in time keeps its status, and a waiter its wait, though their sessions expire', async () => {
+    const end = join(cluster.directory, 'end');
+    const holder = start('paused', ['--ttl', '5s'], `echo in; until [ -e ${end} ]; do sleep 0.05; done; exit 9`);
+    await whileRunning(holder, 'the command', () => holder.stdout);
+    const waiter = await startWaiter('paused', HASTY, 'echo mine');
+    for (const { pid } of [holder, waiter]) process.kill(pid, 'SIGSTOP');
+    writeFileSync(end, '');
+    await until('both sessions to expire', async () => !(await lock('paused')).holders.length);
+    for (const { pid } of [holder, waiter]) process.kill(pid, 'SIGCONT');
+    assert.deepEqual([await holder.ended(), holder.stderr, await waiter.ended(), waiter.stdout], [9, '', 0, 'mine\n']);
   });
 
   test('a lock that is broken stops its command, gently first', async () => {

@@ -68,6 +68,8 @@ static void enter_twice(void)
     REFUSED(rowlock_acquire(session, "twice/é", &(rowlock_claim){.wait_ms = 20, .owner = "other"},
                             &(uint64_t){0}),
             "ERR_LOCKED");
+    REFUSED(rowlock_acquire(session, "twice/é", &(rowlock_claim){.owner = "other"}, &(uint64_t){0}),
+            "ERR_LOCKED");
     EXPECT(is(rowlock_last_error()->holder, "admin"));
     uint64_t shared = acquire(session, "twice/é", (rowlock_claim){.shared = true});
     MUST(rowlock_release(session, fence));

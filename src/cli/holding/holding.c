@@ -162,14 +162,17 @@ static struct guard_report supervise(const struct tenure *tenure, struct guard *
     struct guard_report report = guard_relieve(guard);
     while (read_signal(tenure, &cause))
         continue;
+    pthread_sigmask(SIG_SETMASK, &tenure->usual_mask, NULL);
     return report;
 }
 
-/* Only the release shows whether the lock was broken just before the command ended. */
+/* Only the release shows whether the lock was broken just before the command ended. A session that
+ * may have expired has done so since, or the guard would have stepped in. */
 static bool was_held_throughout(const struct tenure *tenure)
 {
     return !tenure->holding->is_named || !rowlock_release(tenure->session, tenure->fence) ||
-           !client_failed_with(ERR_STALE_FENCE);
+           !(client_failed_with(ERR_STALE_FENCE) || client_failed_with(ERR_SESSION_EXPIRED)) ||
+           rowlock_session_check(tenure->session) != ROWLOCK_SESSION_ALIVE;
 }
 
 static int finish(struct tenure *tenure, struct guard_report report)
