@@ -126,7 +126,7 @@ describeWithCluster('lock run', { size: 1 }, (cluster) => {
   });
 
   test('a lock that is broken stops its command, gently first', async () => {
-    const { holder, family } = await startFamily('broken', ['--ttl', '6s']);
+    const { holder, family } = await startFamily('broken', ['--ttl', '10s']);
     await succeed(cluster, ['lock', 'break', 'broken', (await lock('broken')).holders[0].fence]);
     await holder.ended();
     assertEnded(holder, EXIT.unknown, /the lock was lost, so the command was stopped/);
