@@ -81,3 +81,23 @@ void render_time(struct json *json, uint64_t time_ms)
     else
         json_uint(json, time_ms);
 }
+
+static bool is_among(struct bytes words, struct bytes word)
+{
+    while (words.size)
+        if (bytes_equal(bytes_split(&words, ' '), word))
+            return true;
+    return false;
+}
+
+bool check_members(const value *object, const char *known, struct error *error)
+{
+    for (size_t i = 0; i < object->via.map.size; i++) {
+        struct bytes name = value_bytes(&object->via.map.ptr[i].key);
+        if (!is_among(bytes_of(known), name))
+            return FAIL(error, ERR_MESSAGE_BADLY_FORMED,
+                        "the member \"%.*s\" does not belong here; these do: %s",
+                        (int)MIN(name.size, 40), name.data, known);
+    }
+    return true;
+}

@@ -18,3 +18,6 @@ bool read_optional_count(const value *number, const char *name, uint64_t *out, s
 bool read_moment(const value *holder, struct moment *out, struct error *error);
 
 bool read_mode(const value *holder, bool *is_strict, struct error *error);
+
+/* Refuses an object with a member that is not among the words of `known`. */
+bool check_members(const value *object, const char *known, struct error *error);

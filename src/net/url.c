@@ -41,3 +41,14 @@ bool url_is_https(const char *url)
 {
     return strncasecmp(url, "https://", strlen("https://")) == 0;
 }
+
+void url_add_encoded(struct buffer *out, struct bytes utf8, const char *kept)
+{
+    for (size_t i = 0; i < utf8.size; i++) {
+        uint8_t byte = (uint8_t)utf8.data[i];
+        if (isalnum(byte) || (byte && strchr(kept, byte)))
+            buffer_add_char(out, (char)byte);
+        else
+            buffer_printf(out, "%%%02X", byte);
+    }
+}

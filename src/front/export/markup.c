@@ -1,6 +1,7 @@
 #include "front/export/markup.h"
 
 #include "front/export/export.h"
+#include "net/url.h"
 
 /* In the order of `enum mark`. */
 static const char *const tags[] = {"strong", "em", "s", "u", "sub", "sup", "code"};
@@ -23,21 +24,10 @@ void markup_add_text(struct buffer *out, struct bytes utf8)
         buffer_add(out, bytes_from(utf8, start));
 }
 
-void markup_add_encoded(struct buffer *out, struct bytes utf8, const char *kept)
-{
-    for (size_t i = 0; i < utf8.size; i++) {
-        uint8_t byte = (uint8_t)utf8.data[i];
-        if (isalnum(byte) || (byte && strchr(kept, byte)))
-            buffer_add_char(out, (char)byte);
-        else
-            buffer_printf(out, "%%%02X", byte);
-    }
-}
-
 void markup_add_url(struct buffer *out, struct bytes url)
 {
     struct buffer utf8 = {0}, encoded = {0};
-    markup_add_encoded(&encoded, export_utf8(&utf8, url), "/+=:.-_~?#[]@!$&'()*,;%");
+    url_add_encoded(&encoded, export_utf8(&utf8, url), "/+=:.-_~?#[]@!$&'()*,;%");
     markup_add_text(out, buffer_bytes(&encoded));
     buffer_free(&utf8);
     buffer_free(&encoded);

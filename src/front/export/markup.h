@@ -13,8 +13,5 @@ void markup_add_url(struct buffer *out, struct bytes url);
 void markup_open_marks(struct buffer *out, unsigned marks);
 void markup_close_marks(struct buffer *out, unsigned marks);
 
-/* Percent-encodes all but letters, digits and `kept`. */
-void markup_add_encoded(struct buffer *out, struct bytes utf8, const char *kept);
-
 /* Opens <pre><code>. `language` is a checked one, or empty. */
 void markup_open_code(struct buffer *out, struct bytes language);

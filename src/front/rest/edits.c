@@ -3,6 +3,7 @@
 
 #include "base/crypto.h"
 #include "base/pack.h"
+#include "net/url.h"
 
 #define NEW_ID_BYTES 16
 
@@ -79,10 +80,7 @@ static void add_segment(struct buffer *out, struct bytes text)
     utf8_write(&writer, &utf8, text);
     utf8_finish(&writer, &utf8);
     buffer_add_char(out, '/');
-    for (size_t i = 0; i < utf8.size; i++) {
-        uint8_t byte = (uint8_t)utf8.data[i];
-        buffer_printf(out, isalnum(byte) || byte == '-' || byte == '_' ? "%c" : "%%%02X", byte);
-    }
+    url_add_encoded(out, buffer_bytes(&utf8), "-_");
     buffer_free(&utf8);
 }
 

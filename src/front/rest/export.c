@@ -5,6 +5,7 @@
 
 #include "front/export/export.h"
 #include "front/export/markup.h"
+#include "net/url.h"
 
 /* File systems take 255. */
 #define MAX_NAME_BYTES 200
@@ -70,7 +71,7 @@ static void add_headers(struct exchange *exchange, const struct file_format *for
         if (!byte_continues(*at))
             buffer_add_char(headers, (char)(isascii(*at) && *at != '%' && *at != ';' ? *at : '_'));
     buffer_add(headers, BYTES("\"; filename*=UTF-8''"));
-    markup_add_encoded(headers, buffer_bytes(&name), "-._~");
+    url_add_encoded(headers, buffer_bytes(&name), "-._~");
     buffer_add(headers, BYTES("\r\nContent-Security-Policy: sandbox; " EXPORT_POLICY "\r\n"));
     exchange_tag(exchange, exchange->snapshot.version);
     buffer_free(&name);

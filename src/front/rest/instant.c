@@ -1,7 +1,7 @@
 /* Reads several documents and counters at one instant. */
 #include "front/rest/exchange.h"
 
-#include "front/transaction/amounts.h"
+#include "front/ids/amounts.h"
 #include "state/counters.h"
 #include "state/transactions/clauses.h"
 

@@ -1,7 +1,7 @@
 /* Transactions, Rowlock as a participant in others', and reverting. */
 #include "front/rest/exchange.h"
 
-#include "front/transaction/amounts.h"
+#include "front/ids/amounts.h"
 #include "front/transaction/call.h"
 #include "front/transaction/reversal.h"
 

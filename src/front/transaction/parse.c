@@ -3,8 +3,8 @@
 #include "front/transaction/call.h"
 
 #include "base/crypto.h"
+#include "front/ids/amounts.h"
 #include "front/lock_request.h"
-#include "front/transaction/amounts.h"
 #include "state/counters.h"
 #include "state/feed/feed.h"
 
@@ -125,26 +125,6 @@ static const struct form {
     {CLAUSE_UNLOCK, "unlock", read_lock},
     {CLAUSE_MESSAGE, "message c topic", read_message},
 };
-
-static bool is_among(struct bytes words, struct bytes word)
-{
-    while (words.size)
-        if (bytes_equal(bytes_split(&words, ' '), word))
-            return true;
-    return false;
-}
-
-bool check_members(const value *object, const char *known, struct error *error)
-{
-    for (size_t i = 0; i < object->via.map.size; i++) {
-        struct bytes name = value_bytes(&object->via.map.ptr[i].key);
-        if (!is_among(bytes_of(known), name))
-            return FAIL(error, ERR_MESSAGE_BADLY_FORMED,
-                        "the member \"%.*s\" does not belong here; these do: %s",
-                        (int)MIN(name.size, 40), name.data, known);
-    }
-    return true;
-}
 
 static bool has_mark(const value *item, const struct form *form)
 {

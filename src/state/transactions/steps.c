@@ -47,7 +47,7 @@ static bool check_counter(struct decision *part, const struct clause *clause)
         return number == clause->amount ||
                REFUSE(part, ERR_PRECONDITION_FAILED, "the counter is at %" PRId64, number);
     return decision_check_unreserved(part, RESERVED_COUNTER, clause->name) &&
-           (!part->disks_are_full || REFUSE(part, ERR_DISK_FULL, DISK_FULL_REFUSAL)) &&
+           decision_check_room_for_counter(part, clause->name) &&
            (!__builtin_add_overflow(number, clause->amount, &number) ||
             REFUSE(part, ERR_LIMIT_EXCEEDED, "the counter would leave 64 bits"));
 }

@@ -1,14 +1,16 @@
 // The HTTP routes. Every method takes RequestOptions last, and rejects with a RowlockError.
 import { Credentials } from './credentials.js';
 import { Endpoints } from './endpoints.js';
-import { Http, textOf, type HttpAnswer, type HttpRequest, type RequestOptions as Options } from './http.js';
+import { Http, json, textOf, type HttpAnswer, type HttpRequest, type RequestOptions as Options } from './http.js';
 import type { ApiOptions } from './interface.js';
 import type * as R from './records.js';
+import { Coordinator } from './services/coordinator.js';
+import { Feed } from './services/feed.js';
+import { Ids } from './services/ids.js';
+import { Locks } from './services/locks.js';
+import { segment } from './services/service.js';
+import { Transactions } from './services/transactions.js';
 import type { RichText, TypeName } from './sharedb.js';
-
-const segment = encodeURIComponent;
-
-const json = async <Result>(answer: Promise<HttpAnswer>) => JSON.parse(textOf(await answer) || '{}') as Result;
 
 /** The routes alone, with no socket. */
 export function createApi(options: ApiOptions): Api {
@@ -16,6 +18,11 @@ export function createApi(options: ApiOptions): Api {
 }
 
 export class Api {
+  readonly locks = new Locks(this);
+  readonly ids = new Ids(this);
+  readonly transactions = new Transactions(this);
+  readonly coordinator = new Coordinator(this);
+  readonly feed = new Feed(this);
   readonly #http: Http;
 
   constructor(http: Http) {
@@ -262,6 +269,11 @@ export class DocumentApi {
 
   restore(moment: R.Moment, options?: Options): Promise<R.Version> {
     return this.#write('POST', '/restore', moment, options);
+  }
+
+  /** Undoes the edit that was applied to version `v`, and keeps those since. */
+  revert(v: number, options?: Options): Promise<R.Version> {
+    return this.#write('POST', '/revert', { v }, options);
   }
 
   presence(options?: Options): Promise<R.Attendance> {

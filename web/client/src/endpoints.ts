@@ -40,9 +40,9 @@ export class Endpoints {
     return this.#current;
   }
 
-  /** Starting with the current one. */
-  inTurn(): string[] {
-    const first = Math.max(0, this.#all.indexOf(this.#current));
+  /** Starting with the current one, or `skipped` after it. */
+  inTurn(skipped = 0): string[] {
+    const first = (Math.max(0, this.#all.indexOf(this.#current)) + skipped) % this.#all.length;
     return [...this.#all.slice(first), ...this.#all.slice(0, first)];
   }
 

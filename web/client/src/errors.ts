@@ -6,6 +6,8 @@ export interface ErrorDetails {
   status?: number | undefined;
   holder?: string | undefined;
   rows?: string[] | undefined;
+  condition?: number | undefined;
+  step?: number | undefined;
   idempotencyKey?: string | undefined;
   retryAfterMs?: number | undefined;
   cause?: unknown;
@@ -24,6 +26,9 @@ export class RowlockError extends Error {
   /** With `ERR_ROW_LOCKED`: who holds the rows, and their ids. */
   readonly holder: string | undefined;
   readonly rows: string[] | undefined;
+  /** Of a transaction: the index of the part that was refused. */
+  readonly condition: number | undefined;
+  readonly step: number | undefined;
   /** With an unknown outcome: repeat the call with this key to settle it. */
   readonly idempotencyKey: string | undefined;
   /** With a limit that passes by itself: how long to wait. */
@@ -36,6 +41,8 @@ export class RowlockError extends Error {
     this.status = details.status;
     this.holder = details.holder;
     this.rows = details.rows;
+    this.condition = details.condition;
+    this.step = details.step;
     this.idempotencyKey = details.idempotencyKey;
     this.retryAfterMs = details.retryAfterMs;
   }

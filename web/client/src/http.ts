@@ -36,6 +36,11 @@ export interface HttpRequest extends RequestOptions {
   body?: string | Blob | ArrayBuffer | Uint8Array;
   /** How long the node may rightly hold its answer back. */
   waitMs?: number | undefined;
+  accept?: string;
+  /** A POST that changes nothing. */
+  isRead?: boolean;
+  /** Starts that many members further on. */
+  turn?: number;
 }
 
 export interface HttpAnswer {
@@ -47,9 +52,15 @@ export interface HttpAnswer {
 // Response.text() would drop a byte-order mark.
 export const textOf = (answer: HttpAnswer): string => new TextDecoder('utf-8', { ignoreBOM: true }).decode(answer.body);
 
+export const json = async <Result>(answer: Promise<HttpAnswer>) => JSON.parse(textOf(await answer) || '{}') as Result;
+
+// The routes take numbers of 64 bits as strings.
+const stringify = (body: unknown) => JSON.stringify(body, (_, member: unknown) => (typeof member === 'bigint' ? String(member) : member));
+
 function headersOf(request: HttpRequest): Record<string, string> {
-  const { idempotencyKey, ifMatch, ifAbsent, session, fence, json, body } = request;
+  const { idempotencyKey, ifMatch, ifAbsent, session, fence, json, body, accept } = request;
   const headers = {
+    Accept: accept,
     'Content-Type': json !== undefined ? 'application/json' : body !== undefined ? 'text/plain; charset=utf-8' : undefined,
     'Idempotency-Key': idempotencyKey,
     'If-Match': typeof ifMatch === 'number' ? `"${ifMatch}"` : ifMatch,
@@ -64,7 +75,8 @@ const present = (fields: object): Record<string, string> =>
   Object.fromEntries(Object.entries(fields).flatMap(([name, value]) => (value === undefined || value === null ? [] : [[name, String(value)]])));
 
 function queryOf({ query, stale }: HttpRequest): string {
-  const pairs = Object.entries(present({ ...query, consistency: stale ? 'stale' : undefined }));
+  const fields = Object.entries<unknown>({ ...query, consistency: stale ? 'stale' : undefined });
+  const pairs = fields.flatMap(([name, values]) => [values].flat().flatMap((value) => Object.entries(present({ [name]: value }))));
   return pairs.map(([name, value], i) => `${i ? '&' : '?'}${name}=${encodeURIComponent(value)}`).join('');
 }
 
@@ -72,7 +84,7 @@ function problemOf(answer: HttpAnswer): RowlockError {
   const { status } = answer;
   const retryAfterMs = (status === 429 && 1000 * Number(answer.headers.get('Retry-After'))) || undefined;
   try {
-    const problem = JSON.parse(textOf(answer)) as { code?: string; detail: string; outcome: Outcome; holder?: string; rows?: string[] };
+    const problem = JSON.parse(textOf(answer)) as { code?: string; detail: string; outcome: Outcome; holder?: string; rows?: string[]; condition?: number; step?: number };
     if (problem.code) return new RowlockError(problem.code, problem.detail, { ...problem, status, retryAfterMs });
   } catch {
     // It came from a proxy.
@@ -114,11 +126,11 @@ export class Http {
   async send(method: string, path: string, options: HttpRequest): Promise<HttpAnswer> {
     // URL parsers resolve `.` and `..` even when they are escaped, which would address something else.
     if (/\/\.{0,2}(\/|$)/.test(path)) throw new RowlockError('ERR_MESSAGE_BADLY_FORMED', 'a name in a URL cannot be empty, "." or ".."');
-    const isWrite = method !== 'GET';
+    const isWrite = method !== 'GET' && !options.isRead;
     const request = isWrite ? { ...options, idempotencyKey: options.idempotencyKey ?? randomSecret() } : options;
     const target = path + queryOf(request);
     const headers = new Headers(headersOf(request));
-    const body = request.json === undefined ? request.body : JSON.stringify(request.json);
+    const body = request.json === undefined ? request.body : stringify(request.json);
     const deadline = performance.now() + (request.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     const size = body instanceof Blob ? body.size : typeof body === 'string' ? body.length : (body?.byteLength ?? 0);
     const patienceMs = ANSWER_MS + (request.waitMs ?? 0) + size / SLOWEST_UPLOAD_BYTES_PER_MS;
@@ -127,7 +139,7 @@ export class Http {
     let mayHaveCommitted = false;
     let last: RowlockError | undefined;
     for (let round = 0; !request.signal?.aborted; round++) {
-      for (const endpoint of request.endpoint ? [this.#known(request.endpoint)] : this.endpoints.inTurn()) {
+      for (const endpoint of request.endpoint ? [this.#known(request.endpoint)] : this.endpoints.inTurn(request.turn)) {
         try {
           const answer = await this.#sendWithToken(endpoint + target, init, patienceMs * 2 ** Math.min(round, 2));
           if (!request.endpoint) this.endpoints.worked(endpoint);
