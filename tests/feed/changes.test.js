@@ -116,8 +116,8 @@ describeWithCluster('the change feed', { size: 1 }, (cluster) => {
 
   it('takes a token in the URL, and ends a stream with its token', async (t) => {
     const feed = admin();
-    const [revoked, brief] = await Promise.all([user({ sub: 'bob', grants: { '*': 'viewer' } }), user({ sub: 'cy', expires_in: 3 })]);
-    const readers = await Promise.all([revoked, brief].map(({ token }) => stream(t, `token=${token}`, { token: null })));
+    const [revoked, expiring] = await Promise.all([user({ sub: 'bob', grants: { '*': 'viewer' } }), user({ sub: 'cy', expires_in: 3 })]);
+    const readers = await Promise.all([revoked, expiring].map(({ token }) => stream(t, `token=${token}`, { token: null })));
     await feed.must('POST', '/v1/tokens/revoke', { token: revoked.token });
     await feed.write('later', 'a', '');
     for (const reader of readers) assert.deepEqual([await reader.ending(), reader.events], ['ERR_UNAUTHORIZED', []]);
