@@ -55,6 +55,11 @@ static struct range follow_holder(const change_list *changes, struct range range
     return moved;
 }
 
+static bool is_touched(const change_list *changes, struct range range)
+{
+    return old_end(change_before(changes, range.end + 1)) >= range.start;
+}
+
 static void follow_rows(struct state *state, struct lock *lock, const change_list *changes,
                         const struct session *author)
 {
@@ -72,6 +77,10 @@ static void follow_rows(struct state *state, struct lock *lock, const change_lis
         lock_release(state, lock, LOCK_ROWS_DELETED);
         return;
     }
+    /* Runs that keep their length can still slide apart. A grant takes a fence, so older logs must
+     * replay without this one. */
+    if (is_touched(changes, old) && state->charter.cluster_version >= SERVICES_VERSION)
+        locks_loosen(state, lock->document);
     lock->extent.range = new;
     lock_note_moved(state, lock,
                     !lock->extent.is_whole && new.end - new.start != old.end - old.start);

@@ -13,14 +13,25 @@ bool locks_meet(const struct lock *a, const struct lock *b)
            MIN(a->extent.range.end, b->extent.range.end);
 }
 
-/* One who waits for another lock of the same session does not count: the two would deadlock. */
+static bool are_of_one_holder(const struct lock *a, const struct lock *b)
+{
+    return a->session == b->session && bytes_equal(a->owner, b->owner);
+}
+
+bool locks_exclude(const struct lock *a, const struct lock *b)
+{
+    return !are_of_one_holder(a, b) && !(a->is_shared && b->is_shared) && locks_meet(a, b);
+}
+
+/* One who waits for another lock of the same holder does not count: the two would deadlock. A
+ * name's queue keeps its order even between those who could share it. */
 static bool has_precedence(const struct lock *waiter, const struct lock *over, uint64_t its_ticket)
 {
-    if (waiter->fence >= its_ticket || waiter->session == over->session ||
-        !locks_meet(waiter, over))
+    if (waiter->fence >= its_ticket ||
+        !(document_is_lock_name(over->document) || locks_exclude(waiter, over)))
         return false;
     VECTOR_EACH (held, over->document->locks)
-        if (*held != over && (*held)->session == over->session && locks_meet(*held, waiter))
+        if (*held != over && are_of_one_holder(*held, over) && locks_meet(*held, waiter))
             return false;
     return true;
 }
@@ -36,7 +47,7 @@ void queue_rules_see_grant(const struct lock *lock)
 static bool has_reason_to_wait(const struct lock *waiter)
 {
     VECTOR_EACH (held, waiter->document->locks)
-        if ((*held)->session != waiter->session && locks_meet(*held, waiter))
+        if (locks_exclude(*held, waiter))
             return true;
     VECTOR_EACH (other, waiter->document->waiters)
         if (has_precedence(*other, waiter, waiter->fence))

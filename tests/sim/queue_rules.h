@@ -6,6 +6,9 @@
 /* Whether two locks of one document cover anything in common. */
 bool locks_meet(const struct lock *a, const struct lock *b);
 
+/* Whether they cannot be held together. */
+bool locks_exclude(const struct lock *a, const struct lock *b);
+
 /* While an entry is applied: nobody who came earlier is passed over. */
 void queue_rules_see_grant(const struct lock *lock);
 

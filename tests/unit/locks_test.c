@@ -1,5 +1,6 @@
 /* Edits near locks, through decide and apply, against the rules in docs/protocol.md. A tiny
  * alphabet makes the cases common in which a change could be read in more than one way. */
+#include "sim/queue_rules.h"
 #include "unit/machine.h"
 #include "unit/random_op.h"
 
@@ -376,6 +377,76 @@ EXAMPLE(two_harmless_changes_do_not_join_text_to_a_run)
     CHECK(edit_and_check(arena, key, users[0], delta_finish(&op)));
 }
 
+static uint64_t wait_for_rows(struct arena *arena, const char *user, struct bytes key,
+                              struct range range)
+{
+    struct request request = request_from(user, REQUEST_LOCK, key);
+    request.range = range;
+    request.lock.wait_ms = LOCK_MAX_WAIT_MS;
+    return machine_submit(arena, request).number;
+}
+
+/* Ada holds "a" and "b", and Bob waits for "b" and "c". She deletes "b", and both runs get back the
+ * length that they had. Returns whether Bob still waits. */
+static bool waits_after_overlap_ends(struct arena *arena)
+{
+    struct bytes key = new_document_key(arena);
+    machine_edit(arena, users[0], REQUEST_CREATE, key, splice(arena, 0, 0, BYTES("a\nb\nc\nend")));
+    CHECK(machine_lock(arena, users[0], key, (struct range){0, 4}).fence);
+    uint64_t ticket = wait_for_rows(arena, users[1], key, (struct range){2, 6});
+    struct delta_builder op = {.arena = arena};
+    delta_push(&op, text_insert(BYTES("xx")));
+    delta_push_skip(&op, 2);
+    delta_push_delete(&op, 2);
+    delta_push_skip(&op, 1);
+    delta_push(&op, text_insert(BYTES("yy")));
+    CHECK(ticket && !machine_edit(arena, users[0], REQUEST_OP, key, delta_finish(&op)).code);
+    return lock_find(machine.state, ticket);
+}
+
+EXAMPLE(an_edit_that_ends_an_overlap_grants_the_waiter)
+{
+    CHECK(!waits_after_overlap_ends(&test->arena));
+}
+
+/* A grant takes a fence, which the entries after it were decided without. */
+EXAMPLE(a_log_of_cluster_version_1_replays_without_that_grant)
+{
+    machine.state->charter.cluster_version = 1;
+    bool waits = waits_after_overlap_ends(&test->arena);
+    machine.state->charter.cluster_version = CLUSTER_VERSION;
+    CHECK(waits);
+}
+
+/* It deletes about as much as it inserts, so that runs often move and keep their length. */
+static struct delta scattered_op(struct test_case *test, size_t length)
+{
+    struct delta_builder op = {.arena = &test->arena};
+    for (size_t i = 0; i < length; i++) {
+        if (chance(test, 30))
+            delta_push(&op, text_insert(chance(test, 50) ? BYTES("a") : BYTES("\n")));
+        (chance(test, 30) ? delta_push_delete : delta_push_skip)(&op, 1);
+    }
+    return delta_finish(&op);
+}
+
+PROPERTY(no_edit_leaves_a_waiter_without_a_reason, 1000)
+{
+    struct arena *arena = &test->arena;
+    struct bytes key = new_document_key(arena);
+    machine_end_sessions(arena);
+    machine_edit(arena, users[0], REQUEST_CREATE, key, splice(arena, 0, 0, BYTES("\n\n\n\n\n\n")));
+    for (size_t i = 0; i < 2; i++) {
+        size_t start = below(test, 3);
+        wait_for_rows(arena, users[i], key, (struct range){start, start + 2 + below(test, 2)});
+    }
+    for (int step = 0; step < 3; step++) {
+        machine_edit(arena, users[0], REQUEST_OP, key,
+                     scattered_op(test, rope_length(machine_text(key))));
+        queue_rules_check(machine.state);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -383,6 +454,9 @@ int main(void)
         cmocka_unit_test(a_deletion_in_repeated_text_may_move_an_earlier_run),
         cmocka_unit_test(a_run_leaves_the_next_one_its_only_place),
         cmocka_unit_test(two_harmless_changes_do_not_join_text_to_a_run),
+        cmocka_unit_test(an_edit_that_ends_an_overlap_grants_the_waiter),
+        cmocka_unit_test(a_log_of_cluster_version_1_replays_without_that_grant),
+        cmocka_unit_test(no_edit_leaves_a_waiter_without_a_reason),
         cmocka_unit_test(text_rows_and_locks_survive_restarts),
         cmocka_unit_test(edits_near_locks_follow_the_rules),
     };
