@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "cli/counter_jump.h"
 #include "cli/setup.h"
 #include "node/founding.h"
 #include "store/lmdb_store.h"
@@ -41,6 +42,7 @@ static enum exit_status run(const struct invocation *invocation)
     struct settings settings;
     char address[ADDRESS_MAX_BYTES];
     uint64_t id;
+    struct counter_jump jump = counter_jump_read(invocation);
     data_directory_enter(directory);
     data_directory_lock(directory);
     settings_load(&settings, directory, NULL);
@@ -54,7 +56,7 @@ static enum exit_status run(const struct invocation *invocation)
         quit(EXIT_REFUSED, "node %" PRIu64 " never caught up, so it has no data to recover", id);
     uint64_t term = state_apply_log(state, disk);
     struct error error;
-    if (!check_cluster_version(&state->charter, &error))
+    if (!check_cluster_version(&state->charter, &error) || !counter_jump_check(jump, state, &error))
         quit(EXIT_REFUSED, "the node's data %s", error.message);
     const struct member *self = members_find(&state->charter.members, id);
     if (!self && !address[0])
@@ -63,6 +65,7 @@ static enum exit_status run(const struct invocation *invocation)
     explain(state, id);
     if (!option_value(invocation, "yes", NULL) && !is_confirmed())
         quit(EXIT_REFUSED, "nothing has changed");
+    counter_jump_make(jump, state);
     setup_refound(state, term + 1, id, address[0] ? address : self->address);
     write_admin_token(directory, &state->charter);
     state_close(state);
@@ -78,9 +81,9 @@ const struct command recover_command = {
     .details =
         "The node becomes a cluster of its own, in a new epoch. Acknowledged edits can be lost,\n"
         "so this first says what is at stake, and asks. If the other nodes can still be brought\n"
-        "back, do that instead.",
+        "back, do that instead. Counters must jump past all that the lost nodes gave out.",
     .examples = "rowlock recover\nrowlock recover --data /srv/rowlock --yes",
-    .options = {DATA_OPTION, PEER_ADDRESS_OPTION, {"yes", NULL, "do not ask"}},
+    .options = {DATA_OPTION, PEER_ADDRESS_OPTION, COUNTER_JUMP_OPTION, {"yes", NULL, "do not ask"}},
     .prints_json = true,
     .run = run,
 };
