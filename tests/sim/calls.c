@@ -24,6 +24,7 @@ static void end(struct sim_call *call, const struct result *result)
     call->number = result->number;
     call->fence = result->fence;
     call->session_id = result->session_id;
+    call->body = result->body;
     call->created = result->created;
     if (result->code)
         snprintf(call->message, sizeof call->message, "%.*s", BYTES_ARGS(result->message));

@@ -11,6 +11,7 @@ struct sim_call {
 
     struct sim_node *node; /* NULL once it has ended */
     uint64_t version, number, fence, session_id;
+    struct bytes body; /* only for `on_end` */
     char message[160];
     enum error_code code;
     bool created;

@@ -30,6 +30,20 @@ void lock_rules_see_edit(struct lock_rules *rules, const struct document *docume
     EXPECT_OR(holds_any, "an edit without a lock committed in strict mode");
 }
 
+static void tally_grant(uint64_t *tally, const struct lock *lock)
+{
+    if (document_is_lock_name(lock->document)) {
+        tally[TALLY_NAME_GRANTS]++;
+        tally[TALLY_NAME_HANDOVERS] += lock->ticket != 0;
+        tally[TALLY_NAME_SHARINGS] += lock->document->locks.count > 1;
+        return;
+    }
+    tally[TALLY_GRANTS]++;
+    tally[TALLY_WAITS_GRANTED] += lock->ticket != 0;
+    tally[TALLY_WHOLE_GRANTS] += lock->extent.is_whole;
+    tally[TALLY_PATH_GRANTS] += lock->extent.path.size != 0;
+}
+
 void lock_rules_see_lock(struct lock_rules *rules, const struct lock *lock, enum lock_event event)
 {
     struct known_lock *known = find_held(rules, lock->fence);
@@ -48,10 +62,7 @@ void lock_rules_see_lock(struct lock_rules *rules, const struct lock *lock, enum
                   lock->fence, rules->highest_fence);
         rules->highest_fence = lock->fence;
         queue_rules_see_grant(lock);
-        tally[TALLY_GRANTS]++;
-        tally[TALLY_WAITS_GRANTED] += lock->ticket != 0;
-        tally[TALLY_WHOLE_GRANTS] += lock->extent.is_whole;
-        tally[TALLY_PATH_GRANTS] += lock->extent.path.size != 0;
+        tally_grant(tally, lock);
         VECTOR_PUSH(rules->held, (struct known_lock){.fence = lock->fence});
     }
 }
@@ -89,9 +100,9 @@ static void check_text(struct lock_rules *rules, struct known_lock *known, const
 static void check_sole_holder(const struct lock *lock)
 {
     VECTOR_EACH (other, lock->document->locks)
-        EXPECT_OR((*other)->session == lock->session || !locks_meet(*other, lock),
-                  "a row has two holders, under fences %" PRIu64 " and %" PRIu64, lock->fence,
-                  (*other)->fence);
+        EXPECT_OR(!locks_exclude(*other, lock),
+                  "a row or a name has two holders, under fences %" PRIu64 " and %" PRIu64,
+                  lock->fence, (*other)->fence);
 }
 
 void lock_rules_check(struct lock_rules *rules, struct state *state)

@@ -1,13 +1,16 @@
 #include "sim/swarm.h"
 
 #include "sim/archivist.h"
+#include "sim/locksmith.h"
 #include "sim/nemesis.h"
 #include "sim/progress.h"
+#include "sim/registrar.h"
 #include "sim/reshuffler.h"
 #include "sim/typist.h"
 
 #define MOST_TYPISTS 4
 #define MOST_ARCHIVISTS 3
+#define MOST_LOCKSMITHS 4
 
 struct plan {
     struct sim_options cluster;
@@ -18,6 +21,8 @@ struct plan {
     struct typist_habits habits;
     size_t archivists;
     struct archivist_habits archiving;
+    size_t locksmiths;
+    uint64_t locking_gap_ms, numbering_gap_ms; /* the latter is 0 for no registrar */
 };
 
 /* Each draw is a statement of its own, because C leaves the order within an initialiser open. */
@@ -87,6 +92,9 @@ static struct plan draw_plan(uint64_t seed)
     plan.cluster.history_ms = RANDOM_PICK(&random, 0, 0, 0, 200, 1000, 3000);
     plan.archivists = RANDOM_PICK(&random, 0, 1, 2, MOST_ARCHIVISTS);
     draw_archiving(&plan.archiving, &random);
+    plan.locksmiths = RANDOM_PICK(&random, 0, 0, 0, 2, MOST_LOCKSMITHS);
+    plan.locking_gap_ms = RANDOM_PICK(&random, 80, 250);
+    plan.numbering_gap_ms = RANDOM_PICK(&random, 0, 0, 0, 40, 150);
     return plan;
 }
 
@@ -121,6 +129,11 @@ static void play(struct sim *sim, const struct plan *plan)
     struct archivist archivists[MOST_ARCHIVISTS];
     for (unsigned i = 0; i < plan->archivists; i++)
         archivist_start(&archivists[i], witness, i, plan->archiving);
+    struct locksmith locksmiths[MOST_LOCKSMITHS];
+    for (unsigned i = 0; i < plan->locksmiths; i++)
+        locksmith_start(&locksmiths[i], witness, i, plan->locking_gap_ms);
+    struct registrar *registrar =
+        plan->numbering_gap_ms ? registrar_start(sim, plan->numbering_gap_ms) : NULL;
     struct reshuffler reshuffler;
     reshuffler_start(&reshuffler, sim, plan->reshuffle_gap_ms);
     if (plan->faults.members_are_fixed)
@@ -138,6 +151,10 @@ static void play(struct sim *sim, const struct plan *plan)
         typist_stop(&typists[i]);
     for (size_t i = 0; i < plan->archivists; i++)
         archivist_finish(&archivists[i]);
+    for (size_t i = 0; i < plan->locksmiths; i++)
+        locksmith_finish(&locksmiths[i]);
+    if (registrar)
+        registrar_finish(registrar);
     reshuffler_finish(&reshuffler);
     progress_expect_of_all_members(sim);
     typists_finish(typists, plan->typists);

@@ -51,6 +51,12 @@
     X(ROW_ID_GRANTS, "rows locked by id")                        \
     X(WAITS_GRANTED, "waits that ended in a grant")              \
     X(WAITS_FAILED, "waits that ended without one")              \
+    X(NAME_GRANTS, "names locked")                               \
+    X(NAME_HANDOVERS, "of them handed to a waiter")              \
+    X(NAME_SHARINGS, "of them beside another lock")              \
+    X(REENTRIES, "named locks entered again")                    \
+    X(SEGMENTS, "segments of a counter taken")                   \
+    X(SNOWFLAKE_RUNS, "runs of Snowflake ids taken")             \
     X(STRICT_EDITS, "edits in strict mode")                      \
     X(JSON_EDITS, "edits of JSON")                               \
     X(DELETES, "documents deleted")                              \
