@@ -2,7 +2,7 @@
 //
 // The clients and the participant share the nodes' cores, so they use bare sockets.
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -72,6 +72,7 @@ async function observe(run, tally) {
 }
 
 async function measure(run) {
+  setMaxListeners(0, run.interrupted);
   const tally = { calls: 0, latencies: [], isOver: false };
   const participant = createServer((socket) => {
     socket.on('error', () => {}).unref(); // the nodes keep their connections until they stop
