@@ -17,6 +17,7 @@ async function exercise(options, history) {
   const random = new Random(options.seed);
   const cluster = new Cluster(options, history);
   for (const name of options.faults) await FAULTS[name].prepare?.(cluster);
+  for (const name of options.workloads) WORKLOADS[name].prepare?.(cluster);
   await cluster.found();
 
   const nemesis = new Nemesis(cluster, history, random.fork());

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { until, within } from '../tests/support/wait.js';
 
 const MAX_PAUSE_MS = 60;
+const UNKNOWNS_PER_KEY = 6;
 const SETTLING_LIMIT_MS = 10_000;
 
 export class Generator {
@@ -45,6 +46,7 @@ export class Generator {
 
   stop() {
     this.#isRunning = false;
+    this.#history.note('stop');
     return within('the clients to finish their operations', Promise.all(this.#loops));
   }
 }
@@ -84,14 +86,28 @@ export class Rest {
 /** Moves on to a fresh key now and then, so that each key's history stays short enough to check. */
 export class Keys {
   used = [];
-  #draws = 0;
+  #drawsLeft = 0;
 
   constructor(prefix, drawsPerKey) {
     Object.assign(this, { prefix, drawsPerKey });
   }
 
   draw() {
-    if (this.#draws++ % this.drawsPerKey === 0) this.used.push(`${this.prefix}-${this.used.length}`);
+    if (this.#drawsLeft <= 0) {
+      this.used.push(`${this.prefix}-${this.used.length}`);
+      this.#drawsLeft = this.drawsPerKey;
+    }
+    this.#drawsLeft--;
     return this.used.at(-1);
+  }
+
+  moveOn() {
+    this.#drawsLeft = 0;
+  }
+
+  /** Unknown outcomes multiply Porcupine's search, so each brings the next key nearer. Returns `op`. */
+  count(op) {
+    if (op.type === 'info' && op.key === this.used.at(-1)) this.#drawsLeft -= this.drawsPerKey / UNKNOWNS_PER_KEY;
+    return op;
   }
 }

@@ -1,7 +1,10 @@
 // Checks of the cluster as a whole, for every run.
-import { conclude, notesOf } from './verdict.js';
+import { conclude, groupBy, notesOf } from './verdict.js';
 
 const PROGRESS_LIMIT_MS = 5000;
+
+const MIN_SUCCESSES = 5;
+const MS_PER_SUCCESS = 5000;
 
 const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 
@@ -12,6 +15,25 @@ export function checkProgress({ ops }) {
     .filter(({ type, start, end }) => type !== 'ok' || end - start > PROGRESS_LIMIT_MS)
     .map(({ start, end }) => `no write was acknowledged for ${seconds(end - start)} after the healing at ${seconds(start)}`);
   return conclude({ problems, seen: { healings: recoveries.length } });
+}
+
+/**
+ * Each workload got work done under the faults, and still did in their second half. `essentials` names,
+ * by workload, the operations that must; without any, all count together.
+ */
+export function checkActivity(history, essentials) {
+  const [{ time: stop } = { time: 0 }] = notesOf(history, 'stop');
+  const successes = history.ops.filter(({ type, start }) => type === 'ok' && start < stop);
+  const middle = ((successes[0]?.start ?? 0) + stop) / 2;
+  const needed = Math.max(MIN_SUCCESSES, Math.round(stop / MS_PER_SUCCESS));
+  const byWorkload = groupBy(successes, ({ workload }) => workload);
+  const doubts = Object.entries(essentials).flatMap(([workload, names = [undefined]]) => names.flatMap((name) => {
+    const ops = (byWorkload.get(workload) ?? []).filter(({ f }) => !name || f === name);
+    const what = `${workload}: ${name ?? 'an operation'}`;
+    if (ops.length < needed) return `${what} succeeded ${ops.length} times, and ${needed} are needed`;
+    return ops.some(({ end }) => end > middle) ? [] : `${what} never succeeded after ${seconds(middle)}`;
+  }));
+  return conclude({ problems: [], doubts, seen: { successes: successes.length } });
 }
 
 /** `rowlock check` finds every member's files whole, and equal. */

@@ -66,16 +66,17 @@ export function checkGrantsRise(history) {
 export function checkFirstCome({ ops }) {
   const grants = succeeded(ops, 'acquire').sort((a, b) => a.result.fence - b.result.fence);
   const problems = [];
+  const latestByKey = new Map();
   let served = 0;
-  let latest = { came: 0 };
-  for (const { process, isImpatient, result: { fence, session, ticket } } of grants) {
+  for (const { process, key, isImpatient, result: { fence, session, ticket } } of grants) {
+    const latest = latestByKey.get(key) ?? { came: 0 };
     if (ticket && !isImpatient) {
       served++;
       if (latest.came > ticket) problems.push(`${latest.process} got fence ${latest.fence} before ${process}, who had come earlier with ticket ${ticket}`);
     }
     // Without a ticket, it came no earlier than its session.
     const came = ticket ?? Number(session);
-    if (came > latest.came) latest = { came, process, fence };
+    if (came > latest.came) latestByKey.set(key, { came, process, fence });
   }
   return conclude({ problems, seen: { 'waits that ended in a grant': served } });
 }

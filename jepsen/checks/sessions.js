@@ -2,7 +2,7 @@
 import { conclude, groupBy } from './verdict.js';
 
 // Cluster time counts whole milliseconds, and is rounded anew by each leader.
-const ROUNDING_MS = 5;
+export const ROUNDING_MS = 5;
 
 export function checkSessionsLast({ ops }) {
   const problems = [];

@@ -34,4 +34,17 @@ export const byKey = (items) => groupBy(items, ({ key }) => key);
 
 export const notesOf = ({ notes }, kind) => notes.filter((note) => note.kind === kind);
 
+export const only = (ops, ...names) => ops.filter(({ f }) => names.includes(f));
+
 export const succeeded = (ops, f) => ops.filter((op) => op.f === f && op.type === 'ok');
+
+export const earliest = (ops, edge) => ops.reduce((time, op) => Math.min(time, op[edge]), Infinity);
+
+/** Of `{rank, asked, known}`, yields `[lower, higher]` where the lower rank was asked for after the higher was known. */
+export function* falls(items) {
+  let firstKnownAbove = { known: Infinity };
+  for (const item of [...items].sort((a, b) => (a.rank < b.rank) - (a.rank > b.rank))) {
+    if (firstKnownAbove.known < item.asked) yield [item.rank, firstKnownAbove.rank];
+    if (item.known < firstKnownAbove.known) firstKnownAbove = item;
+  }
+}

@@ -1,6 +1,7 @@
 // One node's HTTP interface. Each call is one attempt, and tells a refusal from an unknown outcome.
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
+import { json } from 'node:stream/consumers';
 
 import { documentPath } from '../../tests/support/node.js';
 import { Refusal } from '../history.js';
@@ -18,20 +19,20 @@ export class Api {
     return `${this.url.replace('http', 'ws')}/ws?token=${token}`;
   }
 
-  async #send(method, path, { body, headers, token = this.token, timeoutMs = TIMEOUT_MS } = {}) {
+  /** Returns a successful response, whose body is still to be read. */
+  async open(method, path, { body, headers, token = this.token, timeoutMs = TIMEOUT_MS } = {}) {
     const options = { method, agent: this.#agent, headers: { authorization: `Bearer ${token}`, ...headers }, signal: AbortSignal.timeout(timeoutMs) };
     const sent = request(this.url + path, options).on('error', () => {}); // one may follow the response
     const [response] = await once(sent.end(body), 'response').catch((error) => {
       throw error.code === 'ECONNREFUSED' ? new Refusal(error) : error;
     });
-    const text = Buffer.concat(await response.toArray()).toString();
-    if (response.statusCode < 300) return text;
-    const problem = JSON.parse(text);
+    if (response.statusCode < 300) return response;
+    const problem = await json(response);
     throw problem.outcome === 'refused' ? new Refusal(problem) : new Error(problem.code);
   }
 
   async call(method, path, body, options) {
-    return JSON.parse(await this.#send(method, path, { body: body && JSON.stringify(body), ...options }));
+    return json(await this.open(method, path, { body: body && JSON.stringify(body), ...options }));
   }
 
   /** Null if the node does not answer soon. */
@@ -48,6 +49,6 @@ export class Api {
   }
 
   async write(key, text, options) {
-    await this.#send('PUT', documentPath(key, '/text'), { body: text, ...options });
+    await json(await this.open('PUT', documentPath(key, '/text'), { body: text, ...options }));
   }
 }

@@ -1,13 +1,15 @@
 // A bridge in the run's own network namespace, where the clients are, and a namespace for each host.
 import { system } from './system.js';
 
+export const CLIENTS_ADDRESS = '10.0.0.254';
+
 const ip = (words) => system('set up network namespaces, veth pairs and a bridge', ['ip', ...words.split(' ')]);
 
 export function makeBridge() {
   system('mount a tmpfs', ['mount', '--mkdir', '-t', 'tmpfs', 'tmpfs', '/run/netns']);
   ip('link set lo up');
   ip('link add switch up type bridge');
-  ip('address add 10.0.0.254/24 dev switch');
+  ip(`address add ${CLIENTS_ADDRESS}/24 dev switch`);
 }
 
 export class Host {

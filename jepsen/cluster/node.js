@@ -27,6 +27,7 @@ export class Node {
   isMember = false;
   /** When its process last started, by `performance.now()`. */
   startedAt;
+  wipes = 0;
   #run = null;
   #holds = 0;
   #excuses = new Set();
@@ -117,6 +118,7 @@ export class Node {
   async wipe() {
     const release = await this.takeDown();
     this.disk.remove(this.directory);
+    this.wipes++;
     release();
   }
 }

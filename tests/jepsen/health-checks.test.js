@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { checkCompletion, checkCrashes, checkProgress, checkReplicas } from '../../jepsen/checks/health.js';
+import { checkActivity, checkCompletion, checkCrashes, checkProgress, checkReplicas } from '../../jepsen/checks/health.js';
 import { judge } from '../../jepsen/checks/index.js';
 import { WORKLOADS } from '../../jepsen/workloads/index.js';
 import { assertVerdict, op } from './made-up.js';
@@ -40,4 +40,15 @@ test('every check finds an empty history unknown, and one violation outweighs th
   const { verdict, checks } = judge({ ops: [], notes: [] }, options);
   assert.deepEqual(new Set([verdict, ...checks.map((check) => check.verdict)]), new Set(['unknown']));
   assert.equal(judge({ ops: [recovery(9000)], notes: [] }, options).verdict, 'invalid');
+});
+
+test('a workload that did next to nothing, or stopped halfway, has shown nothing', () => {
+  const active = (times, essentials) => checkActivity({
+    ops: times.map((seconds) => op('p', 'read', seconds * 1000, seconds * 1000, { workload: 'w' })),
+    notes: [{ kind: 'stop', time: 30_000 }],
+  }, { w: essentials });
+  assertVerdict(active([1, 2, 3, 4, 5, 20]), 'valid');
+  assertVerdict(active([1, 2, 3, 4, 20, 31]), 'unknown', /succeeded 5 times, and 6 are needed/);
+  assertVerdict(active([1, 2, 3, 4, 5, 6, 31]), 'unknown', /never succeeded after 15.5 s/);
+  assertVerdict(active([1, 2, 3, 4, 5, 20], ['read', 'write']), 'unknown', /w: write succeeded 0 times/);
 });

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"html"
 
 	"github.com/anishathalye/porcupine"
 )
@@ -53,5 +52,5 @@ var lock = porcupine.Model{
 		}
 		return fmt.Sprintf("%s: %s %d, %s", op.Process, op.F, op.Fence, op.Type)
 	},
-	DescribeState: func(state any) string { return html.EscapeString(fmt.Sprintf("%+v", state)) },
+	DescribeState: describeState,
 }

@@ -25,7 +25,13 @@ type verdict struct {
 	Picture string                `json:"picture,omitempty"`
 }
 
-var models = map[string]porcupine.Model{"register": register, "lock": lock}
+var models = map[string]porcupine.Model{
+	"register":  register,
+	"versioned": versioned,
+	"counter":   counter,
+	"lock":      lock,
+	"leased":    leased,
+}
 
 func draw(model porcupine.Model, history []porcupine.Operation, timeout time.Duration) string {
 	_, info := porcupine.CheckOperationsVerbose(model, history, timeout)
@@ -46,6 +52,7 @@ func main() {
 	if !known {
 		log.Fatalf("there is no model named %q", asked.Model)
 	}
+	model = deferringIdleUnknowns(model)
 	timeout := time.Duration(asked.TimeoutMs) * time.Millisecond
 
 	verdicts := make([]verdict, len(asked.Histories))

@@ -1,6 +1,11 @@
 package main
 
-import "github.com/anishathalye/porcupine"
+import (
+	"fmt"
+	"html"
+
+	"github.com/anishathalye/porcupine"
+)
 
 // An operation holds both the call and its answer.
 type operation struct {
@@ -10,9 +15,41 @@ type operation struct {
 	Start, End int64
 	Value      string // what was written or read, or who was said to hold the lock
 	Fence      uint64
+
+	Session, Holder string
+	Shared          bool
+	MayQueue        bool // somebody may have been waiting for the lock meanwhile
+	Holds           int  // how many the holder has afterwards
+
+	By, Number int64 // what was added to a counter; its value, or a register's version
 }
 
-// An operation of unknown outcome stays open past the end. Placed last, it has had no effect.
+const horizon = "horizon"
+
+type pastHorizon struct{}
+
+// An unknown operation that changes nothing may as well come last. Allowing it only there keeps
+// the search from trying every subset of them.
+func deferringIdleUnknowns(model porcupine.Model) porcupine.Model {
+	inner := model
+	model.Equal = func(a, b any) bool {
+		if inner.Equal == nil || a == (pastHorizon{}) || b == (pastHorizon{}) {
+			return a == b
+		}
+		return inner.Equal(a, b)
+	}
+	model.Step = func(state, input, output any) (bool, any) {
+		op := input.(operation)
+		if op.F == horizon || state == (pastHorizon{}) {
+			return true, pastHorizon{}
+		}
+		legal, next := inner.Step(state, input, output)
+		return legal && (op.Type != "info" || !model.Equal(state, next)), next
+	}
+	return model
+}
+
+// An operation of unknown outcome stays open past the horizon. Placed there, it has had no effect.
 func forPorcupine(operations []operation) []porcupine.Operation {
 	var last int64
 	for _, op := range operations {
@@ -33,11 +70,15 @@ func forPorcupine(operations []operation) []porcupine.Operation {
 			laneCount++
 		}
 		if op.Type == "info" {
-			op.End = last + 1
+			op.End = last + 2
 		} else {
 			lanes[op.Process] = lane
 		}
 		history[i] = porcupine.Operation{ClientId: lane, Input: op, Call: op.Start, Return: op.End}
 	}
-	return history
+	end := porcupine.Operation{ClientId: laneCount, Input: operation{F: horizon}, Call: last + 1, Return: last + 1}
+	return append(history, end)
 }
+
+// Porcupine shows operations as text, but states as HTML.
+func describeState(state any) string { return html.EscapeString(fmt.Sprintf("%+v", state)) }

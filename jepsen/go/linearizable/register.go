@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"html"
 
 	"github.com/anishathalye/porcupine"
 )
@@ -21,6 +20,5 @@ var register = porcupine.Model{
 		op := input.(operation)
 		return fmt.Sprintf("%s: %s %q, %s", op.Process, op.F, op.Value, op.Type)
 	},
-	// Porcupine shows operations as text, but states as HTML.
-	DescribeState: func(state any) string { return html.EscapeString(fmt.Sprintf("%q", state)) },
+	DescribeState: describeState,
 }
