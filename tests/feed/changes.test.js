@@ -45,7 +45,7 @@ describeWithCluster('the change feed', { size: 1 }, (cluster) => {
     await socket.request({ a: 'unfeed', id: 'all' });
     await feed.write('alike', 'b', '');
     await streams[0].first(4);
-    assert.deepEqual(await socket.drain(), []);
+    assert.deepEqual((await socket.drain()).flatMap((message) => message.events), []);
   });
 
   it('publishes a message if and only if its transaction commits, and marks the last event that each reader gets', async (t) => {
@@ -116,11 +116,14 @@ describeWithCluster('the change feed', { size: 1 }, (cluster) => {
 
   it('takes a token in the URL, and ends a stream with its token', async (t) => {
     const feed = admin();
-    const [revoked, expiring] = await Promise.all([user({ sub: 'bob', grants: { '*': 'viewer' } }), user({ sub: 'cy', expires_in: 3 })]);
+    const [revoked, expiring] = await Promise.all([user({ sub: 'bob', grants: { '*': 'viewer' } }), user({ sub: 'cy', expires_in: 5 })]);
     const readers = await Promise.all([revoked, expiring].map(({ token }) => stream(t, `token=${token}`, { token: null })));
+    const sockets = await Promise.all([revoked, expiring].map(({ token }) => cluster.socket({ token })));
+    await Promise.all(sockets.flatMap((socket) => [1, 2].map((id) => socket.request({ a: 'feed', id }))));
     await feed.must('POST', '/v1/tokens/revoke', { token: revoked.token });
     await feed.write('later', 'a', '');
     for (const reader of readers) assert.deepEqual([await reader.ending(), reader.events], ['ERR_UNAUTHORIZED', []]);
+    for (const socket of sockets) assert.deepEqual([(await socket.closed()).code, socket.inbox.flatMap(({ events }) => events)], [1008, []]);
   });
 
   it('holds a page until an event comes, or its wait is over', async () => {
