@@ -9,7 +9,24 @@
 
 #define SHORT_HEADER_BYTES 2
 #define SHORT_PAYLOAD_BYTES 125
+#define MASK_BYTES 4
 #define FINAL_BIT 0x80
+
+/* It takes 5 KB, and most reads end with a message. So connections share one, and keep it only
+ * while they are inside a message. */
+struct frame_parser {
+    wslay_event_context_ptr context;
+    struct websocket_reader *reader;
+    int64_t surplus_bytes; /* read, less the sizes of all frames that have begun */
+    bool awaits_fragment;
+};
+
+static _Thread_local struct frame_parser *spare_parser;
+
+static size_t size_width_of(uint64_t size)
+{
+    return size <= SHORT_PAYLOAD_BYTES ? 0 : size <= UINT16_MAX ? 2 : 8;
+}
 
 bool websocket_offers(const struct http_request *request, const char *subprotocol)
 {
@@ -52,7 +69,7 @@ size_t websocket_begin_frame(struct buffer *out)
 void websocket_end_frame(struct buffer *out, size_t start, enum wslay_opcode opcode, bool is_final)
 {
     size_t size = out->size - start - SHORT_HEADER_BYTES;
-    size_t size_width = size <= SHORT_PAYLOAD_BYTES ? 0 : size <= UINT16_MAX ? 2 : 8;
+    size_t size_width = size_width_of(size);
     buffer_extend(out, size_width);
     char *header = out->data + start, *after = header + SHORT_HEADER_BYTES;
     header[0] = (char)((is_final ? FINAL_BIT : 0) | opcode);
@@ -76,10 +93,15 @@ void websocket_add_close(struct buffer *out, uint16_t code, const char *reason)
     websocket_end_frame(out, start, WSLAY_CONNECTION_CLOSE, true);
 }
 
+static struct websocket_reader *reader_of(void *parser)
+{
+    return ((struct frame_parser *)parser)->reader;
+}
+
 static ssize_t give_input(wslay_event_context_ptr context, uint8_t *out, size_t room, int flags,
                           void *data)
 {
-    struct websocket_reader *reader = data;
+    struct websocket_reader *reader = reader_of(data);
     size_t size = MIN(room, reader->input.size);
     (void)flags;
     if (!size) {
@@ -88,6 +110,7 @@ static ssize_t give_input(wslay_event_context_ptr context, uint8_t *out, size_t 
     }
     memcpy(out, reader->input.data, size);
     reader->input = bytes_from(reader->input, size);
+    reader->parser->surplus_bytes += (int64_t)size;
     return (ssize_t)size;
 }
 
@@ -96,22 +119,33 @@ static ssize_t take_output(wslay_event_context_ptr context, const uint8_t *frame
 {
     (void)context;
     (void)flags;
-    buffer_add(((struct websocket_reader *)data)->pongs,
-               (struct bytes){(const char *)frames, size});
+    buffer_add(reader_of(data)->pongs, (struct bytes){(const char *)frames, size});
     return (ssize_t)size;
+}
+
+/* wslay refuses a length that is not in its shortest form, or above our limit, before this. */
+static void on_frame(wslay_event_context_ptr context,
+                     const struct wslay_event_on_frame_recv_start_arg *frame, void *data)
+{
+    struct frame_parser *parser = data;
+    (void)context;
+    parser->surplus_bytes -= (int64_t)(SHORT_HEADER_BYTES + size_width_of(frame->payload_length) +
+                                       MASK_BYTES + frame->payload_length);
+    if (!wslay_is_ctrl_frame(frame->opcode))
+        parser->awaits_fragment = !frame->fin;
 }
 
 static void on_chunk(wslay_event_context_ptr context,
                      const struct wslay_event_on_frame_recv_chunk_arg *chunk, void *data)
 {
     (void)context;
-    ((struct websocket_reader *)data)->unfinished_bytes += chunk->data_length;
+    reader_of(data)->unfinished_bytes += chunk->data_length;
 }
 
 static void on_message(wslay_event_context_ptr context,
                        const struct wslay_event_on_msg_recv_arg *message, void *data)
 {
-    struct websocket_reader *reader = data;
+    struct websocket_reader *reader = reader_of(data);
     (void)context;
     reader->unfinished_bytes -= message->msg_length;
     if (!wslay_is_ctrl_frame(message->opcode))
@@ -119,30 +153,54 @@ static void on_message(wslay_event_context_ptr context,
                            message->opcode == WSLAY_TEXT_FRAME);
 }
 
-uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, struct buffer *pongs)
+static void take_parser(struct websocket_reader *reader)
 {
     static const struct wslay_event_callbacks callbacks = {.recv_callback = give_input,
                                                            .send_callback = take_output,
+                                                           .on_frame_recv_start_callback = on_frame,
                                                            .on_frame_recv_chunk_callback = on_chunk,
                                                            .on_msg_recv_callback = on_message};
-    if (!reader->context) {
-        if (wslay_event_context_server_init(&reader->context, &callbacks, reader))
-            fatal("out of memory");
-        wslay_event_config_set_max_recv_msg_length(reader->context, reader->max_message_bytes);
+    struct frame_parser *parser = reader->parser =
+        spare_parser ? spare_parser : NEW(struct frame_parser);
+    spare_parser = NULL;
+    if (!parser->context && wslay_event_context_server_init(&parser->context, &callbacks, parser))
+        fatal("out of memory");
+    wslay_event_config_set_max_recv_msg_length(parser->context, reader->max_message_bytes);
+    parser->reader = reader;
+}
+
+static void give_back_parser(struct websocket_reader *reader)
+{
+    if (reader->parser->surplus_bytes || reader->parser->awaits_fragment)
+        return;
+    if (spare_parser) {
+        websocket_reader_free(reader);
+        return;
     }
+    spare_parser = reader->parser;
+    reader->parser = NULL;
+}
+
+uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, struct buffer *pongs)
+{
+    if (!reader->parser)
+        take_parser(reader);
+    wslay_event_context_ptr context = reader->parser->context;
     reader->input = input;
     reader->pongs = pongs;
     size_t size_before = pongs->size;
-    int status = wslay_event_recv(reader->context);
-    if (wslay_event_want_write(reader->context))
-        status |= wslay_event_send(reader->context);
-    if (!status && !wslay_event_get_close_sent(reader->context))
+    int status = wslay_event_recv(context);
+    if (wslay_event_want_write(context))
+        status |= wslay_event_send(context);
+    if (!status && !wslay_event_get_close_sent(context)) {
+        give_back_parser(reader);
         return 0;
+    }
 
     /* The caller writes the close frame, so that it can give a reason. */
     pongs->size = size_before;
-    uint16_t code = wslay_event_get_status_code_sent(reader->context);
-    if (wslay_event_get_close_received(reader->context))
+    uint16_t code = wslay_event_get_status_code_sent(context);
+    if (wslay_event_get_close_received(context))
         return WSLAY_CODE_NORMAL_CLOSURE;
     return code == WSLAY_CODE_MESSAGE_TOO_BIG || code == WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA
                ? code
@@ -151,6 +209,8 @@ uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, str
 
 void websocket_reader_free(struct websocket_reader *reader)
 {
-    wslay_event_context_free(reader->context);
-    reader->context = NULL;
+    if (reader->parser)
+        wslay_event_context_free(reader->parser->context);
+    free(reader->parser);
+    reader->parser = NULL;
 }

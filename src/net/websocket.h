@@ -28,8 +28,8 @@ struct websocket_reader {
     void (*on_message)(struct websocket_reader *reader, struct bytes message, bool is_text);
     size_t max_message_bytes;
 
-    size_t unfinished_bytes; /* what has come of the next message */
-    wslay_event_context_ptr context;
+    size_t unfinished_bytes;     /* what has come of the next message */
+    struct frame_parser *parser; /* NULL between messages */
     struct bytes input;
     struct buffer *pongs;
 };

@@ -20,6 +20,17 @@ static void on_message(struct websocket_reader *reader, struct bytes message, bo
     ASSERT(!is_text || text_from_utf8(heard, message) == message.size);
 }
 
+/* Connections share a parser, so nothing of another's may be left in it. */
+static void hear_a_bystander(void)
+{
+    struct listener listener = {.reader = {.on_message = on_message, .max_message_bytes = 2}};
+    struct buffer pongs = {0};
+    ASSERT(!websocket_read(&listener.reader, BYTES("\x82\x82\0\0\0\0hi"), &pongs));
+    ASSERT(bytes_equal(buffer_bytes(&listener.heard), BYTES("\xc4\x02hi")) && !pongs.size);
+    ASSERT(!listener.reader.parser);
+    buffer_free(&listener.heard);
+}
+
 struct outcome {
     struct bytes heard;
     uint16_t code;
@@ -31,8 +42,10 @@ static struct outcome read_in_pieces(struct arena *arena, struct bytes input, si
         .reader = {.on_message = on_message, .max_message_bytes = MAX_MESSAGE_BYTES}};
     struct buffer pongs = {0};
     uint16_t code = 0;
-    while (input.size && !code)
+    while (input.size && !code) {
         code = websocket_read(&listener.reader, take_bytes(&input, piece_bytes), &pongs);
+        hear_a_bystander();
+    }
     buffer_free(&pongs);
     websocket_reader_free(&listener.reader);
     return (struct outcome){buffer_move(&listener.heard, arena), code};
