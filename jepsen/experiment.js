@@ -22,12 +22,14 @@ async function exercise(options, history) {
 
   const nemesis = new Nemesis(cluster, history, random.fork());
   const generator = new Generator(history, random.fork());
-  const finishers = [];
+  const finishers = new Map();
   try {
-    for (const name of options.workloads) finishers.push(await WORKLOADS[name].start({ cluster, generator, history: history.of(name), random: random.fork() }));
+    for (const name of options.workloads) finishers.set(name, await WORKLOADS[name].start({ cluster, generator, history: history.of(name), random: random.fork() }));
     await nemesis.run(options, () => generator.healed());
     await generator.stop();
-    for (const finish of finishers) await finish();
+    const alone = options.workloads.filter((name) => WORKLOADS[name].finishesAlone);
+    await Promise.all([...finishers].map(([name, finish]) => alone.includes(name) || finish()));
+    for (const name of alone) await finishers.get(name)();
     await cluster.compareReplicas();
   } catch (error) {
     // What was seen until then may still show a violation.

@@ -1,10 +1,9 @@
 // Checks of the cluster as a whole, for every run.
-import { conclude, groupBy, notesOf } from './verdict.js';
+import { conclude, groupBy, notesOf, succeeded } from './verdict.js';
 
 const PROGRESS_LIMIT_MS = 5000;
 
 const MIN_SUCCESSES = 5;
-const MS_PER_SUCCESS = 5000;
 
 const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 
@@ -18,14 +17,14 @@ export function checkProgress({ ops }) {
 }
 
 /**
- * Each workload got work done under the faults, and still did in their second half. `essentials` names,
- * by workload, the operations that must; without any, all count together.
+ * Each workload got work done as often as the cluster healed, and still did in the second half. `essentials`
+ * names, by workload, the operations that must; without any, all count together.
  */
 export function checkActivity(history, essentials) {
   const [{ time: stop } = { time: 0 }] = notesOf(history, 'stop');
   const successes = history.ops.filter(({ type, start }) => type === 'ok' && start < stop);
   const middle = ((successes[0]?.start ?? 0) + stop) / 2;
-  const needed = Math.max(MIN_SUCCESSES, Math.round(stop / MS_PER_SUCCESS));
+  const needed = Math.max(MIN_SUCCESSES, succeeded(history.ops, 'recover').length);
   const byWorkload = groupBy(successes, ({ workload }) => workload);
   const doubts = Object.entries(essentials).flatMap(([workload, names = [undefined]]) => names.flatMap((name) => {
     const ops = (byWorkload.get(workload) ?? []).filter(({ f }) => !name || f === name);

@@ -1,7 +1,7 @@
 // Each workload has `start({cluster, generator, history, random})`, which spawns its processes and returns
 // what makes its last observations once all is healed. Its `checks` see only its own history.
-// `essentials` may name the operations that have to keep succeeding for a run to count, and
-// `prepare(cluster)` runs before any node starts.
+// `essentials` may name the operations that have to keep succeeding for a run to count.
+// `prepare(cluster)` runs before any node starts, and `finishesAlone` is for last observations that disturb the cluster.
 import { coordinated } from './coordinated.js';
 import { edits } from './edits.js';
 import { feed } from './feed.js';

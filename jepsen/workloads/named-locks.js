@@ -14,6 +14,8 @@ import { Caller, insist } from './caller.js';
 const HOLDERS = 4;
 const TURNS_PER_KEY = 60;
 const TTL_MS = 800;
+// For those who are to outlast a busy machine.
+const LONG_TTL_MS = 3000;
 const RENEWAL_MS = 250;
 const MAX_HOLD_MS = 40;
 const WAITS_MS = [undefined, 30, 5000, 5000];
@@ -24,7 +26,7 @@ class Turn {
   #socket;
   #writeCount = 0;
 
-  /** `habits` may have `shared`, `wait`, `usesSocket` and `neverRenews`. */
+  /** `habits` has a `ttl`, and may have `shared`, `wait`, `usesSocket` and `neverRenews`. */
   constructor(caller, keys, habits, key = keys.draw()) {
     this.#caller = caller;
     this.#keys = keys;
@@ -33,7 +35,7 @@ class Turn {
 
   async #perform(fields, action) {
     const { key, session, owner } = this;
-    return this.#keys.count(await this.#caller.perform({ key, session, owner, ttl: TTL_MS, ...fields }, action));
+    return this.#keys.count(await this.#caller.perform({ key, session, owner, ttl: this.habits.ttl, ...fields }, action));
   }
 
   #send(method, path, body, timeoutMs = IMPATIENT_MS) {
@@ -50,11 +52,11 @@ class Turn {
 
   /** Runs `use` in a new session, and tries to end that. */
   async inSession(use) {
-    const { result } = await this.#perform({ f: 'open' }, () => this.#caller.send('POST', '/v1/sessions', { ttl: TTL_MS }));
+    const { result } = await this.#perform({ f: 'open' }, () => this.#caller.send('POST', '/v1/sessions', { ttl: this.habits.ttl }));
     if (!result) return;
     const { session, secret } = result;
     Object.assign(this, { session, secret, owner: `${this.#caller.process}.${session}` });
-    if (this.habits.usesSocket) this.#socket = new Socket(this.#caller.pickNode, { session, secret, ttl: TTL_MS });
+    if (this.habits.usesSocket) this.#socket = new Socket(this.#caller.pickNode, { session, secret, ttl: this.habits.ttl });
     const isOver = use().then(() => true);
     await Promise.all([isOver, this.#renewUntil(isOver)]);
     this.#socket?.close();
@@ -123,12 +125,14 @@ async function expireInTheQueue(context, keys) {
   const caller = new Caller(context, 'last-holder');
   const key = `${keys.prefix}-last`;
   const wait = WAITS_MS.at(-1);
-  const [holder, next, sleeper] = [{}, { wait, usesSocket: true }, { wait, neverRenews: true }].map((habits) => new Turn(caller, keys, habits, key));
+  const [holder, next, sleeper] = [{}, { wait, usesSocket: true }, { wait, neverRenews: true, ttl: TTL_MS }]
+    .map((habits) => new Turn(caller, keys, { ttl: LONG_TTL_MS, ...habits }, key));
   let nextTurn;
   await holder.inSession(async () => {
     const fence = await holder.contend();
     if (!fence) return;
     nextTurn = next.inSession(() => next.contend());
+    await holder.write(fence);
     await sleeper.inSession(() => sleeper.contend());
     await holder.release(fence, 0);
     await holder.write(fence);
@@ -142,7 +146,8 @@ function start(context) {
   for (let index = 1; index <= HOLDERS; index++) {
     const caller = new Caller(context, `name-holder${index}`);
     context.generator.spawn(caller.process, async (random) => {
-      const habits = { shared: random.oneIn(2), wait: random.pick(WAITS_MS), usesSocket: random.oneIn(2), neverRenews: random.oneIn(5) };
+      const lease = random.pick([{ ttl: TTL_MS, neverRenews: true }, { ttl: TTL_MS }, { ttl: LONG_TTL_MS }, { ttl: LONG_TTL_MS }]);
+      const habits = { ...lease, shared: random.oneIn(2), wait: random.pick(WAITS_MS), usesSocket: random.oneIn(2) };
       const turn = new Turn(caller, keys, habits);
       await turn.inSession(() => holdAndRelease(turn, random));
       await inspect(caller, turn.key);

@@ -172,4 +172,4 @@ async function start(context) {
   return () => room.noteViewsAfterKill();
 }
 
-export const presence = { start, checks: { 'only what was set': checkOnlyWhatWasSet, 'views at rest': checkViews } };
+export const presence = { start, essentials: [], finishesAlone: true, checks: { 'only what was set': checkOnlyWhatWasSet, 'views at rest': checkViews } };

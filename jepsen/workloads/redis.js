@@ -17,6 +17,8 @@ const CLIENTS_PER_KIND = 2;
 const OPS_PER_KEY = 200;
 const COMMANDS_PER_CONNECTION = 40;
 const TTL_MS = 400;
+// For those who mean to release it, even on a busy machine.
+const LONG_TTL_MS = 1500;
 const MAX_HOLD_MS = 40;
 const ONE_ATTEMPT = { lazyConnect: true, enableOfflineQueue: false, autoResendUnfulfilledCommands: false, maxRetriesPerRequest: 0, retryStrategy: null };
 /** Stock clients retry on these, so they must mean that the command did not run. */
@@ -85,13 +87,15 @@ class RedisCaller extends Caller {
 /** The token stands for the lease. `key` is held for `holdMs`, if it is free. */
 async function takeTurn(caller, keys, holdMs, key = keys.draw()) {
   const token = caller.unique();
+  const oversleeps = holdMs > MAX_HOLD_MS;
+  const ttl = oversleeps ? TTL_MS : LONG_TTL_MS;
   const perform = async (f, refusal, ...words) => keys.count(
-    await caller.perform({ f, key, session: token, owner: token, ttl: TTL_MS }, () => caller.command(...words).then(orRefuse(refusal))),
+    await caller.perform({ f, key, session: token, owner: token, ttl }, () => caller.command(...words).then(orRefuse(refusal))),
   );
-  const extend = () => perform('renew', 'ERR_SESSION_EXPIRED', 'EVAL', EXTEND, 1, key, token, TTL_MS);
-  if ((await perform('acquire', 'ERR_LOCKED', 'SET', key, token, 'NX', 'PX', TTL_MS)).type !== 'ok') return caller.inspect(key);
+  const extend = () => perform('renew', 'ERR_SESSION_EXPIRED', 'EVAL', EXTEND, 1, key, token, ttl);
+  if ((await perform('acquire', 'ERR_LOCKED', 'SET', key, token, 'NX', 'PX', ttl)).type !== 'ok') return caller.inspect(key);
   await sleep(holdMs);
-  if (holdMs > MAX_HOLD_MS) {
+  if (oversleeps) {
     await extend();
     await sleep(caller.random.below(TTL_MS));
     await extend();

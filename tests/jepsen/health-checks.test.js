@@ -44,7 +44,7 @@ test('every check finds an empty history unknown, and one violation outweighs th
 
 test('a workload that did next to nothing, or stopped halfway, has shown nothing', () => {
   const active = (times, essentials) => checkActivity({
-    ops: times.map((seconds) => op('p', 'read', seconds * 1000, seconds * 1000, { workload: 'w' })),
+    ops: [...Array(6).fill(recovery(1)), ...times.map((seconds) => op('p', 'read', seconds * 1000, seconds * 1000, { workload: 'w' }))],
     notes: [{ kind: 'stop', time: 30_000 }],
   }, { w: essentials });
   assertVerdict(active([1, 2, 3, 4, 5, 20]), 'valid');
