@@ -55,6 +55,7 @@ fuzz: build-packages
 
 bench: test-packages
 	@$(if $(filter editor,$(ARGS)),scripts/install-packages browser)
+	@$(if $(filter locks,$(ARGS)),scripts/install-packages compat go && scripts/unpack-servers etcd && $(BUILD) lock-peers)
 	@$(BUILD) build/rowlock build/rowlock-load
 	@node bench/run.js $(ARGS)
 

@@ -78,7 +78,7 @@ node_modules/.package-lock.json: package.json package-lock.json
 	@npm ci --no-audit --no-fund --loglevel=error
 
 # The editor, the fault tests, the simulator and the fuzzers add to test-programs and lint.
-include lint.mk $(wildcard src/client/rules.mk web/rules.mk jepsen/rules.mk tests/*/rules.mk)
+include lint.mk $(wildcard src/client/rules.mk web/rules.mk jepsen/rules.mk bench/rules.mk tests/*/rules.mk)
 
 .PHONY: test-programs
 .SECONDARY:

@@ -27,7 +27,7 @@ const COLUMNS = [
 export const formatNumber = (number) =>
   number >= 100 ? Math.round(number).toLocaleString('en-US') : number.toPrecision(3);
 
-function median(results, field) {
+export function median(results, field) {
   const sorted = results.map((result) => result[field]).sort((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;

@@ -5,17 +5,23 @@ import { parseArgs } from 'node:util';
 import { Child } from './child.js';
 import { benchmarkEditor } from './editor.js';
 import { benchmarkHistory } from './history.js';
+import { benchmarkIds } from './ids.js';
 import { benchmarkJoin } from './join.js';
 import { benchmarkListings } from './listings.js';
+import { benchmarkLocks } from './locks.js';
 import { benchmarkPresence } from './presence.js';
 import { formatNumber, report } from './report.js';
 import { benchmarkRows } from './rows.js';
-import { ask, playScenario } from './scenario.js';
+import { benchmarkSagas } from './sagas.js';
+import { playScenario, tokensOfUsers } from './scenario.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
+import { benchmarkTransactions } from './transactions.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
-const USERS = 100;
-const SCENARIOS = new Map([benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows, benchmarkEditor].map((scenario) => [scenario.name, scenario]));
+const SCENARIOS = new Map(
+  [benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows, benchmarkEditor, benchmarkLocks, benchmarkIds, benchmarkTransactions, benchmarkSagas]
+    .map((scenario) => [scenario.name, scenario]),
+);
 
 const USAGE = `Usage: make bench ARGS='[options]'
   --workloads LIST   of ${WORKLOADS.join(',')}; default all. The ratio of big needs small
@@ -70,16 +76,6 @@ function watchForInterrupts() {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => controller.abort(signal));
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => controller.abort('SIGPIPE'));
   return controller.signal;
-}
-
-// As in real use, and so that no machine is fast enough to meet the limits per user.
-async function tokensOfUsers(run) {
-  const tokens = [];
-  for (let i = 0; i < USERS; i++) {
-    const claims = JSON.stringify({ sub: `user${i}`, grants: { '*': 'editor' } });
-    tokens.push(JSON.parse(await ask(run, run.addresses[0], 'POST', '/v1/tokens', claims)).token);
-  }
-  return tokens.join();
 }
 
 function measure(settings, server, workload, seed) {

@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 export const POLL_MS = 10;
+const USERS = 100;
 
 export const quantile = (numbers, share) => [...numbers].sort((a, b) => a - b)[Math.ceil(share * numbers.length) - 1];
 
@@ -20,6 +21,16 @@ export async function ask({ token, interrupted }, address, method, path, body) {
   const text = Buffer.concat(await response.toArray()).toString();
   if (response.statusCode < 300) return text;
   throw Object.assign(new Error(`${method} ${path}: ${text.trim()}`), { status: response.statusCode });
+}
+
+// As in real use, and so that no machine is fast enough to meet the limits per user.
+export async function tokensOfUsers(run) {
+  const tokens = [];
+  for (let i = 0; i < USERS; i++) {
+    const claims = JSON.stringify({ sub: `user${i}`, grants: { '*': 'editor' } });
+    tokens.push(JSON.parse(await ask(run, run.addresses[0], 'POST', '/v1/tokens', claims)).token);
+  }
+  return tokens.join();
 }
 
 export const roster = async (run) => JSON.parse(await ask(run, run.addresses[0], 'GET', '/v1/members'));
@@ -49,10 +60,10 @@ function usageOf({ name, options }) {
   return [`Usage: make bench ARGS='${name} [options]'`, ...lines.map(([option, meaning]) => `  --${option.padEnd(24)}${meaning}`)].join('\n');
 }
 
-function readSettings(options, args) {
+function readSettings({ options, nodeOptions = [] }, args) {
   const texts = Object.fromEntries([...Object.keys(options), 'rowlock'].map((name) => [name, { type: 'string' }]));
   const { values } = parseArgs({ args, options: { ...texts, json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } } });
-  const settings = { rowlock: join(BUILD_DIRECTORY, 'rowlock'), nodeOptions: [], ...values };
+  const settings = { rowlock: join(BUILD_DIRECTORY, 'rowlock'), nodeOptions: [...nodeOptions], ...values };
   for (const [name, { usual, takes, read, isNodeOption }] of Object.entries(options)) {
     if (isNodeOption && name in values) settings.nodeOptions.push(`--${name}`, values[name]);
     if (read && (settings[name] = read(values[name] ?? `${usual}`)) === undefined) throw new Error(`--${name} takes ${takes}, not "${values[name]}"`);
@@ -65,8 +76,8 @@ function readSettings(options, args) {
  * turns them into rows, each with a `name` and a `figure`, and perhaps a `goal` and whether it `isMet`.
  */
 export async function playScenario(scenario, args, interrupted) {
-  const { options, measure, judge } = scenario;
-  const settings = { ...readSettings(options, args), interrupted };
+  const { measure, judge } = scenario;
+  const settings = { ...readSettings(scenario, args), interrupted };
   if (settings.help) return console.log(usageOf(scenario));
   // After a failure, this also ends whatever is still waiting for the cluster.
   const ending = new AbortController();

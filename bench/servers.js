@@ -12,6 +12,8 @@ const SHAREDB_SCRIPT = fileURLToPath(new URL('peers/sharedb.js', import.meta.url
 const HOST = '127.0.0.1';
 const NODES = [1, 2, 3];
 const PEER_PORT_OFFSET = 100;
+export const REDIS_PORT_OFFSET = 200;
+export const ZOOKEEPER_PORT_OFFSET = 300;
 const LOWEST_PORT = 10_000;
 
 const readText = (...path) => readFileSync(join(...path), 'utf8').trim();
@@ -34,6 +36,8 @@ async function findBasePort(offsets) {
   }
   throw new Error(`found no free ports from ${LOWEST_PORT} to the ephemeral range`);
 }
+
+export const portsAbove = (addresses, offset) => addresses.map((address) => address.replace(/\d+$/, (port) => Number(port) + offset));
 
 /** For one more node of Rowlock. */
 export async function findAddresses() {
@@ -62,7 +66,7 @@ async function withShareDB({ interrupted }, use) {
 }
 
 async function withRowlock({ interrupted, rowlock, nodeOptions = [] }, use) {
-  const port = await findBasePort(NODES.flatMap((node) => [node - 1, node - 1 + PEER_PORT_OFFSET]));
+  const port = await findBasePort(NODES.flatMap((node) => [0, PEER_PORT_OFFSET, REDIS_PORT_OFFSET, ZOOKEEPER_PORT_OFFSET].map((offset) => node - 1 + offset)));
   // Not in the system's temporary directory: that is often memory, where a sync costs nothing.
   mkdirSync(BUILD_DIRECTORY, { recursive: true });
   const data = mkdtempSync(join(BUILD_DIRECTORY, 'bench-'));

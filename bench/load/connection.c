@@ -68,7 +68,7 @@ static int connect_to(const char *address, double timeout_s)
     return descriptor;
 }
 
-static void flush(struct connection *connection)
+void connection_flush(struct connection *connection)
 {
     for (struct bytes rest = buffer_bytes(&connection->output); rest.size;) {
         ssize_t sent = send(connection->socket, rest.data, rest.size, MSG_NOSIGNAL);
@@ -104,7 +104,7 @@ static void request_upgrade(struct connection *connection, const char *token)
                   " HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
                   "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n\r\n",
                   connection->address, buffer_string(&key));
-    flush(connection);
+    connection_flush(connection);
 
     char digest[SHA_DIGEST_LENGTH];
     buffer_add(&key, BYTES("258EAFA5-E914-47DA-95CA-C5AB0DC85B11"));
@@ -119,6 +119,12 @@ void connection_open(struct connection *connection, const char *address, const c
     *connection = (struct connection){.socket = connect_to(address, timeout_s), .address = address};
     random_fill(&connection->masks, sizeof connection->masks);
     request_upgrade(connection, token);
+}
+
+void connection_open_plain(struct connection *connection, const char *address, double timeout_s)
+{
+    *connection = (struct connection){
+        .socket = connect_to(address, timeout_s), .address = address, .upgraded = true};
 }
 
 void connection_close(struct connection *connection)
@@ -185,7 +191,7 @@ static void send_frame(struct connection *connection, enum opcode opcode, struct
     char *masked = buffer_extend(out, payload.size);
     for (size_t i = 0; i < payload.size; i++)
         masked[i] = (char)(payload.data[i] ^ mask[i % MASK_BYTES]);
-    flush(connection);
+    connection_flush(connection);
 }
 
 void connection_send(struct connection *connection, struct bytes message)

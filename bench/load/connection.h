@@ -1,4 +1,4 @@
-/* connection: the client's side of a WebSocket. Any failure ends the process.
+/* connection: the client's side of a WebSocket, or a plain socket. Any failure ends the process.
  *
  * Reads never wait. Writes do, up to a timeout: with one request in flight a socket fills only
  * while a big document is being created, so an output queue would never be used in a measurement.
@@ -24,6 +24,8 @@ struct connection {
 /* Connects and asks for the upgrade. `address` is HOST:PORT, and must outlive the connection. */
 void connection_open(struct connection *connection, const char *address, const char *token,
                      double timeout_s);
+/* The caller writes to `output`, and moves `consumed` past what it takes from `input`. */
+void connection_open_plain(struct connection *connection, const char *address, double timeout_s);
 void connection_close(struct connection *connection);
 
 /* Reads what the socket holds. Follow it with connection_next until that returns false. */
@@ -33,3 +35,6 @@ void connection_read(struct connection *connection);
 bool connection_next(struct connection *connection, struct bytes *message);
 
 void connection_send(struct connection *connection, struct bytes message);
+
+/* Sends `output` as it is. */
+void connection_flush(struct connection *connection);

@@ -1,4 +1,5 @@
 /* rowlock-load: types into documents on any ShareDB server, measures it, and verifies the result.
+ * With --calls it takes locks, draws ids or runs transactions instead; see calls/.
  *
  * One thread on plain epoll, because it shares the machine with what it measures. */
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "calls/calls.h"
 #include "client.h"
 #include "prose.h"
 #include "verify.h"
@@ -203,6 +205,11 @@ int main(int argc, char **argv)
     struct run run = {0};
     logging_configure("rowlock-load", LOG_INFO, LOG_AS_TEXT);
     options_parse(&run.options, argc, argv);
+    if (run.options.calls) {
+        calls_run(&run.options);
+        options_free(&run.options);
+        return 0;
+    }
     arena_init(&run.workspace.arena);
 
     struct dice dice = {run.options.seed};

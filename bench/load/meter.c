@@ -92,30 +92,36 @@ static double percentile_ms(const struct meter *meter, size_t percent)
     return (double)meter->latencies_ns.items[rank - 1] / 1e6;
 }
 
-void meter_print(struct meter *meter, const struct options *options, uint64_t drain_ns)
+void meter_print_rates(struct meter *meter, const struct options *options)
 {
     size_t acks = meter->latencies_ns.count;
     if (acks == 0)
-        fatal("stalled: no op was acknowledged during the measurement");
+        fatal("stalled: nothing was acknowledged during the measurement");
     qsort(meter->latencies_ns.items, acks, sizeof(uint64_t), compare_numbers);
 
     struct reading start = meter->start, stop = meter->stop;
     double seconds = (double)(stop.time_ns - start.time_ns) / 1e9;
-    printf("{\"workload\":\"%s\",\"documents\":%" PRIu64 ",\"writers\":%" PRIu64
-           ",\"watchers\":%" PRIu64 ",\"size_bytes\":%" PRIu64 ",\"seed\":%" PRIu64,
-           options->workload, options->documents, options->writers, options->watchers,
-           options->size_bytes, options->seed);
-    printf(",\"seconds\":%.3f,\"acks\":%zu,\"acks_per_s\":%.1f", seconds, acks,
+    printf("{\"seconds\":%.3f,\"acks\":%zu,\"acks_per_s\":%.1f", seconds, acks,
            (double)acks / seconds);
     printf(",\"p50_ms\":%.3f,\"p99_ms\":%.3f,\"max_ms\":%.3f", percentile_ms(meter, 50),
            percentile_ms(meter, 99), percentile_ms(meter, 100));
-    printf(",\"broadcasts\":%" PRIu64 ",\"repeats\":%" PRIu64, stop.broadcasts - start.broadcasts,
-           stop.repeats - start.repeats);
     if (options->server_pids.count)
         printf(",\"server_cpu_us_per_ack\":%.2f",
                (double)(stop.server_cpu_ns - start.server_cpu_ns) / 1e3 / (double)acks);
     printf(",\"load_cpu_us_per_ack\":%.2f",
            (double)(stop.load_cpu_ns - start.load_cpu_ns) / 1e3 / (double)acks);
+}
+
+void meter_print(struct meter *meter, const struct options *options, uint64_t drain_ns)
+{
+    meter_print_rates(meter, options);
+    printf(",\"workload\":\"%s\",\"documents\":%" PRIu64 ",\"writers\":%" PRIu64
+           ",\"watchers\":%" PRIu64 ",\"size_bytes\":%" PRIu64 ",\"seed\":%" PRIu64,
+           options->workload, options->documents, options->writers, options->watchers,
+           options->size_bytes, options->seed);
+    printf(",\"broadcasts\":%" PRIu64 ",\"repeats\":%" PRIu64,
+           meter->stop.broadcasts - meter->start.broadcasts,
+           meter->stop.repeats - meter->start.repeats);
     printf(",\"drain_ms\":%.1f,\"verified_keystrokes\":%" PRIu64 "}\n", (double)drain_ns / 1e6,
            meter->acks);
 }

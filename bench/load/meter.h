@@ -27,6 +27,9 @@ void meter_start(struct meter *meter, const struct options *options);
 void meter_count_ack(struct meter *meter, uint64_t sent_ns);
 void meter_stop(struct meter *meter, const struct options *options);
 
-/* Prints the result as one line of JSON. */
+/* Opens an object of JSON, and prints the rates, latencies and CPU times into it. */
+void meter_print_rates(struct meter *meter, const struct options *options);
+
+/* Prints the result of typing as one line of JSON. */
 void meter_print(struct meter *meter, const struct options *options, uint64_t drain_ns);
 void meter_free(struct meter *meter);

@@ -18,7 +18,16 @@ static const char USAGE[] =
     "  --timeout SECONDS without an ack, or for one step of setting up or draining; default 30\n"
     "  --seed N          default 1\n"
     "  --token TOKEN,... which the clients take in turn; default $ROWLOCK_TOKEN\n"
-    "  --server-pid PID  a process whose CPU time to count; may be repeated\n";
+    "  --server-pid PID  a process whose CPU time to count; may be repeated\n"
+    "\n"
+    "  --calls KIND      instead of typing, each client makes one call after the other: "
+    "own-locks,\n"
+    "                    one-lock, redis-own-locks, redis-one-lock, snowflakes, segments, edits,\n"
+    "                    transactions or sagas\n"
+    "  --clients N       default 64\n"
+    "  --name NAME       starts the names of locks, counters, documents and sagas\n"
+    "  --batch N         ids in one call; default 1000\n"
+    "  --participant-port PORT  on 127.0.0.1, where to serve the sagas' steps\n";
 
 static const struct workload {
     const char *name;
@@ -42,6 +51,11 @@ static const struct option FLAGS[] = {
     {"seed", required_argument, NULL, 'e'},
     {"token", required_argument, NULL, 't'},
     {"server-pid", required_argument, NULL, 'p'},
+    {"calls", required_argument, NULL, 'c'},
+    {"clients", required_argument, NULL, 'i'},
+    {"name", required_argument, NULL, 'n'},
+    {"batch", required_argument, NULL, 'b'},
+    {"participant-port", required_argument, NULL, 'r'},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -116,6 +130,21 @@ static void read_flag(struct options *options, int flag)
     case 'p':
         VECTOR_PUSH(options->server_pids, read_number("--server-pid", 1, INT32_MAX));
         break;
+    case 'c':
+        options->calls = optarg;
+        break;
+    case 'i':
+        options->clients = read_number("--clients", 1, MAX_COUNT);
+        break;
+    case 'n':
+        options->name = optarg;
+        break;
+    case 'b':
+        options->batch = read_number("--batch", 1, MAX_COUNT);
+        break;
+    case 'r':
+        options->participant_port = read_number("--participant-port", 1, UINT16_MAX);
+        break;
     default:
         fputs(USAGE, flag == 'h' ? stdout : stderr);
         exit(flag == 'h' ? 0 : 2);
@@ -147,6 +176,9 @@ void options_parse(struct options *options, int argc, char **argv)
         .watchers = UNSET,
         .size_bytes = UNSET,
         .seed = 1,
+        .name = "bench",
+        .clients = 64,
+        .batch = 1000,
         .warm_up_s = 1,
         .measure_s = 4,
         .timeout_s = 30,

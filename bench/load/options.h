@@ -13,6 +13,11 @@ struct options {
     uint64_t watchers; /* per document */
     uint64_t size_bytes;
     uint64_t seed;
+    const char *calls; /* NULL for typing; the next four are for calls */
+    const char *name;
+    uint64_t clients;
+    uint64_t batch;
+    uint64_t participant_port;
     double warm_up_s;
     double measure_s;
     double timeout_s;

@@ -51,11 +51,11 @@ function ask(port, request) {
 
 /**
  * Starts `size` processes with `launch({ index, ports, directory })`, and waits until `isReady(port)` for each.
- * Returns `{ port, ports, address, children, stop }`, where `address` lists every `host:port`.
+ * Their data is under `parent`. Returns `{ port, ports, address, children, stop }`, where `address` lists every `host:port`.
  */
-export async function startServers(name, size, launch, isReady) {
+export async function startServers({ name, size = 1, parent = tmpdir(), launch, isReady }) {
   const reserved = await reservePorts();
-  const top = mkdtempSync(join(tmpdir(), `rowlock-${name}-`));
+  const top = mkdtempSync(join(parent, `rowlock-${name}-`));
   const ports = Array.from({ length: size }, (_, index) => reserved.first + index);
   const children = [];
   async function stop() {
@@ -83,15 +83,15 @@ export async function startServers(name, size, launch, isReady) {
 }
 
 /** With `synced`, each write is on disk before its reply. */
-export function startRedis({ synced = false, args = [] } = {}) {
+export function startRedis({ synced = false, args = [], parent } = {}) {
   const durability = synced ? ['--appendonly', 'yes', '--appendfsync', 'always'] : [];
   const launch = ({ ports, directory }) =>
     new Child(`${PLACE}/redis-server`, ['--bind', HOST, '--port', ports[0], '--dir', directory, '--save', '', ...durability, ...args]);
-  return startServers('redis', 1, launch, async (port) => /^(\+PONG|-NOAUTH)/.test(await ask(port, 'PING\r\nQUIT\r\n')));
+  return startServers({ name: 'redis', parent, launch, isReady: async (port) => /^(\+PONG|-NOAUTH)/.test(await ask(port, 'PING\r\nQUIT\r\n')) });
 }
 
 /** `settings` go into zoo.cfg, and `options` to Java. */
-export function startZooKeeper({ size = 1, settings = {}, options = BRIEF_JVM } = {}) {
+export function startZooKeeper({ size = 1, settings = {}, options = BRIEF_JVM, parent } = {}) {
   function launch({ index, ports, directory }) {
     const members = size > 1 ? ports.map((port, i) => [`server.${i + 1}`, `${HOST}:${port + 100}:${port + 200}`]) : [];
     const configuration = {
@@ -111,5 +111,5 @@ export function startZooKeeper({ size = 1, settings = {}, options = BRIEF_JVM } 
     writeFileSync(join(directory, 'myid'), `${index + 1}\n`);
     return new Child('java', [...options, LOG_WARNINGS, '-cp', DEBIAN_ZOOKEEPER, 'org.apache.zookeeper.server.quorum.QuorumPeerMain', file]);
   }
-  return startServers('zookeeper', size, launch, async (port) => /^Mode: /m.test(await ask(port, 'srvr')));
+  return startServers({ name: 'zookeeper', size, parent, launch, isReady: async (port) => /^Mode: /m.test(await ask(port, 'srvr')) });
 }

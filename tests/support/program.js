@@ -12,7 +12,8 @@ const cleanEnvironment = Object.fromEntries(Object.entries(process.env).filter((
 
 const running = new Set();
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+// A program with a listener of its own ends in its own way.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.listenerCount(signal) === 1 && process.exit(1));
 
 export class Child {
   stdout = '';
