@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Random } from '../tests/support/random.js';
-import { judge } from './checks/index.js';
+import { judge, judgeActivity } from './checks/index.js';
 import { Cluster } from './cluster/cluster.js';
 import { FAULTS } from './faults/index.js';
 import { Generator } from './generator.js';
@@ -25,7 +25,8 @@ async function exercise(options, history) {
   const finishers = new Map();
   try {
     for (const name of options.workloads) finishers.set(name, await WORKLOADS[name].start({ cluster, generator, history: history.of(name), random: random.fork() }));
-    await nemesis.run(options, () => generator.healed());
+    const isEnough = () => judgeActivity(history.soFar(), options.workloads, history.now()).verdict === 'valid';
+    await nemesis.run(options, () => generator.healed(), isEnough);
     await generator.stop();
     const alone = options.workloads.filter((name) => WORKLOADS[name].finishesAlone);
     await Promise.all([...finishers].map(([name, finish]) => alone.includes(name) || finish()));

@@ -60,10 +60,14 @@ export class History {
     };
   }
 
+  soFar() {
+    return { ops: this.#ops, notes: this.#notes };
+  }
+
   /** Returns `{ops, notes}`. Operations that are still open count as `info`. */
   close() {
     const end = this.now();
     for (const op of this.#ops.filter(({ type }) => type === 'invoke')) this.#write(Object.assign(op, { type: 'info', end }));
-    return { ops: this.#ops, notes: this.#notes };
+    return this.soFar();
   }
 }

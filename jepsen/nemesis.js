@@ -10,6 +10,8 @@ const STAGGER_MS = [0, 700];
 const HOLD_MS = [800, 3000];
 // Longer than a node waits for a quorum, or a link for a sign of life.
 const LONG_HOLD_MS = [4000, 7000];
+// On a busy machine, the workloads may need more time to get enough done.
+const MAX_EXTRA_ROUNDS = 4;
 
 export class Nemesis {
   #deck = [];
@@ -23,11 +25,12 @@ export class Nemesis {
     this.#random = random;
   }
 
-  async run({ faults, overlap, time }, afterHealing) {
+  async run({ faults, overlap, time }, afterHealing, isEnough) {
     const deadline = this.#history.now() + time * 1000;
     const untried = new Set(faults);
     await this.#wait(faults.length ? QUIET_MS : [time * 1000, time * 1000]);
-    while (faults.length && (untried.size || this.#history.now() < deadline)) {
+    let extraRounds = 0;
+    while (faults.length && (untried.size || this.#history.now() < deadline || (extraRounds++ < MAX_EXTRA_ROUNDS && !isEnough()))) {
       const names = this.#deal(faults, this.#random.between(1, overlap));
       for (const name of names) untried.delete(name);
       await this.#disturb(names);

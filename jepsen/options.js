@@ -15,7 +15,7 @@ export const USAGE = `usage: make jepsen ARGS='OPTIONS'
   --workloads LIST  to run side by side (all)
   --faults LIST     to draw from, or none (all)
   --overlap N       the most faults at a time (3)
-  --time SECONDS    of faults; longer if some fault has not had its turn (60)
+  --time SECONDS    of faults; longer if some fault has not had its turn, or a workload has done little (60)
   --seed SEED       decides the faults and the operations, but not their timing (random)
   --nodes 3|5       (3)
   --retention SIZE  of the log; with little, a node that falls behind needs a state transfer (16KiB)

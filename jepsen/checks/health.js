@@ -20,8 +20,7 @@ export function checkProgress({ ops }) {
  * Each workload got work done as often as the cluster healed, and still did in the second half. `essentials`
  * names, by workload, the operations that must; without any, all count together.
  */
-export function checkActivity(history, essentials) {
-  const [{ time: stop } = { time: 0 }] = notesOf(history, 'stop');
+export function checkActivity(history, essentials, stop = notesOf(history, 'stop')[0]?.time ?? 0) {
   const successes = history.ops.filter(({ type, start }) => type === 'ok' && start < stop);
   const middle = ((successes[0]?.start ?? 0) + stop) / 2;
   const needed = Math.max(MIN_SUCCESSES, succeeded(history.ops, 'recover').length);
