@@ -1,7 +1,10 @@
 // Destinations, and what the outgoing calls may and may not do. All servers here are our own.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { before, test } from 'node:test';
 
 import { describeWithCluster } from '../support/cluster.js';
@@ -60,7 +63,9 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     for (const bad of [{ url: `${url}?a` }, { url: 7 }, { secret: 'whsec_AAAA' }, { secret: chosen.slice(6) }, { timeout: 0 }, { concurrency: 257 }, { participants: 'no' }, { ca: 'x' }, { ca: cert + key }]) {
       assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/shop', { url, ...bad }), [400, 'ERR_MESSAGE_BADLY_FORMED'], JSON.stringify(bad));
     }
-    assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/shop', { url: `${url}/${'x'.repeat(400)}` }), [413, 'ERR_LIMIT_EXCEEDED']);
+    for (const large of [{ url: `${url}/${'x'.repeat(400)}` }, { url, ca: cert.repeat(50) }]) {
+      assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/shop', large), [413, 'ERR_LIMIT_EXCEEDED']);
+    }
     await admin.must('DELETE', '/v1/destinations/shop');
     assert.deepEqual(await admin.refusal('DELETE', '/v1/destinations/shop'), [404, 'ERR_NOT_FOUND']);
   });
@@ -211,6 +216,25 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     await impostor.allow({ ca: misnamed.cert });
     assert.match(await failureOf(impostor.url), /subject name/);
     assert.deepEqual([participant.calls.length, impostor.calls.length], [2, 0]);
+  });
+
+  test('only a few handshakes with one destination are under way at once', async () => {
+    const tls = await makeCertificate(HOST);
+    const [participant, quick] = [await Participant.listen(cluster, tls), await Participant.allowed(cluster)];
+    const sockets = [];
+    let greet = (socket) => sockets.push(socket);
+    const gate = createServer({ pauseOnConnect: true }, (socket) => greet(socket));
+    await once(gate.listen(0, HOST), 'listening');
+    cluster.atTearDown(() => gate.close());
+    await participant.allow({ url: `https://${HOST}:${gate.address().port}`, ca: tls.cert, timeout: 300_000 });
+
+    const ids = await Promise.all(Array.from({ length: 24 }, () => submit(admin, participant.saga(1))));
+    await until('16 connections', () => sockets.length >= 16);
+    await carryOut(admin, quick.saga(3));
+    assert.equal(sockets.length, 16);
+    greet = (socket) => pipeline(socket, connect(participant.port, HOST), socket, () => {});
+    sockets.forEach(greet);
+    for (const id of ids) assert.equal((await ended(admin, id)).state, 'committed');
   });
 
   test('a proxy in the environment is not used', async () => {

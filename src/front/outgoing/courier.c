@@ -10,15 +10,19 @@
 #include "base/text.h"
 #include "front/outgoing/target.h"
 #include "front/outgoing/transfers.h"
+#include "net/url.h"
 
 #define FIRST_BACKOFF_MS 100
 #define LONGEST_BACKOFF_MS 30000
 #define REFUSALS_PER_TURN 1000
 
+/* When its timers are due, libcurl moves all handshakes on in one go, whatever their share. */
+#define HANDSHAKES_PER_LANE 16
+
 struct lane {
     UT_hash_handle hh;
     struct bytes key; /* the kind of parcel, and the destination's URL */
-    uint64_t in_flight, concurrency;
+    uint64_t in_flight, concurrency, handshakes;
     struct delivery *queue;
 };
 
@@ -84,6 +88,8 @@ static void send_off(struct delivery *delivery, const struct destination *destin
                        front_wall_clock_ms(courier->front) / 1000);
     if (!courier->transfers)
         courier->transfers = transfers_open(courier->front);
+    if (url_is_https(url))
+        delivery->transfer.connecting = &delivery->lane->handshakes;
     transfer_start(courier->transfers, &delivery->transfer, destination, url,
                    buffer_bytes(&headers), delivery->parcel.body);
     delivery->lane->in_flight++;
@@ -107,6 +113,11 @@ static struct lane *lane_of(struct courier *courier, enum parcel_kind kind,
     return lane;
 }
 
+static bool has_room(const struct lane *lane)
+{
+    return lane->in_flight < lane->concurrency && lane->handshakes < HANDSHAKES_PER_LANE;
+}
+
 /* Again after a wait in a queue, so that a call goes by the destination as it is when it leaves. */
 static void dispatch(struct delivery *delivery)
 {
@@ -120,7 +131,7 @@ static void dispatch(struct delivery *delivery)
         is_allowed ? lane_of(courier, delivery->parcel.kind, &destination) : NULL;
     if (!lane)
         DL_APPEND(courier->refused, delivery);
-    else if (lane->in_flight >= lane->concurrency || (lane->queue && lane != waited_in))
+    else if (!has_room(lane) || (lane->queue && lane != waited_in))
         DL_APPEND(lane->queue, delivery);
     else
         send_off(delivery, &destination, buffer_string(&target));
@@ -208,7 +219,7 @@ static void move_queues(struct courier *courier)
 {
     struct lane *lane, *next;
     HASH_ITER (hh, courier->lanes, lane, next) {
-        while (lane->queue && lane->in_flight < lane->concurrency) {
+        while (lane->queue && has_room(lane)) {
             struct delivery *delivery = lane->queue;
             DL_DELETE(lane->queue, delivery);
             dispatch(delivery);
@@ -222,6 +233,8 @@ static bool turn(void *self)
 {
     struct courier *courier = self;
     bool has_finished_any = false;
+    if (courier->transfers)
+        transfers_begin_turn(courier->transfers);
     for (struct transfer *ended;
          courier->transfers && (ended = transfers_take_ended(courier->transfers));
          has_finished_any = true)

@@ -13,6 +13,9 @@
 #define DEFAULT_TIMEOUT_MS 10000
 #define DEFAULT_CONCURRENCY 64
 
+/* They are parsed for each connection. */
+#define AUTHORITIES_MAX_KIB 16
+
 /* Leaves the object open. */
 static void write_destination(struct json *json, const struct destination *destination)
 {
@@ -92,7 +95,7 @@ static bool read_secret(struct arena *arena, const value *given, struct bytes *o
                 DESTINATION_SECRET_MIN_BYTES, DESTINATION_SECRET_MAX_BYTES);
 }
 
-/* A private key is refused: it would be stored and listed, and an encrypted one asks for input. */
+/* A private key would be stored and listed, and anything encrypted would ask for a password. */
 static bool holds_certificates(struct bytes pem)
 {
     if (!pem.size || memmem(pem.data, pem.size, "PRIVATE KEY", strlen("PRIVATE KEY")) ||
@@ -116,6 +119,8 @@ static bool read_destination(struct arena *arena, const value *body, struct dest
         return FAIL(error, ERR_MESSAGE_BADLY_FORMED, "participants must be true or false");
     out->serves_participants = value_is_null(participants) || value_is_true(participants);
     out->authorities = value_bytes(authorities);
+    if (out->authorities.size > AUTHORITIES_MAX_KIB * KIB)
+        return FAIL(error, ERR_LIMIT_EXCEEDED, "ca is larger than %d KiB", AUTHORITIES_MAX_KIB);
     return name_check(out->name, "the name", DESTINATION_NAME_MAX_BYTES, error) &&
            read_prefix(arena, value_get(body, "url"), &out->url, error) &&
            read_secret(arena, value_get(body, "secret"), &out->secret, error) &&

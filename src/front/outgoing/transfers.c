@@ -8,6 +8,7 @@
 
 #define REPLY_MAX_BYTES (64 * KIB)
 #define KEPT_CONNECTIONS 512L
+#define SHARE_OF_TURN_NS (4 * NS_PER_MS)
 
 struct watch {
     uv_poll_t poll;
@@ -20,21 +21,35 @@ struct transfers {
     struct front *front;
     CURLM *multi;
     uv_timer_t timer;
+    uv_idle_t starter;
+    struct transfer *unstarted;
     struct watch *watches;
+    uint64_t served_ns; /* in this turn */
     bool has_authority_directory;
 };
 
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct watch *watch = CONTAINER_OF(poll, struct watch, poll);
+    struct transfers *transfers = watch->transfers;
     int running;
+    /* It will be ready again in the next turn, unless it has failed. */
+    if (transfers->served_ns > SHARE_OF_TURN_NS && !status)
+        return;
+    uint64_t began_ns = uv_hrtime();
     /* libuv calls any trouble EBADF. libcurl finds out more by using the socket. */
     if (status)
         events = UV_READABLE | UV_WRITABLE;
-    curl_multi_socket_action(watch->transfers->multi, watch->socket,
+    curl_multi_socket_action(transfers->multi, watch->socket,
                              (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
                                  (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0),
                              &running);
+    transfers->served_ns += uv_hrtime() - began_ns;
+}
+
+void transfers_begin_turn(struct transfers *transfers)
+{
+    transfers->served_ns = 0;
 }
 
 static void free_watch(uv_handle_t *poll)
@@ -92,6 +107,27 @@ static void on_timeout(uv_timer_t *timer)
                              CURL_SOCKET_TIMEOUT, 0, &running);
 }
 
+static void leave_queue(struct transfers *transfers, struct transfer *transfer)
+{
+    DL_DELETE(transfers->unstarted, transfer);
+    transfer->prev = NULL;
+}
+
+static void start_some(uv_idle_t *starter)
+{
+    struct transfers *transfers = CONTAINER_OF(starter, struct transfers, starter);
+    for (uint64_t until_ns = uv_hrtime() + SHARE_OF_TURN_NS; transfers->unstarted;) {
+        struct transfer *transfer = transfers->unstarted;
+        leave_queue(transfers, transfer);
+        if (curl_multi_add_handle(transfers->multi, transfer->handle))
+            fatal("libcurl cannot take another call");
+        on_timeout(&transfers->timer);
+        if (uv_hrtime() >= until_ns)
+            return;
+    }
+    uv_idle_stop(starter);
+}
+
 static int on_next_timeout(CURLM *multi, long timeout_ms, void *context)
 {
     struct transfers *transfers = context;
@@ -139,6 +175,7 @@ struct transfers *transfers_open(struct front *front)
     transfers->front = front;
     transfers->has_authority_directory = has_authority_directory();
     uv_timer_init(front->options.streams->loop, &transfers->timer);
+    uv_idle_init(front->options.streams->loop, &transfers->starter);
     CURLM *multi = transfers->multi = must_have(curl_multi_init());
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, on_interest);
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, transfers);
@@ -155,11 +192,26 @@ void transfers_stop(struct transfers *transfers)
         end_watch(transfers, transfers->watches);
     curl_multi_cleanup(transfers->multi);
     uv_close((uv_handle_t *)&transfers->timer, NULL);
+    uv_close((uv_handle_t *)&transfers->starter, NULL);
 }
 
 void transfers_free(struct transfers *transfers)
 {
     free(transfers);
+}
+
+static void end_connecting(struct transfer *transfer)
+{
+    if (transfer->connecting)
+        --*transfer->connecting;
+    transfer->connecting = NULL;
+}
+
+static int on_connected(void *transfer, char *address, char *own_address, int port, int own_port)
+{
+    (void)address, (void)own_address, (void)port, (void)own_port;
+    end_connecting(transfer);
+    return CURL_PREREQFUNC_OK;
 }
 
 static size_t take_reply(char *data, size_t size, size_t count, void *context)
@@ -202,7 +254,7 @@ static bool confine(const struct transfers *transfers, CURL *handle,
 {
     struct curl_blob authorities = {(void *)destination->authorities.data,
                                     destination->authorities.size, CURL_BLOB_COPY};
-    /* The bundle is parsed anew for each connection, which holds the loop for 10 ms or more. */
+    /* The bundle is parsed anew for each connection, which would hold up the loop. */
     if (authorities.len || transfers->has_authority_directory)
         curl_easy_setopt(handle, CURLOPT_CAINFO, NULL);
     if (authorities.len && (curl_easy_setopt(handle, CURLOPT_CAPATH, NULL) ||
@@ -221,7 +273,10 @@ void transfer_start(struct transfers *transfers, struct transfer *transfer,
                     struct bytes body)
 {
     CURL *handle = must_have(curl_easy_init());
-    *transfer = (struct transfer){.handle = handle, .headers = list_headers(headers)};
+    transfer->handle = handle;
+    transfer->headers = list_headers(headers);
+    if (transfer->connecting)
+        ++*transfer->connecting;
     curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -233,17 +288,25 @@ void transfer_start(struct transfers *transfers, struct transfer *transfer,
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, count_header);
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, transfers->front);
     curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, transfers->front);
-    if (!confine(transfers, handle, destination) || curl_multi_add_handle(transfers->multi, handle))
+    if (!confine(transfers, handle, destination))
         fatal("%s lacks something that outgoing calls need", curl_version());
+    DL_APPEND(transfers->unstarted, transfer);
+    uv_idle_start(&transfers->starter, start_some);
 }
 
 void transfer_cancel(struct transfers *transfers, struct transfer *transfer)
 {
-    curl_multi_remove_handle(transfers->multi, transfer->handle);
+    end_connecting(transfer);
+    if (transfer->prev)
+        leave_queue(transfers, transfer);
+    else
+        curl_multi_remove_handle(transfers->multi, transfer->handle);
     curl_easy_cleanup(transfer->handle);
     curl_slist_free_all(transfer->headers);
     transfer->handle = NULL;

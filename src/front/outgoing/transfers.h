@@ -1,4 +1,7 @@
-/* transfers: POSTs through libcurl's multi interface, on the event loop, which they never block. */
+/* transfers: POSTs through libcurl's multi interface, on the event loop, which they never block.
+ *
+ * A TLS handshake takes milliseconds of work, and hundreds may begin at once. So starting transfers
+ * and serving their sockets each get only a share of a turn. */
 #pragma once
 
 #include <curl/curl.h>
@@ -8,8 +11,11 @@
 
 #define REPLY_KEPT_BYTES 160
 
-/* The caller owns this, and keeps it until it has ended or been cancelled. */
+/* The caller owns this, zeroes it, and keeps it until it has ended or been cancelled. */
 struct transfer {
+    /* Optional, and the caller's. It counts this transfer until it has a connection. */
+    uint64_t *connecting;
+
     long status;                   /* 0 if no answer came */
     char problem[CURL_ERROR_SIZE]; /* says why not */
     char reply[REPLY_KEPT_BYTES];  /* the start of the body */
@@ -18,6 +24,7 @@ struct transfer {
     size_t header_bytes;
     CURL *handle; /* NULL unless it is under way */
     struct curl_slist *headers;
+    struct transfer *prev, *next; /* `prev` is NULL once libcurl has it */
 };
 
 struct transfers *transfers_open(struct front *front);
@@ -31,6 +38,8 @@ void transfer_start(struct transfers *transfers, struct transfer *transfer,
                     const struct destination *destination, const char *url, struct bytes headers,
                     struct bytes body);
 void transfer_cancel(struct transfers *transfers, struct transfer *transfer);
+
+void transfers_begin_turn(struct transfers *transfers);
 
 /* Returns one that has ended, or NULL. */
 struct transfer *transfers_take_ended(struct transfers *transfers);
