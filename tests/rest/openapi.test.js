@@ -16,7 +16,7 @@ const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), '
 const TEXT = read('docs/openapi.json');
 
 /** Those of HTTP itself, and those that only browsers act on. */
-const GENERAL_HEADER = /^(connection|upgrade|sec-websocket-.*|content-(type|length|security-policy)|transfer-encoding|cache-control|vary|x-content-type-options|referrer-policy|cross-origin-opener-policy|service-worker-allowed)$/;
+const GENERAL_HEADER = /^(accept|connection|upgrade|sec-websocket-.*|content-(type|length|security-policy)|transfer-encoding|cache-control|vary|x-content-type-options|referrer-policy|cross-origin-opener-policy|service-worker-allowed)$/;
 
 const closed = (_, value) => (value?.type === 'object' && value.properties ? { additionalProperties: false, ...value } : value);
 const { paths, components } = JSON.parse(TEXT.replaceAll('#/components/schemas/', 'schemas#/$defs/'), closed);
@@ -100,7 +100,7 @@ test('the description asks for a token where the server does', () => {
 
 describeWithCluster('real answers fit the description', { settings: ['--max-user-sessions', '4'] }, (cluster) => {
   const unseen = new Set(OPERATIONS.flatMap(({ name, responses }) => Object.keys(responses).map((key) => `${name} ${key}`)));
-  const ADMIN = { enter: (scene) => scene.token({ admin: true }), rights: ['jwt', 'edit', 'admin'] };
+  const ADMIN = { enter: (scene) => scene.token({ admin: true }), rights: ['jwt', 'edit', 'admin', 'locks-edit', 'transactions-edit'] };
   const makeScene = (isTrashed, role = ADMIN) => Scene.make(cluster, cluster.nodes[0], role, { c: 'described', isTrashed });
 
   function check(request, answer) {
@@ -203,6 +203,23 @@ describeWithCluster('real answers fit the description', { settings: ['--max-user
     await expect(404, admin, 'DELETE', '/v1/members/99');
     const late = { c: scene.c, d: scene.d, v: 9, ts: 2, after: 1, src: 'old', seq: 1, del: true };
     assert.equal((await expect(200, admin, 'POST', '/v1/import', { edits: [late] })).json.problems.length, 1);
+  });
+
+  it('for transactions that are refused or unfinished', async () => {
+    const admin = new Rest(cluster.nodes[0], await cluster.nodes[0].createToken({ sub: 'coordinator', admin: true }));
+    await expect(409, admin, 'POST', '/v1/transactions/refused/prepare', { if: [{ fence: 1 }], do: [] });
+    await expect(409, admin, 'POST', '/v1/transactions/refused/commit');
+    await expect(200, admin, 'GET', '/v1/transactions/refused');
+    await expect(404, admin, 'POST', '/v1/transactions', { do: [{ c: 'described', d: 'none', del: true }] });
+
+    const { url } = await admin.must('PUT', '/v1/destinations/deaf', { url: `${admin.node.url}/deaf` });
+    const saga = { pattern: 'saga', steps: [{ action: url, compensate: url }, { action: url, compensate: url }] };
+    await expect(202, admin, 'POST', '/v1/coordinated', saga);
+    await expect(202, admin, 'PUT', '/v1/coordinated/stuck', { pattern: 'two-phase', steps: [{ transaction: { do: [] } }, { prepare: url, commit: url, abort: url }] });
+    await until('its second step', async () => (await expect(202, admin, 'GET', '/v1/coordinated/stuck')).json.steps[1].attempts);
+    for (const verb of ['retry', 'abort']) await expect(202, admin, 'POST', `/v1/coordinated/stuck/${verb}`);
+    await until('its first step to be undone', async () => (await admin.must('GET', '/v1/coordinated/stuck')).steps[0].state === 'aborted');
+    await expect(202, admin, 'POST', '/v1/coordinated/stuck/resolve', { step: 0 });
   });
 
   it('for every request that succeeds', async () => {

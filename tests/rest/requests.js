@@ -5,15 +5,18 @@
 //   list, create      a role on the whole collection; that of an editor
 //   token, jwt        any token or link; no link
 //   admin
+//   locks-view, ids-edit, transactions-own, ...   that role on the service
 //
 // A request gets what it refers to from a `Scene`, which makes each thing when it is first asked for.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { get } from 'node:http';
 
 import { Rest } from '../support/rest.js';
 import { LONG_TTL_MS } from '../support/session.js';
 import { within } from '../support/wait.js';
+import { IN_TRASH, READ, action, route, withSecret } from './entries.js';
+import { SERVICE_ACTIONS, SERVICE_ROUTES } from './service-requests.js';
 
 /** A collection that the tokens of most roles may write to. */
 export const HOME = 'home';
@@ -23,10 +26,12 @@ const RICH_TEXT = 'http://sharejs.org/types/rich-text/v1';
 const KEY_SECRET = 'what the application signs its tokens with';
 const UPGRADE = { connection: 'Upgrade', upgrade: 'websocket', 'sec-websocket-version': '13', 'sec-websocket-key': `${'A'.repeat(22)}==` };
 
-const source = (path) => readFileSync(new URL(`../../src/front/${path}`, import.meta.url), 'utf8');
+const FRONT = new URL('../../src/front/', import.meta.url);
+const source = (path) => readFileSync(new URL(path, FRONT), 'utf8');
+const allSources = () => readdirSync(FRONT, { recursive: true }).filter((path) => path.endsWith('.c')).map(source);
 
 /** Such as `GET /v1/docs/*`. */
-export const servedRoutes = () => [...source('rest/routes.c').matchAll(/\{\s*"([A-Z]+)",\s*"([^"]*)"/g)].map(([, method, path]) => `${method} ${path}`).sort();
+export const servedRoutes = () => [...allSources().join().matchAll(/\{\s*"([A-Z]+)",\s*"(\/[^"]*)"/g)].map(([, method, path]) => `${method} ${path}`).sort();
 export const servedActions = () => [...source('websocket/connection.c').matchAll(/ACTION\(\s*"([^"]+)"/g)].map(([, name]) => name).sort();
 export const withStars = (route) => route.replace(/\{\w+\}/g, '*');
 
@@ -93,22 +98,8 @@ export class Scene {
   }
 }
 
-const withSecret = ({ secret, ...parts }) => ({ ...parts, headers: { 'rowlock-session': secret } });
 const jtiOf = (token) => JSON.parse(Buffer.from(token.split('.')[1], 'base64url')).jti;
 const tokenOf = (scene) => (scene.may(['jwt']) ? scene.token() : scene.caller.token);
-
-/** `parts`, or what it gives for a scene, has `body`, `query`, `headers` and the path's parameters. */
-function route(name, needs, status, parts = {}, traits = {}) {
-  const [method, template] = name.split(' ');
-  async function prepare(scene) {
-    const { body, query, headers, ...parameters } = { c: scene.c, d: scene.d, ...(typeof parts === 'function' ? await parts(scene) : parts) };
-    const path = template.replace(/\{(\w+)\}/g, (_, key) => parameters[key]);
-    return { method, path: query ? `${path}?${query}` : path, body, headers };
-  }
-  return { name, needs: needs.split(' ').filter(Boolean), status, prepare, isRead: method === 'GET', ...traits };
-}
-
-const IN_TRASH = { isTrashed: true };
 
 async function anyAsset({ admin }) {
   return { file: (await admin.send('GET', '/')).text.match(/\/assets\/([^"]+)"/)[1] };
@@ -168,6 +159,7 @@ export const ROUTES = [
   route(`PUT ${DOC}/rows/{row}`, 'edit', 200, async (s) => ({ row: await s.row(), body: { text: 'once' } })),
   route(`PUT ${DOC}/names/{name}`, 'edit', 201, { name: 'new', body: { v: 1 } }),
   route(`POST ${DOC}/restore`, 'edit', 200, { body: { v: 1 } }),
+  route(`POST ${DOC}/revert`, 'edit', 200, async (s) => ({ body: { v: (await s.admin.must('POST', s.path('/ops'), { op: [{ insert: 'x' }] })).v - 1 } }), { usesUp: true }),
   route(`DELETE ${DOC}/names/{name}`, 'edit', 200, async (s) => ({ name: await s.name() })),
   route(`DELETE ${DOC}/locks/{fence}`, 'edit', 200, async (s) => withSecret(await s.ownLock())),
   route(`DELETE ${DOC}/rows/{row}`, 'edit', 200, async (s) => ({ row: await s.row() }), { usesUp: true }),
@@ -179,6 +171,7 @@ export const ROUTES = [
   route(`PUT ${DOC}/text`, 'manage', 200, { body: 'one\ntwo\nthree\n', query: 'folder=put/text' }),
   route(`DELETE ${DOC}`, 'manage', 200, {}, { usesUp: true }),
   route(`POST ${DOC}/undelete`, 'manage', 201, {}, { ...IN_TRASH, usesUp: true }),
+  route(`POST ${DOC}/revert`, 'manage', 201, { body: { v: 1 } }, { ...IN_TRASH, usesUp: true }),
   route(`POST ${DOC}/restore`, 'manage', 201, { body: { v: 1 } }, { ...IN_TRASH, usesUp: true }),
   route(`PUT ${DOC}`, 'manage', 201, { body: { type: 'json0', data: { anew: true } } }, { ...IN_TRASH, usesUp: true }),
   route(`PUT ${DOC}/text`, 'manage', 201, { body: 'anew', query: 'type=text&title=Anew' }, { ...IN_TRASH, usesUp: true }),
@@ -193,6 +186,8 @@ export const ROUTES = [
   route(`PATCH ${DOC}/meta`, 'own', 200, (s) => ({ body: { owner: s.user } }), { usesUp: true }),
   route(`POST ${DOC}/purge`, 'own', 200, {}, { usesUp: true }),
   route(`POST ${DOC}/purge`, 'own', 200, (s) => ({ headers: { 'idempotency-key': s.path('/purge') } }), { ...IN_TRASH, usesUp: true }),
+
+  ...SERVICE_ROUTES,
 
   route('POST /v1/tokens', 'admin', 201, (s) => ({ body: { sub: s.user, admin: true, grants: { a: 'owner' }, documents: { b: { c: 'viewer' } }, expires_in: 60 } })),
   route('POST /v1/tokens/rotate', 'admin', 201, { body: { grace: 3600 } }),
@@ -214,19 +209,11 @@ export const ROUTES = [
   }),
 ];
 
-let lastNumber = 0;
-
-/** `fields`, or what it gives for a scene, goes into the message. */
-function action(name, needs, fields, traits = {}) {
-  const prepare = async (scene) => ({ a: name, ...(await fields(scene, ++lastNumber)) });
-  return { name, needs: needs.split(' '), prepare, isAction: true, ...traits };
-}
-
 const about = (more) => ({ c, d }, id) => ({ id, c, d, ...more });
 const edit = (more) => ({ c, d }, seq) => ({ c, d, seq, ...more });
-const READ = { isRead: true };
 
 export const ACTIONS = [
+  ...SERVICE_ACTIONS,
   action('hs', 'token', () => ({ id: null, protocol: 1, protocolMinor: 2 })),
   action('pp', 'token', () => ({}), READ),
   action('token', 'token', (s, id) => ({ id, token: s.caller.token })),

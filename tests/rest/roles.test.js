@@ -44,6 +44,11 @@ const nextDoor = (enter) => async (s) => (await s.admin.must('PUT', s.path('', `
 
 const role = (name, enter, rights, traits) => ({ name, enter, rights: ['token', ...rights.split(' ')], ...traits });
 
+const LEVELS = { viewer: ['view'], editor: ['view', 'edit'], owner: ['view', 'edit', 'own'] };
+const rightsOn = (roles) => Object.entries(roles).flatMap(([service, name]) => LEVELS[name].map((level) => `${service}-${level}`)).join(' ');
+const onServices = (roles) =>
+  role(`a user with ${JSON.stringify(roles)}`, granted(() => ({ grants: Object.fromEntries(Object.entries(roles).map(([service, name]) => [`@${service}`, name])) })), `jwt ${rightsOn(roles)}`);
+
 const OUTSIDERS = [
   role('a user without grants', (s) => s.token(), 'jwt'),
   role('an owner of another collection', granted(({ c }) => ({ grants: { [`${c}2`]: 'owner', [c.slice(0, -1)]: 'owner' } })), 'jwt'),
@@ -57,7 +62,7 @@ const ROLES = [
   role('a viewer of the collection', onCollection('viewer'), 'jwt view list'),
   role('an editor of the collection', onCollection('editor'), 'jwt view edit manage list create'),
   role('an owner of the collection', onCollection('owner'), 'jwt view edit manage own list create'),
-  role('a viewer of all collections', onCollection('viewer', '*'), 'jwt view list'),
+  role('a viewer of all collections', onCollection('viewer', '*'), 'jwt view list locks-view ids-view transactions-view'),
   role("a viewer by an application's token, whose claim to be an admin does not count", byApplication, 'jwt view list'),
   role('a viewer of the document by token', onDocument('viewer'), 'jwt view'),
   role('an editor of the document by token', onDocument('editor'), 'jwt view edit manage'),
@@ -73,9 +78,12 @@ const ROLES = [
   role('an edit link', byLink('editor'), 'view edit'),
   role('a guest by a view link', asGuest('viewer'), 'view'),
   role('a guest by an edit link', asGuest('editor'), 'view edit'),
+  onServices({ locks: 'viewer', ids: 'editor', transactions: 'owner' }),
+  onServices({ locks: 'editor', ids: 'owner', transactions: 'viewer' }),
+  onServices({ locks: 'owner', ids: 'viewer', transactions: 'editor' }),
 ];
 
-const ADMIN = role('an admin', asAdmin, 'jwt view edit manage own list create admin');
+const ADMIN = role('an admin', asAdmin, `jwt view edit manage own list create admin ${rightsOn({ locks: 'owner', ids: 'owner', transactions: 'owner' })}`);
 
 const revoked = (bodyFor) => async (s, real) => (await s.admin.must('POST', '/v1/tokens/revoke', bodyFor(real))) && real;
 
