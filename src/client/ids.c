@@ -76,8 +76,9 @@ typedef bool id_reader(struct bytes text, void *ids, size_t index);
 static rowlock_status draw(rowlock *client, const char *kind, id_reader *read, void *ids,
                            size_t count)
 {
-    rowlock_status status =
-        ids || !count ? ROWLOCK_OK : client_refuse("a place for the ids is needed");
+    if (!ids && count)
+        return client_refuse("a place for the ids is needed");
+    rowlock_status status = ROWLOCK_OK;
     for (size_t done = 0; !status && done < count;) {
         struct ask ask;
         rowlock_value *answer;

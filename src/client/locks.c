@@ -6,7 +6,7 @@
 #define LOCKS_PATH DOCUMENT_PATH "/locks"
 #define HTTP_LOCKED 423
 /* What the cluster allows. A longer wait joins the queue again. */
-#define LONGEST_WAIT_MS 3600000
+#define LONGEST_WAIT_MS 3600000ULL
 
 static void add_target(struct ask *ask, const rowlock_target *target)
 {
