@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/version.h"
 #include "cli/command.h"
@@ -118,8 +120,17 @@ static enum exit_status dispatch(int count, char **words)
     return EXIT_DONE;
 }
 
+/* Or a socket could take the place of one that is closed, and be sent our messages. */
+static void occupy_standard_descriptors(void)
+{
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", (descriptor ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+}
+
 int main(int count, char **words)
 {
+    occupy_standard_descriptors();
     /* The write then fails, and whoever made it can say why. */
     const struct sigaction ignore = {.sa_handler = SIG_IGN};
     sigaction(SIGPIPE, &ignore, NULL);

@@ -77,9 +77,6 @@ void quit_on_failure(rowlock_status status)
              error->message, error->idempotency_key);
     if (status == ROWLOCK_UNREACHABLE)
         quit(EXIT_UNREACHABLE, "%s", error->message);
-    if (status == ROWLOCK_REFUSED && (error->step >= 0 || error->condition >= 0))
-        quit(EXIT_REFUSED, "%s[%d]: %s (%s)", error->step >= 0 ? "do" : "if",
-             error->step >= 0 ? error->step : error->condition, error->message, error->code);
     if (status == ROWLOCK_REFUSED)
         quit(EXIT_REFUSED, "%s (%s)", error->message, error->code);
 }

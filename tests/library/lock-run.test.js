@@ -56,6 +56,7 @@ describeWithCluster('lock run', { size: 1 }, (cluster) => {
     const echoed = await rowlock(cluster, under('sh', '-c', 'cat; echo "$0" ${ROWLOCK_SESSION-none}; exit 42', '$(a) *;'), { input: 'in\n' });
     assert.deepEqual([echoed.status, echoed.stdout, echoed.stderr], [42, 'in\n$(a) *; none\n', '']);
     assertEnded(await rowlock(cluster, under('no-such-program')), 127, /cannot run no-such-program/);
+    assert.equal((await run('sh', ['-c', '"$@" <&- >&- 2>&-', 'sh', cluster.program, ...under('no-such-program')], cluster.environment)).status, 127);
     for (const probe of [['grep', '-E', '^(SigBlk|SigIgn|Umask)', '/proc/self/status'], ['ls', '/proc/self/fd']]) {
       const [plain, locked] = await Promise.all([probe, [cluster.program, ...under(...probe)]].map((words) => run('nohup', words, cluster.environment)));
       assert.equal(locked.stdout, plain.stdout);

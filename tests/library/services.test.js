@@ -75,7 +75,7 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
       assert.equal(await text(`saved${i}`), expected);
     }));
     await assertRefused(cluster, ['txn', 'run'], /not UTF-16 at byte offset 4/, { input: wide('\ufeff{\ud800}') });
-    await assertRefused(cluster, ['txn', 'run'], /^rowlock: if\[0\]: .*ERR_PRECONDITION_FAILED/, given({ if: [{ c: 'notes', d: 'saved0', exists: false }], ...write('saved0', '') }));
+    await assertRefused(cluster, ['txn', 'run'], /^rowlock: condition 0: .*ERR_PRECONDITION_FAILED/, given({ if: [{ c: 'notes', d: 'saved0', exists: false }], ...write('saved0', '') }));
   });
 
   test('transactions are prepared, listed, committed, read, reverted and aborted', async () => {
