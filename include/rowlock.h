@@ -507,9 +507,10 @@ typedef struct {
     const char *secret;      /* to sign with; otherwise the one it has, or a random one */
     const char *authorities; /* PEM, to trust in place of the system's */
     uint64_t timeout_ms, concurrency;
+    bool webhooks_only; /* no transaction may call it */
 } rowlock_destination;
 
-/* {name, url, timeout, concurrency, secret} */
+/* {name, url, timeout, concurrency, participants, secret} */
 rowlock_status rowlock_set_destination(rowlock *client, const char *name,
                                        const rowlock_destination *destination,
                                        const rowlock_conditions *conditions,

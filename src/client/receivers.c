@@ -105,6 +105,7 @@ rowlock_status rowlock_set_destination(rowlock *client, const char *name,
         ask_string(&ask, "ca", destination->authorities);
         ask_number(&ask, "timeout", destination->timeout_ms);
         ask_number(&ask, "concurrency", destination->concurrency);
+        ask_json(&ask, "participants", destination->webhooks_only ? "false" : NULL);
     }
     return ask_send(&ask, conditions, answer);
 }

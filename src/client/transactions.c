@@ -52,7 +52,7 @@ rowlock_status rowlock_read(rowlock *client, const char *wanted, rowlock_value *
     struct ask ask;
     ask_begin(&ask, client, "POST", "/v1/read");
     ask_members(&ask, "request", wanted, NULL);
-    ask.call.changes_nothing = ask.call.holds_document = true;
+    ask.call.changes_nothing = ask.call.holds_document = ask.is_never_stale = true;
     return ask_send(&ask, NULL, answer);
 }
 

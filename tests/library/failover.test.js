@@ -25,17 +25,20 @@ describeWithCluster('failover', {}, (cluster) => {
     await cluster.startNodes();
   });
 
-  test('threads write once each, and a watch misses nothing, while each node dies in turn', async () => {
+  test('threads write once each, and a watch and the feed miss nothing, while each node dies in turn', async () => {
     await allAdvertised(cluster);
     const id = await cluster.createDocument('');
     const given = await cluster.leader();
     const watch = new Child(cluster.program, ['doc', 'watch', `notes/${id}`, '--json'], through(cluster, given.url));
     await whileRunning(watch, 'the watch to begin', () => watch.stderr.includes('watching from version 1'));
+    const feed = new Child(cluster.program, ['changes', '--json', '--consumer', 'follower', '--after', 'now'], through(cluster, given.url));
+    await whileRunning(feed, 'the feed to begin', async () => (await given.request('GET', '/v1/consumers/follower')).status === 200);
     const writer = startDriver(cluster, given.url, 'append', id);
     const moreRows = async () => {
       const enough = linesOf(writer).length + 30;
       await whileRunning(writer, 'more rows', () => linesOf(writer).length > enough);
       await whileRunning(watch, 'the watch to follow', () => linesOf(watch).length > enough);
+      await whileRunning(feed, 'the feed to follow', () => linesOf(feed).length > enough);
     };
 
     await moreRows();
@@ -55,6 +58,9 @@ describeWithCluster('failover', {}, (cluster) => {
     const history = await succeedWithJson(cluster, ['doc', 'log', `notes/${id}`, '--since', 1]);
     assert.equal(history.length, rows.length);
     assert.deepEqual(linesOf(watch).map((line) => essence(JSON.parse(line))), history.map(essence));
+    await whileRunning(feed, 'the feed to catch up', () => linesOf(feed).length >= rows.length);
+    await feed.stop();
+    assert.deepEqual(linesOf(feed).map((line) => essence(JSON.parse(line))), history.map(({ v, op }) => ({ v: v + 1, op })));
   });
 
   test('a script rewrites row 5,000 by id, under a fence, while others insert rows above it and the leader dies; a retried request applies once', async () => {

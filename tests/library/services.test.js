@@ -51,7 +51,7 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
     await assertRefused(cluster, ['id', 'next', 'a/b'], /ERR_LIMIT_EXCEEDED/);
     assert.deepEqual((await json('id', 'ls', '--limit', 1)), [{ name: 'a/b', value: '9223372036854775807' }]);
     await say('id', 'rm', 'a/b');
-    assert.equal(await say('id', 'get', 'a/b'), '0');
+    assert.equal(await say('id', 'get', 'a/b', '--stale'), '0');
 
     const flakes = (await lines('id', 'snowflake', '--count', 10_002)).map(BigInt);
     assert.equal(flakes.length, 10_002);
@@ -114,13 +114,13 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
 
     assertEnded(await rowlock(cluster, ['txn', 'start', saga(['down', 'down']), '--id', 'stuck', '--wait', '10ms']), EXIT.unknown, /^$/);
     assert.equal((await json('txn', 'retry', 'stuck')).state, 'running');
-    assert.deepEqual((await json('txn', 'ls')).map(({ id }) => id), ['stuck']);
+    assert.deepEqual((await json('txn', 'ls', '--stale')).map(({ id }) => id), ['stuck']);
     await say('txn', 'run', file(write('twin', '')), '--id', 'stuck');
     assertEnded(await rowlock(cluster, ['txn', 'abort', 'stuck']), EXIT.usage, /say which with --kind/);
     assert.equal((await json('txn', 'abort', 'stuck', '--kind', 'coordinated')).state, 'aborting');
     assert.equal((await json('txn', 'resolve', 'stuck', 0)).state, 'aborted');
-    assert.equal((await json('txn', 'show', 'refused')).pattern, 'saga');
-    assert.deepEqual((await json('destination', 'ls')).map(({ name, timeout }) => [name, timeout]), [['shop', 60_000]]);
+    assert.equal((await json('txn', 'show', 'refused', '--stale')).pattern, 'saga');
+    assert.deepEqual((await json('destination', 'ls', '--stale')).map(({ name, timeout, participants }) => [name, timeout, participants]), [['shop', 60_000, true]]);
     await say('destination', 'rm', 'shop');
     await assertRefused(cluster, ['txn', 'start', saga(['yes', 'yes'])], /destination/);
   });
@@ -138,7 +138,7 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
     assert.equal(await say(...read, '--no-follow'), '');
 
     assert.equal((await json('consumer', 'set', 'audit', rest[5].cursor, '--rewind')).cursor, rest[5].cursor);
-    assert.deepEqual(await json('consumer', 'ls'), [{ name: 'audit', cursor: rest[5].cursor, expired: false }]);
+    assert.deepEqual(await json('consumer', 'ls', '--stale'), [{ name: 'audit', cursor: rest[5].cursor, expired: false }]);
     await say('consumer', 'rm', 'audit');
     assert.equal(await say('consumer', 'ls'), 'NAME  CURSOR  STATE');
   });
@@ -146,7 +146,8 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
   test('a webhook gets what it asks for', async () => {
     const bodies = [];
     const url = await standIn(cluster, async (request, response) => bodies.push(JSON.parse(Buffer.concat(await request.toArray()))) && response.end());
-    assert.match(await say('destination', 'set', 'search', url), /^whsec_\S+$/);
+    assert.match(await say('destination', 'set', 'search', url, '--webhooks-only'), /^whsec_\S+$/);
+    assert.match(await say('destination', 'ls'), /\nsearch +webhooks +http/);
     await succeed(cluster, ['txn', 'run'], given({ do: ['a', 'b', 'c', 'a'].map((c) => ({ c, message: c })) }));
     await json('webhook', 'set', 'index', `${url}/hook`, '--collection', 'a', '--collection', 'c', '--after', 'start', '--limit', 2);
     const received = () => bodies.flatMap(({ events }) => events.map(({ message }) => message));
@@ -154,7 +155,7 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
     assert.deepEqual([received(), bodies[0].events.length], [['a', 'c', 'a'], 2]);
     assert.match(await say('webhook', 'ls'), /\nindex +active +\d+ +a,c +http/);
     await say('webhook', 'rm', 'index');
-    assert.deepEqual(await json('webhook', 'ls'), []);
+    assert.deepEqual(await json('webhook', 'ls', '--stale'), []);
   });
 
   test('a mistake exits with 2, and says what it was', async () => {
@@ -169,7 +170,7 @@ describeWithCluster('the services', { size: 1 }, (cluster) => {
   });
 
   test('each command that takes --json has printed JSON above, and the manual names them all', async () => {
-    assert.deepEqual(await json('lock', 'ls'), []);
+    assert.deepEqual(await json('lock', 'ls', '--stale'), []);
     const manual = readFileSync('docs/cli.md', 'utf8');
     const sections = [...(await say('manual')).matchAll(/^\.SS rowlock ((?:lock|id|txn|consumer|webhook|destination) \w+|changes)[^]*?^\.EE/gm)];
     assert.deepEqual(sections.filter(([section]) => section.includes('prints JSON')).map(([, name]) => name).sort(), [...printedJson].sort());

@@ -185,7 +185,7 @@ const struct command txn_read_command = {
     .examples = "rowlock txn read --doc accounts/ada --doc accounts/bob --json",
     .options = {{"doc", "COLLECTION/ID", "a document; may be repeated"},
                 {"counter", "NAME", "a counter; likewise"},
-                READ_OPTIONS},
+                PATIENCE_OPTION},
     .connects = true,
     .prints_json = true,
     .run = read_instant,

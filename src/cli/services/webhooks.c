@@ -59,13 +59,14 @@ static enum exit_status discard_webhook(const struct invocation *invocation)
 static void add_destination(struct table *table, const rowlock_value *destination)
 {
     add_text_cell(table, destination, "name");
+    table_add(table, "%s", rowlock_is_true(destination, "participants") ? "all" : "webhooks");
     add_text_cell(table, destination, "url");
 }
 
 static enum exit_status list_destinations(const struct invocation *invocation)
 {
     struct errand errand = errand_begin_plain(invocation);
-    errand_begin_list(&errand, "NAME URL", add_destination);
+    errand_begin_list(&errand, "NAME CALLERS URL", add_destination);
     return errand_end_list(&errand,
                            rowlock_list_destinations(errand.client, errand_list_item, &errand));
 }
@@ -95,7 +96,8 @@ static enum exit_status set_destination(const struct invocation *invocation)
                                        read_option_file(invocation, "secret", &secret),
                                        read_option_file(invocation, "ca", &authorities),
                                        option_duration_ms(invocation, "call-timeout", 0),
-                                       option_number(invocation, "concurrency", 1, 0)};
+                                       option_number(invocation, "concurrency", 1, 0),
+                                       option_value(invocation, "webhooks-only", NULL)};
     struct errand errand = errand_begin_plain(invocation);
     rowlock_status status = rowlock_set_destination(
         errand.client, invocation->operand, &destination, &errand.conditions, &errand.answer);
@@ -161,12 +163,16 @@ const struct command destination_set_command = {
     .name = "destination set",
     .operand = "NAME URL",
     .summary = "Let the cluster call all under a URL, and print the secret that signs the calls",
-    .details = "Webhooks and the participants of transactions need one.",
+    .details =
+        "Webhooks and the participants of transactions need one. Options that are left out go\n"
+        "back to their defaults.",
     .examples = "rowlock destination set shop https://shop.example/api",
     .options = {{"secret", "FILE", "whsec_ and base64 (the one it has, or a random one)"},
                 {"ca", "FILE", "the only authorities to trust there, in PEM (the system's)"},
                 {"call-timeout", "TIME", "how long one call may take (10s)"},
                 {"concurrency", "N", "the most calls at once (64)"},
+                {"webhooks-only", NULL,
+                 "let no transaction call it, whose body any submitter chooses"},
                 WRITE_OPTIONS},
     .connects = true,
     .prints_json = true,
