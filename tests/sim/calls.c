@@ -104,9 +104,12 @@ struct bytes sim_document_key(const char *id)
 
 void sim_put_start(struct sim_node *node, struct sim_call *call, const char *id, size_t size)
 {
+    /* With letters of its own, or the leader would search at length for what the old text shares.
+     */
+    unsigned first_letter = 'a' + 2 * (node->sim->puts++ % 13);
     char *text = allocate(size);
     for (size_t i = 0; i < size; i++)
-        text[i] = (char)('a' + random_below(&node->sim->random, 26));
+        text[i] = (char)(first_letter + random_below(&node->sim->random, 2));
 
     sim_write_start(node, call,
                     (struct request){.kind = REQUEST_PUT_TEXT,

@@ -155,6 +155,7 @@ struct sim {
     struct sim_options options;
     uint64_t seed, now_ms;
     struct random random;
+    unsigned puts;                         /* by sim_put_start */
     struct sim_node nodes[SIM_MAX_ID + 1]; /* by id */
     struct {
         struct sim_node *items;
