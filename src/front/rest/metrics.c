@@ -64,7 +64,7 @@ static void add_node(struct buffer *out, struct front *front)
     ADD("cache_bytes", state->cached_bytes, "Memory held by documents.");
     ADD("sessions", HASH_COUNT(state->sessions_by_id), "Live sessions in the cluster.");
     ADD("locks", HASH_COUNT(state->locks), "Locks held in the cluster.");
-    ADD("clients", front->client_count, "Open connections to the client port.");
+    ADD("clients", front->client_count, "Open connections of clients, and to destinations.");
     if (front->tls)
         ADD("tls_certificate_left_seconds",
             certificate_seconds_left(SSL_CTX_get0_certificate(front->tls)),

@@ -40,8 +40,8 @@ export class Sessions {
   }
 
   async #readTitles(sessions: SessionRecord[], signal?: AbortSignal): Promise<void> {
-    const documents = new Map(sessions.flatMap(({ locks }) => locks.slice(0, LOCKS_SHOWN)).map((lock) => [keyOf(lock), lock]));
-    const titleOf = ({ c, d }: Lock) => this.api.document(c, d).meta({ signal, stale: true, timeoutMs: 0 }).then(({ title }) => title, () => d);
+    const documents = new Map(sessions.flatMap(({ locks }) => locks.slice(0, LOCKS_SHOWN)).flatMap((lock) => ('name' in lock ? [] : [[keyOf(lock), lock]])));
+    const titleOf = ({ c, d }: { c: string; d: string }) => this.api.document(c, d).meta({ signal, stale: true, timeoutMs: 0 }).then(({ title }) => title, () => d);
     this.#titles = new Map(await Promise.all([...documents].map(async ([key, lock]) => [key, this.#titles.get(key) ?? (await titleOf(lock))] as const)));
   }
 
@@ -70,11 +70,12 @@ export class Sessions {
     ];
   }
 
-  #lock(user: string, { c, d, fence, held }: Lock): HTMLElement {
-    const where = `${c} / ${this.#titles.get(keyOf({ c, d })) ?? d}`;
+  #lock(user: string, lock: Lock): HTMLElement {
+    const { fence, held } = lock;
+    const where = 'name' in lock ? lock.name : `${lock.c} / ${this.#titles.get(keyOf(lock)) ?? lock.d}`;
     const question = { title: t.breakTitle, text: t.breakText(user, where), action: t.breakLock, isDangerous: true };
-    const breakIt = () => confirmDialog(question, () => this.api.document(c, d).breakLock(fence));
-    const link = h('a', { class: 'truncate', href: href({ page: 'document', c, d }) }, where);
+    const breakIt = () => confirmDialog(question, () => ('name' in lock ? this.api.locks.break(lock.name, fence) : this.api.document(lock.c, lock.d).breakLock(fence)));
+    const link = 'name' in lock ? h('code', { class: 'truncate' }, where) : h('a', { class: 'truncate', href: href({ page: 'document', c: lock.c, d: lock.d }) }, where);
     return h('li', {}, link, held ? iconButton(X, t.breakOf(where), { onclick: breakIt }) : h('span', { class: 'badge warning' }, t.waiting));
   }
 }

@@ -101,7 +101,7 @@ export interface SessionRecord {
   user: string;
   ttl: number;
   left: number;
-  locks: { c: string; d: string; fence: number; held: boolean }[];
+  locks: ({ fence: number; held: boolean } & ({ c: string; d: string } | { name: string }))[];
 }
 
 export interface Edit<Op = RichText> extends Version {
