@@ -30,8 +30,12 @@ static void write_message(struct json *json, const struct feed_event *event)
     JSON_STRING(json, "user", message.user);
     if (message.topic.size)
         JSON_STRING(json, "topic", message.topic);
+    value payload;
     JSON_KEY(json, "message");
-    json_packed(json, message.packed);
+    if (value_unpack_next(&arena, &message.packed, &payload))
+        json_value(json, &payload);
+    else
+        json_null(json);
     arena_free(&arena);
 }
 

@@ -3,7 +3,7 @@
 #include "front/outgoing/courier.h"
 #include "state/feed/webhooks.h"
 
-/* Of keystrokes, that is below the 100 KB which some servers take by default. */
+/* About 100 KB of keystrokes, since receivers limit the size of a body. */
 #define DEFAULT_LIMIT 500
 
 static void write_webhook(struct json *json, const struct webhook *webhook)

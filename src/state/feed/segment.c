@@ -119,10 +119,13 @@ static bool read_events(struct feed_segment *segment, struct fields fields)
         event.kind = (enum event_kind)(tag % EVENT_KINDS);
         event.log_index += fields_uint(&fields);
         event.time_ms += (uint64_t)fields_int(&fields);
-        const struct feed_event *previous =
-            distance ? &segment->events.items[segment->events.count - distance] : NULL;
-        event.subject = previous ? previous->subject : fields_bytes(&fields);
-        event.version = previous ? previous->version + 1 : fields_uint(&fields);
+        if (distance) {
+            event.subject = segment->events.items[segment->events.count - distance].subject;
+            event.version = segment->events.items[segment->events.count - distance].version + 1;
+        } else {
+            event.subject = fields_bytes(&fields);
+            event.version = fields_uint(&fields);
+        }
         VECTOR_PUSH(segment->events, event);
         segment->subject_bytes += event.subject.size;
     }
