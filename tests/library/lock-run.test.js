@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { describeWithCluster } from '../support/cluster.js';
 import { EXIT, assertEnded, assertRefused, rowlock, succeed } from '../support/operator.js';
@@ -100,12 +101,20 @@ describeWithCluster('lock run', { size: 1 }, (cluster) => {
   });
 
   test('when rowlock alone is stopped, or hears no answers, the command is dead before the next one starts', async () => {
+    let isFailing = false;
     let isDeaf = false;
-    const proxy = await gateway(cluster, () => isDeaf);
-    const [stopped, deaf] = await Promise.all([startFamily('stopped', HASTY), startFamily('deaf', [...HASTY, '--timeout', '1s'], through(cluster, proxy.url))]);
+    // The last answer is slow, so a deadline that was counted from its arrival would be too late.
+    const proxy = await gateway(cluster, async (request, response, ask) => {
+      if (isDeaf || !isFailing || !request.url.endsWith('/renew')) return isDeaf;
+      isDeaf = true;
+      const answer = await ask();
+      await sleep(1100);
+      return answer.pipe(response.writeHead(answer.statusCode));
+    });
+    const [stopped, deaf] = await Promise.all([startFamily('stopped', HASTY), startFamily('deaf', ['--ttl', '6s', '--timeout', '2s'], through(cluster, proxy.url))]);
     const successors = await Promise.all([startSuccessor('stopped', stopped.family), startSuccessor('deaf', deaf.family)]);
     process.kill(stopped.holder.pid, 'SIGSTOP');
-    isDeaf = true;
+    isFailing = true;
     for (const successor of successors) assert.deepEqual([await successor.ended(), successor.stdout], [0, 'alive:\n']);
     process.kill(stopped.holder.pid, 'SIGCONT');
     for (const { holder } of [stopped, deaf]) {
