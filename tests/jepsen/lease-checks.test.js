@@ -24,6 +24,7 @@ const afterOneTurn = (ops) => checkLeasedLocks({ ops: [grant('x', 5, 0), conflic
 for (const [what, ops] of Object.entries({
   sharing: [grant('a', 6, 10, SHARED), grant('b', 7, 12, SHARED), conflict('c', 14), listing(16, ['b', 1], ['a', 1])],
   're-entry and its retry': [grant('a', 6, 10), grant('a', 6, 12, { holds: 2 }), grant('a', 6, 14, { holds: 2 }), release('a', 6, 16, { holds: 1 }), guard('a', 6, 18)],
+  'a release of all holds at once': [grant('a', 6, 10), grant('a', 6, 12, { holds: 2 }), release('a', 6, 14), grant('b', 7, 16)],
   'a reader behind a waiting writer': [grant('a', 6, 10, SHARED), grant('b', 7, 12, { wait: 50, end: 20 }), conflict('c', 14, SHARED), release('a', 6, 16)],
   'a takeover after the deadline': [grant('a', 6, 10), grant('b', 7, 10 + TTL), guard('a', 6, 12 + TTL, STALE)],
   'a takeover after the end of a session': [grant('a', 6, 10), act('a', 'end', 12, UNKNOWN), grant('b', 7, 14)],

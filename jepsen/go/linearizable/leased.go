@@ -77,14 +77,15 @@ func (s leasedState) acquire(op operation) (bool, leasedState) {
 	if op.Type == "fail" {
 		return conflicts || (othersHold && op.MayQueue), s
 	}
-	// Asking for as many holds as there are is a retry, and changes nothing.
-	if conflicts || s.hasEnded(op.Session) || (op.Holds != own.holds && op.Holds != own.holds+1) {
+	if conflicts || s.hasEnded(op.Session) || (own.holds == 0 && op.Holds > 1) {
 		return op.Type == "info", s
 	}
 	if own.holds == 0 {
 		own = grant{holder: op.Holder, session: op.Session, shared: op.Shared, floor: s.highest}
 	}
-	own.holds = op.Holds
+	if op.Holds > own.holds {
+		own.holds = op.Holds
+	}
 	if op.Fence == 0 {
 		return true, s.with(own)
 	}
@@ -99,10 +100,7 @@ func (s leasedState) use(op operation) (bool, leasedState) {
 	if own.holds == 0 || own.fence != op.Fence {
 		return op.Type != "ok", s
 	}
-	if op.F == "release" {
-		if op.Holds != own.holds && op.Holds != own.holds-1 {
-			return op.Type == "info", s
-		}
+	if op.F == "release" && op.Holds < own.holds {
 		own.holds = op.Holds
 	}
 	return op.Type != "fail", s.with(own)

@@ -19,7 +19,7 @@ type operation struct {
 	Session, Holder string
 	Shared          bool
 	MayQueue        bool // somebody may have been waiting for the lock meanwhile
-	Holds           int  // how many the holder has afterwards
+	Holds           int  // to which the holder's count is raised or lowered
 
 	By, Number int64 // what was added to a counter; its value, or a register's version
 }
