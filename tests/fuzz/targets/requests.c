@@ -1,21 +1,25 @@
-/* Requests of three users about two documents, as digits. A leader decides and applies them. A
- * follower applies them, and merges, evicts, restarts and takes over when the input says so.
- * The two must end with equal stores, and each decision must keep the promises checked below. */
+/* Requests of three users about two documents and all services, as digits. A leader decides and
+ * applies them. A follower applies them, and merges, evicts, restarts and takes over when the input
+ * says so. The two must end with equal stores, and each decision must keep the promises checked
+ * below. */
 #include "fuzz/fuzz.h"
 #include "fuzz/replica.h"
 #include "fuzz/request_input.h"
+#include "fuzz/service_input.h"
 #include "fuzz/values.h"
 #include "ot/delta_codec.h"
 #include "ot/json0/path.h"
 #include "sim/chronicle.h"
 #include "sim/queue_rules.h"
-#include "state/decide.h"
+#include "state/alarms.h"
+#include "state/named_locks.h"
 #include "state/retention.h"
 
 #define MAX_STEPS 64
 #define DOCUMENTS 2
 
-/* The steps below and above these are kinds of request about documents and sessions. */
+/* The steps below and above these are kinds of request about documents and sessions, and
+ * then for services. */
 enum step {
     RESEND = REQUEST_UNDELETE,
     PASS_TIME,
@@ -24,7 +28,8 @@ enum step {
     RESTART,
     CUT_HISTORY,
     LATER_KINDS,
-    STEPS = LATER_KINDS + REQUEST_RECALL - REQUEST_UNDELETE
+    SERVICE_KINDS = LATER_KINDS + REQUEST_RECALL - REQUEST_UNDELETE,
+    STEPS = SERVICE_KINDS + REQUEST_KINDS - REQUEST_LOCK_NAME
 };
 
 struct trial {
@@ -53,8 +58,10 @@ static struct chronicle *chronicle_of(struct trial *trial, struct bytes key)
 static void on_edited(struct state_listener *listener, const struct document *document,
                       struct edit *edit)
 {
-    chronicle_add(chronicle_of(CONTAINER_OF(listener, struct trial, listener), document->key),
-                  document, edit);
+    struct chronicle *chronicle =
+        chronicle_of(CONTAINER_OF(listener, struct trial, listener), document->key);
+    if (bytes_equal(chronicle->key, document->key)) /* a spoiled transaction can name others */
+        chronicle_add(chronicle, document, edit);
 }
 
 static void on_lock_changed(struct state_listener *listener, const struct lock *lock,
@@ -115,6 +122,8 @@ static struct bytes value_at(struct arena *arena, const struct rope *rope, struc
 /* A lock's last newline can be swapped for one that is typed before it, so that is left out. */
 static struct bytes contents_of(struct trial *trial, const struct lock *lock)
 {
+    if (lock_is_named(lock))
+        return arena_clone(trial->arena, lock->document->key);
     const struct rope *rope = document_text(trial->leader, lock->document);
     struct range range = lock->extent.range;
     if (extent_is_path(&lock->extent))
@@ -127,7 +136,13 @@ static struct bytes contents_of(struct trial *trial, const struct lock *lock)
 static bool ends_locks(enum request_kind kind)
 {
     return kind == REQUEST_PURGE || kind == REQUEST_SET_MEMBER || kind == REQUEST_BREAK_LOCK ||
-           kind == REQUEST_EVICT_SESSION;
+           kind == REQUEST_EVICT_SESSION || kind == REQUEST_UNLOCK_NAME;
+}
+
+/* Such a request may commit or abort another user's, and abort one by being refused. */
+static bool settles_transactions(enum request_kind kind)
+{
+    return kind == REQUEST_TRANSACTION || kind == REQUEST_COORDINATE;
 }
 
 /* What the request must leave as it is. */
@@ -136,7 +151,8 @@ static guarded_list list_guarded(struct trial *trial, const struct request *requ
     guarded_list list = {0};
     for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next)
         if (!lock->deadline_ms && !bytes_equal(lock->session->user, request->author.user) &&
-            !ends_locks(request->kind))
+            !ends_locks(request->kind) &&
+            !(session_is_prepared(lock->session) && settles_transactions(request->kind)))
             VECTOR_PUSH(list, (struct guarded){lock->fence, contents_of(trial, lock)});
     return list;
 }
@@ -151,29 +167,31 @@ static bool starts_row(const struct rope *rope, size_t position)
 static void check_locks(struct trial *trial)
 {
     for (struct lock *lock = trial->leader->locks; lock; lock = lock->hh.next) {
-        const struct rope *rope = document_text(trial->leader, lock->document);
         struct range range = lock->extent.range;
         if (extent_is_path(&lock->extent))
             ASSERT(contents_of(trial, lock).size);
         else
-            ASSERT(range.start < range.end && starts_row(rope, range.start) &&
-                   starts_row(rope, range.end));
+            ASSERT(range.start < range.end &&
+                   starts_row(document_text(trial->leader, lock->document), range.start) &&
+                   starts_row(&lock->document->rope, range.end));
         VECTOR_EACH (held, lock->document->locks)
-            ASSERT(lock->deadline_ms || (*held)->session == lock->session ||
-                   !locks_meet(*held, lock));
+            ASSERT(lock->deadline_ms || !locks_exclude(*held, lock));
     }
+}
+
+static struct decision begin_decision(struct trial *trial, struct effects *effects)
+{
+    static const struct decide_limits limits = {.content = {.size_bytes = 6 * KIB, .depth = 16},
+                                                .message_bytes = KIB};
+    return (struct decision){
+        .state = trial->leader, .limits = &limits, .clock_ms = trial->clock_ms, .effects = effects};
 }
 
 static struct result submit(struct trial *trial, struct request request)
 {
-    static const struct decide_limits limits = {.content = {.size_bytes = 6 * KIB, .depth = 16},
-                                                .message_bytes = KIB};
     struct effects effects = {0};
-    struct decision decision = {.state = trial->leader,
-                                .limits = &limits,
-                                .request = request,
-                                .clock_ms = trial->clock_ms,
-                                .effects = &effects};
+    struct decision decision = begin_decision(trial, &effects);
+    decision.request = request;
     struct document *document = document_find(trial->leader, request.document_key);
     uint64_t version = document->version, serial = trial->leader->meta.next_serial;
     guarded_list guarded = list_guarded(trial, &request);
@@ -188,14 +206,16 @@ static struct result submit(struct trial *trial, struct request request)
     struct result result = decision.result;
     ASSERT(result.code != ERR_INTERNAL);
     if (result.code || is_fence_stale)
-        ASSERT(document->version == version && trial->leader->meta.next_serial == serial);
+        ASSERT(document->version == version &&
+               (trial->leader->meta.next_serial == serial || settles_transactions(request.kind)));
     VECTOR_EACH (each, guarded) {
         const struct lock *lock = lock_find(trial->leader, each->fence);
         ASSERT(lock && bytes_equal(each->contents, contents_of(trial, lock)));
     }
     VECTOR_FREE(guarded);
     check_locks(trial);
-    if (request.kind == REQUEST_LOCK && trial->leader->meta.next_serial != serial)
+    if ((request.kind == REQUEST_LOCK || request.kind == REQUEST_LOCK_NAME) &&
+        trial->leader->meta.next_serial != serial)
         ASSERT(MAX(result.fence, result.number) >= serial);
     return result;
 }
@@ -255,12 +275,30 @@ static void take_request(struct trial *trial, enum request_kind kind)
     }
 }
 
+static struct result take_service_request(struct trial *trial, enum request_kind kind)
+{
+    return submit(trial, service_input_take(trial->arena, &trial->input, trial->leader, kind));
+}
+
+static void ring_alarms(struct trial *trial)
+{
+    for (;;) {
+        struct effects effects = {0};
+        struct decision decision = begin_decision(trial, &effects);
+        if (!alarms_ring_next(&decision))
+            return;
+        commit(trial, &effects);
+    }
+}
+
 static void take_step(struct trial *trial)
 {
     size_t step = take_number(&trial->input, STEPS);
     struct effects effects = {0};
     if (step < RESEND) {
         take_request(trial, (enum request_kind)step);
+    } else if (step >= SERVICE_KINDS) {
+        take_service_request(trial, (enum request_kind)(step - SERVICE_KINDS + REQUEST_LOCK_NAME));
     } else if (step >= LATER_KINDS) {
         take_request(trial, (enum request_kind)(step - LATER_KINDS + REQUEST_UNDELETE));
     } else if (step == RESEND) {
@@ -268,6 +306,7 @@ static void take_step(struct trial *trial)
     } else if (step == PASS_TIME) {
         effect_clock(&effects, trial->clock_ms += 100 * take_number(&trial->input, 40));
         commit(trial, &effects);
+        ring_alarms(trial);
     } else if (step == CHANGE_LEADER) {
         struct state *deposed = trial->leader;
         trial->leader = trial->follower;
@@ -286,6 +325,16 @@ static void take_step(struct trial *trial)
     }
 }
 
+/* Otherwise a change to a service's format would leave only its first check fuzzed. */
+static void expect_plainest_requests_to_succeed(struct trial *trial)
+{
+    for (enum request_kind kind = REQUEST_LOCK_NAME; kind < REQUEST_KINDS; kind++) {
+        struct result result = take_service_request(trial, kind);
+        if (result.code)
+            fatal("a request of kind %d got %s", kind, error_name(result.code));
+    }
+}
+
 void fuzz_one(struct arena *arena, struct bytes input)
 {
     struct trial trial = {.listener = {.edited = on_edited,
@@ -298,6 +347,8 @@ void fuzz_one(struct arena *arena, struct bytes input)
                           .follower = replica_found()};
     for (size_t i = 0; i < DOCUMENTS; i++)
         trial.chronicles[i].key = bytes_clone(request_input_key(i));
+    if (!input.size) /* which libFuzzer always tries */
+        expect_plainest_requests_to_succeed(&trial);
     for (size_t i = 0; i < MAX_STEPS && trial.input.size; i++)
         take_step(&trial);
     struct store *leader = replica_close(trial.leader), *follower = replica_close(trial.follower);
