@@ -88,8 +88,8 @@ testWithCluster('each command that takes --json prints JSON and nothing else', U
     assert.equal((await first.request('GET', '/v1/status', await json(...args))).status, 200);
   }
 
-  // tests/library/commands.test.js does the same for the commands on documents.
-  for (const name of (await commandNames()).filter((name) => !/^(doc |row |share |token (revoke|whoami))/.test(name))) {
+  // tests/library does the same for the commands that call the library.
+  for (const name of (await commandNames()).filter((name) => !/^(doc |row |share |lock |id |txn |changes|consumer |webhook |destination |token (revoke|whoami))/.test(name))) {
     assert.equal(tried.has(name), (await succeed(cluster, [...name.split(' '), '--help'])).includes('\n  --json '), name);
   }
 });
