@@ -26,7 +26,7 @@ struct stream_name {
 /* A request that waits to be decided. */
 struct inquiry {
     struct stream_name from;
-    uint64_t counter;
+    uint64_t counter, taken_ms;
     struct bytes packed_request;
     struct inquiry *prev, *next;
     size_t weight_bytes; /* how large a request would take as long */
@@ -38,6 +38,7 @@ struct slow_stream {
     UT_hash_handle hh;
     struct stream_name name;
     size_t waiting;
+    bool is_given_up; /* for the rest of the term, so that no later request overtakes */
 };
 
 static bool is_repeat(struct leader *leader, struct origin origin)
@@ -63,6 +64,7 @@ void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_
     struct inquiry *inquiry = NEW(struct inquiry);
     inquiry->from = (struct stream_name){origin.node, origin.boot, stream};
     inquiry->counter = origin.counter;
+    inquiry->taken_ms = node_now_ms(node);
     inquiry->packed_request = bytes_clone(packed_request);
     inquiry->weight_bytes = packed_request.size;
     DL_APPEND(leader->inbox, inquiry);
@@ -110,6 +112,14 @@ static void begin_decision(struct node *node, struct decision *decision, uint64_
     arena_clear(&node->state->scratch);
 }
 
+static void answer(struct node *node, const struct inquiry *inquiry, const struct result *result,
+                   uint64_t time_ms)
+{
+    result_pack(&node->leader.result, result);
+    append_entry_at(node, (struct origin){inquiry->from.node, inquiry->from.boot, inquiry->counter},
+                    time_ms);
+}
+
 /* False if it needs another turn; the inquiry then says how to go on. */
 static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms)
 {
@@ -138,9 +148,7 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
         }
         return false;
     }
-    result_pack(&node->leader.result, &decision.result);
-    append_entry_at(node, (struct origin){inquiry->from.node, inquiry->from.boot, inquiry->counter},
-                    decision.wall_clock_ms);
+    answer(node, inquiry, &decision.result, decision.wall_clock_ms);
     if (decision.request.kind == REQUEST_HAND_OVER && decision.result.number)
         consensus_hand_over(node->consensus, decision.result.number);
     return true;
@@ -169,7 +177,7 @@ static void drop_first_slow(struct leader *leader)
 {
     struct inquiry *inquiry = leader->slow;
     struct slow_stream *stream = find_slow_stream(leader, inquiry);
-    if (--stream->waiting == 0) {
+    if (--stream->waiting == 0 && !stream->is_given_up) {
         HASH_DEL(leader->slow_streams, stream);
         free(stream);
     }
@@ -243,13 +251,26 @@ static void end_what_has_lapsed(struct node *node)
 static void ring_alarms(struct node *node, uint64_t clock_ms)
 {
     struct decision decision;
-    for (size_t i = 0; i < ALARMS_PER_TURN && has_room(node); i++) {
+    for (size_t i = 0; i < ALARMS_PER_TURN && has_room(node) && (!i || node_has_time(node)); i++) {
         begin_decision(node, &decision, clock_ms);
         if (!alarms_ring_next(&decision))
             return;
         append_own_entry(node);
         node->more_to_do = true;
     }
+}
+
+/* Its origin has stopped waiting, and takes more requests. If these were all decided, slow work
+ * could pile up without bound. */
+static bool give_up_if_late(struct node *node, const struct inquiry *inquiry)
+{
+    static const struct error late = {ERR_NO_QUORUM, "the leader was too busy to get to it"};
+    struct slow_stream *stream = find_slow_stream(&node->leader, inquiry);
+    stream->is_given_up |= node_now_ms(node) - inquiry->taken_ms > 2 * (uint64_t)NODE_PATIENCE_MS;
+    struct result refusal = result_of_error(&late);
+    if (stream->is_given_up)
+        answer(node, inquiry, &refusal, wall_clock_ms(node));
+    return stream->is_given_up;
 }
 
 void leader_work(struct node *node)
@@ -282,7 +303,8 @@ void leader_work(struct node *node)
     }
     while (leader->slow && has_room(node)) {
         node->more_to_do = true;
-        if (asks_for_time(node, leader->slow) || !settle(node, leader->slow, clock_ms))
+        if (!give_up_if_late(node, leader->slow) &&
+            (asks_for_time(node, leader->slow) || !settle(node, leader->slow, clock_ms)))
             break;
         drop_first_slow(leader);
         if (!node_has_time(node))
@@ -295,6 +317,8 @@ void leader_resign(struct node *node)
     struct leader *leader = &node->leader;
     while (leader->slow)
         drop_first_slow(leader);
+    for (struct slow_stream *stream; (stream = leader->slow_streams); free(stream))
+        TABLE_DELETE(hh, leader->slow_streams, stream);
     struct inquiry *inquiry, *next;
     DL_FOREACH_SAFE (leader->inbox, inquiry, next)
         free_inquiry(inquiry);
