@@ -169,6 +169,8 @@ bool wire_read_request(struct arena *arena, struct bytes frame, struct wire_requ
     case OP_GET_CHILDREN_AND_STAT:
         out->path = jute_bytes(&in);
         out->watches = jute_bool(&in);
+        if (out->opcode == OP_EXISTS && out->path.size && memchr(out->path.data, 0, out->path.size))
+            out->refusal = ZK_BAD_ARGUMENTS; /* as in ZooKeeper, whose other reads say NoNode */
         break;
     case OP_GET_ACL:
     case OP_SYNC:
