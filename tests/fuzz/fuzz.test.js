@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 const RUN = fileURLToPath(new URL('run', import.meta.url));
 
 // These start a node or two for each input.
-const SLOW = ['http_routes', 'join', 'peer_frames', 'redis_commands', 'websocket_messages'];
+const SLOW = ['http_routes', 'join', 'peer_frames', 'redis_commands', 'websocket_messages', 'zookeeper_port'];
 
 function fuzz(target, runs, variables = {}) {
   const env = { ...process.env, ...variables };
