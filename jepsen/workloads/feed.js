@@ -12,11 +12,13 @@ const page = (caller, query) => until('a page of the feed', () => (
   caller.send('GET', `/v1/changes?collection=${LEDGER}&${query}`, undefined, { headers: { accept: 'application/json' } }).catch(() => null)
 ));
 
-/** Ends the feed with a message, and gives the readers time to get there. The check names those that do not. */
+/** Ends the feed with a message, and waits for each reader while it gets nearer. The check names those that do not arrive. */
 async function catchUp(scribe, readers) {
   const { cursor: before } = await page(scribe, 'after=now');
   await scribe.arrange('POST', '/v1/transactions/feed-end/commit', { do: [{ c: LEDGER, message: {} }] });
-  await Promise.allSettled(readers.map((reader) => until(`${reader.process} to catch up`, () => reader.step().then(() => reader.reached > before))));
+  await Promise.allSettled(readers.map(async (reader) => {
+    for (let last = reader.reached; last <= before; last = reader.reached) await until(`${reader.process} to go on`, () => reader.step().then(() => reader.reached > last));
+  }));
 }
 
 async function start(context) {
