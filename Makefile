@@ -6,7 +6,7 @@ BUILD = $(MAKE) -f build.mk -j$(shell nproc)
 
 PREFIX ?= /usr/local
 
-.PHONY: all run install deb test compat test-migration jepsen simulate fuzz bench lint format clean build-packages test-packages lint-packages
+.PHONY: all run install deb test compat test-migration jepsen simulate fuzz bench lint analyse format clean build-packages test-packages lint-packages
 
 all: build-packages
 	@$(BUILD) build/rowlock library
@@ -61,6 +61,9 @@ bench: test-packages
 
 lint: lint-packages
 	@$(BUILD) lint
+
+analyse: lint-packages
+	@$(BUILD) analyse
 
 format: lint-packages
 	@$(BUILD) format

@@ -6,14 +6,27 @@ TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 # The analyser chases pointers through hundreds of megabytes, and is a seventh faster on huge pages.
 TIDY = GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $(TIDY_OPTIONS) $< -- \
        $(LANGUAGE) -Itests -DROWLOCK_TEST_BUILD -Wreserved-identifier
+TIDY_INPUTS := $(filter %.h,$(C_FILES)) .clang-tidy lint.mk
 
-# It follows paths through the product only. Tests run all of theirs, under sanitizers.
-build/tidy/tests/% build/tidy/bench/%: TIDY_OPTIONS := '--checks=-clang-analyzer-*'
+# `lint` has it follow paths through the product only, since tests run under sanitizers.
+build/tidy/tests/%.ok build/tidy/bench/%.ok: TIDY_OPTIONS := '--checks=-clang-analyzer-*'
 
-build/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy lint.mk
+# Nearly all its time goes to the few functions that use up their budget, of 225,000 steps by
+# default. A short search can report a fault that is none, so the full one has the last word.
+SHORT_SEARCH := -Xclang -analyzer-config -Xclang max-nodes=50000
+
+build/tidy/%.ok: %.c $(TIDY_INPUTS)
+	@mkdir -p $(@D); echo "  TIDY  $<"
+	@$(TIDY) $(SHORT_SEARCH) >$@.log 2>&1 || $(TIDY) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+build/tidy/%.deep: %.c $(TIDY_INPUTS)
 	@mkdir -p $(@D); echo "  TIDY  $<"
 	@$(TIDY) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
+
+# The full search, of every file.
+analyse: $(patsubst %.c,build/tidy/%.deep,$(filter %.c,$(C_FILES)))
 
 lint: $(TIDY_STAMPS)
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -24,4 +37,4 @@ lint: $(TIDY_STAMPS)
 format:
 	@clang-format -i $(C_FILES)
 
-.PHONY: lint format
+.PHONY: analyse lint format

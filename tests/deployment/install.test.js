@@ -96,6 +96,8 @@ test('make install from a clone runs a cluster once the clone is gone', NEEDS_HO
   await succeed('tar', ['-cf', packages, 'web/node_modules']);
   await builder.upload(packages);
   await builder.run('tar -xmf packages.tar -C rowlock');
+  // The other tests run the optimised program, which takes four times as long to compile.
+  await builder.run("export CFLAGS='-O0 -g0 -fno-lto -w'");
   await administrator.follow('Installing from source');
   await builder.run('rm -rf rowlock /srv/rowlock.git');
 

@@ -21,8 +21,10 @@ export const HOSTILE = '<img src=x onerror=alert(1)>"\'&amp;';
 
 export const documentRoute = (id, collection = COLLECTION) => `#/d/${encodeURIComponent(collection)}/${encodeURIComponent(id)}`;
 
+// The headless shell is the same engine without the browser's own interface, which each profile would build.
 function findChromium() {
-  const path = process.env.CHROMIUM ?? process.env.PATH.split(delimiter).map((directory) => join(directory, 'chromium')).find(existsSync);
+  const places = ['chromium-headless-shell', 'chromium'].flatMap((name) => process.env.PATH.split(delimiter).map((directory) => join(directory, name)));
+  const path = process.env.CHROMIUM ?? places.find(existsSync);
   assert.ok(path, 'chromium is not on PATH; `make test` installs it, or set CHROMIUM');
   return path;
 }

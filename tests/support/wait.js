@@ -4,15 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 // Far above what anything needs, because the machine may be busy.
 const PATIENCE_MS = 45_000;
 const POLL_MS = 10;
+// A poll often costs a request to each node, so a long wait polls less often.
+const SLOWEST_POLL_MS = 40;
+const SLOWING = 1.05;
 
 /** Polls `condition` until it gives something truthy, and returns that. */
 export async function until(what, condition, timeoutMs = PATIENCE_MS) {
   const deadline = performance.now() + timeoutMs;
-  for (;;) {
+  for (let pauseMs = POLL_MS; ; pauseMs = Math.min(pauseMs * SLOWING, SLOWEST_POLL_MS)) {
     const result = await condition();
     if (result) return result;
     if (performance.now() > deadline) throw new Error(`timed out waiting for ${what}`);
-    await sleep(POLL_MS);
+    await sleep(pauseMs);
   }
 }
 

@@ -72,7 +72,10 @@ export async function bootHosts(count) {
   const name = `test${randomBytes(4).toString('hex')}`;
   process.on('exit', () => spawnSync(SCRIPT, ['down', name], { stdio: 'inherit' }));
   await succeed(SCRIPT, ['up', name, count], { environment: { TEST_HOSTS_LIFETIME: '30m' } });
-  return Object.assign(Array.from({ length: count }, (_, i) => new Host(name, i + 1)), { name });
+  const hosts = Array.from({ length: count }, (_, i) => new Host(name, i + 1));
+  // Otherwise each installation of a package spends seconds on indexing all man pages.
+  await Promise.all(hosts.map((host) => host.run('rm -f /var/lib/man-db/auto-update')));
+  return Object.assign(hosts, { name });
 }
 
 /** Gives each host a new tls.crt and tls.key, which all of them trust. Returns the certificate. */
