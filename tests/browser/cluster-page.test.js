@@ -29,7 +29,9 @@ describeWithBrowser('the cluster page', {}, ({ cluster, browser, test }) => {
     const token = await cluster.tokenFor(HOSTILE);
     const ids = [await cluster.createDocument('one\n'), await cluster.createDocument('two\n')];
     const lock = (id, headers) => node.request('POST', documentPath(id, '/locks'), { token, headers, body: JSON.stringify({ whole: true, ttl: 600_000 }) });
-    await lock(ids[1], { 'Rowlock-Session': (await lock(ids[0])).json.secret });
+    const headers = { 'Rowlock-Session': (await lock(ids[0])).json.secret };
+    await lock(ids[1], headers);
+    await node.request('POST', '/v1/locks/nightly', { token: await node.createToken({ sub: HOSTILE, admin: true }), headers });
     const lockCounts = () => Promise.all(ids.map(async (id) => (await node.request('GET', documentPath(id, '/locks'))).json.locks.length));
 
     const page = await browser.open({ route: '#/cluster', colorScheme: 'dark' });
@@ -42,6 +44,9 @@ describeWithBrowser('the cluster page', {}, ({ cluster, browser, test }) => {
     await page.getByRole('button', { name: `Break lock in notes / ${ids[0]}` }).click();
     await confirm('Break lock');
     assert.deepEqual(await lockCounts(), [0, 1]);
+    await page.getByRole('button', { name: 'Break lock in nightly' }).click();
+    await confirm('Break lock');
+    assert.deepEqual((await node.request('GET', '/v1/locks/nightly')).json.holders, []);
     await page.getByRole('button', { name: 'End session' }).click();
     await confirm('End session');
     assert.deepEqual(await lockCounts(), [0, 0]);

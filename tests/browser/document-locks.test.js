@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 
-import { assertAccessible, describeWithBrowser } from '../support/browser.js';
+import { assertAccessible, describeWithBrowser, documentRoute } from '../support/browser.js';
 import { call, createDocument, eventually, Writer } from '../support/document-page.js';
+import { until } from '../support/wait.js';
 
 describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, browser, test }) => {
   const holders = async (id) => (await cluster.nodes[0].rows(id)).map(({ lock }) => lock?.holder ?? '').join();
@@ -16,8 +17,13 @@ describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, brows
   async function openWithDelay(id, user) {
     const writer = await Writer.open(browser, id, user);
     let held;
+    const heard = [];
     await writer.page.routeWebSocket(/\/ws/, (socket) => {
-      socket.connectToServer().onMessage((message) => (held ? held.push(() => socket.send(message)) : socket.send(message)));
+      socket.connectToServer().onMessage((message) => {
+        heard.push(JSON.parse(message));
+        if (held) held.push(() => socket.send(message));
+        else socket.send(message);
+      });
     });
     await writer.page.reload();
     await writer.hasStatus('saved');
@@ -25,8 +31,22 @@ describeWithBrowser('locks on the document page', { size: 1 }, ({ cluster, brows
       for (const send of held) send();
       held = undefined;
     };
-    return { writer, hold: () => (held = []), release };
+    return { writer, heard, hold: () => (held = []), release };
   }
+
+  test('a document that is left before it has loaded does not stay subscribed', async () => {
+    const [first, left] = [await cluster.createDocument('one\n'), await cluster.createDocument('two\n')];
+    const { writer, heard, hold, release } = await openWithDelay(first, 'ada');
+    const go = (route) => writer.page.evaluate((hash) => void (location.hash = hash), route);
+    const answered = (action) => until(`the answer to ${action}`, () => heard.some(({ a, d }) => a === action && d === left));
+    hold();
+    await go(documentRoute(left));
+    await answered('s');
+    await go('#/');
+    await writer.page.locator('.page[data-page=document]').waitFor({ state: 'detached' });
+    release();
+    await answered('u');
+  });
 
   test("another's rows cannot be typed, pasted, dropped, formatted or undone into", async () => {
     const { id, ada, bob, allSee } = await adaAndBob({ text: 'above\none\ntwo\nbelow\n' });

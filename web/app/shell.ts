@@ -20,6 +20,7 @@ let session: Session | undefined;
 let openDocument: LiveDocument | undefined;
 /** Counts what was asked for, so that a slow answer cannot replace a later page. */
 let turn = 0;
+let shown: { turn: number; c: string; d: string } | undefined;
 
 function endSession(): void {
   session?.client.close();
@@ -52,11 +53,12 @@ function contextOf({ client, me }: Session, forget: () => void, rename?: () => v
 }
 
 function showDocument(name: string, context: PageContext, { c, d }: { c: string; d: string }): void {
-  const myTurn = turn;
   mountPage(name, (root) => mountDocument(root, { ...context, c, d }));
   openDocument = undefined;
-  // This is the page's own object, and the page reports a failure.
-  context.client.open(c, d).then((live) => myTurn === turn && (openDocument = live), () => undefined);
+  shown = { turn, c, d };
+  // This is the page's own object, and the page reports a failure. A page that is gone by now cannot close it.
+  const keep = (live: LiveDocument) => (shown?.turn === turn && shown.c === c && shown.d === d ? (openDocument = live) : live.close());
+  context.client.open(c, d).then(keep, () => undefined);
 }
 
 /** Shows a spinner until the cluster has said whose token this is. */
