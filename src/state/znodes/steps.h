@@ -8,7 +8,7 @@
 #define TREE_MAX_DATA_BYTES (1024 * MIB)
 
 /* These bound what one step of the loop can take: the end of sessions, and a listing. */
-#define TREE_MAX_EPHEMERALS 50000
+#define TREE_MAX_EPHEMERALS 20000
 #define ZNODE_MAX_CHILDREN 50000
 #define ZNODE_MAX_LISTING_BYTES (4 * MIB)
 
