@@ -54,14 +54,21 @@ static bool leaves_alone(struct arena *arena, struct bytes path, struct delta op
     return true;
 }
 
+static bool check_path_steps(struct decision *decision, const struct document *document,
+                             struct delta op)
+{
+    return (document->locks.count + document->waiters.count) * op.count <= MAX_PATH_STEPS ||
+           REFUSE(decision, ERR_LIMIT_EXCEEDED,
+                  "the op's components times the document's locks are more than %d",
+                  MAX_PATH_STEPS);
+}
+
 static bool admit_to_paths(struct decision *decision, struct document *document, struct delta op,
                            const struct session *session)
 {
     struct arena *arena = &decision->state->scratch;
-    if ((document->locks.count + document->waiters.count) * op.count > MAX_PATH_STEPS)
-        return REFUSE(decision, ERR_LIMIT_EXCEEDED,
-                      "the op's components times the document's locks are more than %d",
-                      MAX_PATH_STEPS);
+    if (!check_path_steps(decision, document, op))
+        return false;
     bool *covered = memset(arena_allocate(arena, op.count + 1), 0, op.count);
     VECTOR_EACH (each, document->locks) {
         const struct lock *lock = *each;
@@ -103,7 +110,8 @@ static bool is_all_locked(struct state *state, struct document *document)
 bool decision_admit(struct decision *decision, struct document *document, struct edit *edit)
 {
     if (decision->rehearsed)
-        return true;
+        return edit->kind != EDIT_OP || type_of(edit->type)->has_rows ||
+               check_path_steps(decision, document, edit->delta);
     if (edit->kind == EDIT_DELETE)
         return decision_admit_replacement(decision, document) &&
                (!document->is_strict || is_all_locked(decision->state, document) ||

@@ -17,7 +17,7 @@ static void break_locks_of(struct decision *decision, struct lock *const *locks,
                            struct bytes user)
 {
     for (size_t i = 0; i < count; i++)
-        if (bytes_equal(locks[i]->session->user, user))
+        if (bytes_equal(locks[i]->session->user, user) && !session_is_prepared(locks[i]->session))
             effect_break_lock(decision->effects, locks[i]->fence);
 }
 

@@ -93,11 +93,16 @@ static void commit_if_allowed(struct decision *decision, struct document *docume
     commit(decision, &edit);
 }
 
+/* The op stays as it was sent: by a later turn, the document may be another, of another type. */
 static void commit_request(struct decision *decision, struct document *document)
 {
+    struct request *request = &decision->request;
+    struct bytes sent_op = request->sent_op;
+    struct delta delta = request->delta;
     if (!document->type || decision_parse_op(decision, document->type))
-        commit_if_allowed(decision, document, (enum edit_kind)decision->request.kind,
-                          decision->request.delta);
+        commit_if_allowed(decision, document, (enum edit_kind)request->kind, request->delta);
+    request->sent_op = sent_op;
+    request->delta = delta;
 }
 
 static void decide_import(struct decision *decision, struct document *document)

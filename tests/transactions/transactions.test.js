@@ -130,6 +130,43 @@ describeWithCluster('transactions', {}, (cluster) => {
     await teller().must('POST', '/v1/counters/held');
   });
 
+  it('keeps its locks when its user loses the document', async () => {
+    const [from] = await accounts();
+    await teller().must('PUT', pathOf(from, '/members/mia'), { role: 'editor' });
+    const member = await tellerWith('mia', { '@transactions': 'editor' });
+    const id = await member.prepare({ do: [add(from, -5)] });
+    await teller().must('DELETE', pathOf(from, '/members/mia'));
+    assert.deepEqual(await teller().refusal('DELETE', pathOf(from)), [423, 'ERR_ROW_LOCKED']);
+    await member.say(id, 'commit');
+    assert.deepEqual(await balances(from), [95]);
+  });
+
+  it('commits an op that changes nothing, and so holds nothing, whatever becomes of its document', async () => {
+    const ds = await Promise.all([0, 1, 2].map(() => teller().create('text', 'x')));
+    const id = await teller().prepare({ do: ds.map((d) => ({ c, d, op: [] })) });
+    for (const d of ds.slice(1)) await teller().must('DELETE', pathOf(d));
+    await teller().must('PUT', pathOf(ds[2]), { type: 'json0', data: {} });
+    assert.deepEqual((await teller().say(id, 'commit')).results.map(({ v }) => v), [2, 2, 3]);
+  });
+
+  it('refuses what would hold up every node, or every reader of the feed', async () => {
+    const ds = await accounts();
+    const many = (d, count) => ({ c, d, op: Array(count).fill(add(d, 1).op[0]) });
+    assert.deepEqual(await teller().refused('/long/prepare', { do: [many(ds[0], 1000), many(ds[1], 1001)] }), { code: 'ERR_LIMIT_EXCEEDED', step: 1 });
+    await teller().say(await teller().prepare({ do: ds.map((d) => many(d, 1000)) }), 'commit');
+    assert.deepEqual(await balances(...ds), [1100, 1000]);
+    assert.deepEqual(await teller().refused('', { do: [{ c, message: 'x'.repeat(2 ** 20) }] }), { code: 'ERR_LIMIT_EXCEEDED' });
+  });
+
+  it('ends a page of those in doubt early if they are large', async () => {
+    const ids = ['large-1', 'large-2'];
+    for (const id of ids) await teller().say(id, 'prepare', { do: [{ c, d: cluster.newDocumentId(), text: 'x'.repeat(2 ** 20) }] });
+    const { transactions, next } = await teller().must('GET', '/v1/transactions');
+    assert.deepEqual([transactions.length, next], [1, ids[0]]);
+    assert.deepEqual((await teller().list('/v1/transactions', 'transactions')).map(({ id }) => id), ids);
+    for (const id of ids) await teller().say(id, 'abort');
+  });
+
   it('answers every verb the same when it is repeated, in every state', async () => {
     const [from] = await accounts();
     const steps = { do: [add(from, -1)] };

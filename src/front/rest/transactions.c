@@ -228,6 +228,9 @@ static void get_transaction(struct exchange *exchange)
         exchange_describe(exchange, describe_one);
 }
 
+/* Each record is read with its steps, so a page ends once it has read this much. */
+#define DOUBT_PAGE_BYTES MIB
+
 struct doubt_page {
     struct bytes from;
     size_t limit;
@@ -241,19 +244,21 @@ static bool describe_doubts(struct exchange *exchange, struct state *state, stru
         transactions_in_doubt(state, &exchange->arena, wanted->from, wanted->limit + 1);
     json_open(json, '{');
     JSON_OPEN(json, "transactions", '[');
-    for (size_t i = 0; i < MIN(page.count, wanted->limit); i++) {
-        struct bytes id = page.items[i].key;
+    size_t count = 0, size_bytes = 0;
+    while (count < MIN(page.count, wanted->limit) && size_bytes < DOUBT_PAGE_BYTES) {
+        struct bytes id = page.items[count++].key;
         arena_clear(&exchange->client->front->scratch);
         struct transaction transaction =
             transaction_find(state, &exchange->client->front->scratch, id);
+        size_bytes += transaction.body.size;
         /* The steps of coordinated transactions have ids that no user can name. */
         if (name_check(id, "", TRANSACTION_ID_MAX_BYTES, error))
             write_transaction(exchange, state, &transaction);
     }
     json_close(json, ']');
     JSON_KEY(json, "next");
-    if (page.count > wanted->limit)
-        json_string(json, page.items[wanted->limit - 1].key);
+    if (page.count > count)
+        json_string(json, page.items[count - 1].key);
     else
         json_null(json);
     json_close(json, '}');

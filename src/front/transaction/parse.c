@@ -10,6 +10,10 @@
 
 #define BADLY_FORMED(reader, ...) FAIL((reader)->error, ERR_MESSAGE_BADLY_FORMED, __VA_ARGS__)
 
+/* Packed. As for an edit in the feed: each reader encodes it in one go, and a receiver must take
+ * it. */
+#define MESSAGE_MAX_BYTES MIB
+
 struct reader {
     const struct identity *identity;
     struct arena *arena;
@@ -104,6 +108,8 @@ static bool read_message(struct reader *reader)
     clause->topic = value_bytes(topic);
     clause->request.granted = identity_granted(reader->identity, clause->name, NO_BYTES);
     return name_check(clause->name, "the collection", COLLECTION_MAX_BYTES, reader->error) &&
+           (clause->payload.size <= MESSAGE_MAX_BYTES ||
+            FAIL(reader->error, ERR_LIMIT_EXCEEDED, "a message can have 1 MiB")) &&
            (!topic ||
             name_check(clause->topic, "the topic", MESSAGE_TOPIC_MAX_BYTES, reader->error));
 }

@@ -5,6 +5,12 @@
 #include "state/transactions/footprint.h"
 #include "state/transactions/reservations.h"
 
+/* A commit of more is heavy. */
+#define HEAVY_BODY_BYTES (64 * KIB)
+
+/* In all its json0 ops. At the commit, which cannot be refused, every lock follows each of them. */
+#define PATH_COMPONENTS_MAX 2000
+
 static bool changes_content(const struct clause *clause)
 {
     return clause->kind == CLAUSE_EDIT && clause->amount && clause->request.kind != REQUEST_CREATE;
@@ -89,6 +95,16 @@ static bool lock_edit(struct decision *decision, const struct clauses *clauses,
     return true;
 }
 
+static bool check_components(struct decision *decision, const struct clause *clause, size_t *count)
+{
+    if (clause->request.kind == REQUEST_OP && !type_of(clause->request.type)->has_rows)
+        *count += clause->request.delta.count;
+    return *count <= PATH_COMPONENTS_MAX ||
+           REFUSE(decision, ERR_LIMIT_EXCEEDED,
+                  "the json0 ops of a prepared transaction can have %d components in all",
+                  PATH_COMPONENTS_MAX);
+}
+
 static bool lock_edits(struct decision *decision, struct clauses *clauses, struct effects *locking)
 {
     uint64_t serial = decision->state->meta.next_serial;
@@ -96,9 +112,10 @@ static bool lock_edits(struct decision *decision, struct clauses *clauses, struc
     bytes_put_number(key + 8, 8, serial);
     effect_open_session(locking, serial, (struct bytes){key, sizeof key},
                         decision->request.author.user, 0);
-    for (size_t i = 0; i < clauses->count; i++) {
-        if (changes_content(&clauses->items[i]) &&
-            !lock_edit(decision, clauses, &clauses->items[i], locking, &serial)) {
+    for (size_t i = 0, components = 0; i < clauses->count; i++) {
+        struct clause *clause = &clauses->items[i];
+        if (changes_content(clause) && !(check_components(decision, clause, &components) &&
+                                         lock_edit(decision, clauses, clause, locking, &serial))) {
             steps_blame(decision, clauses, i);
             return false;
         }
@@ -162,6 +179,11 @@ static bool fits(struct decision *decision, struct clause *clause)
     struct error error;
     if (request->kind != REQUEST_OP)
         return request->kind == REQUEST_DELETE || !document->type;
+    /* An op that changes nothing holds nothing, so its document may be gone. */
+    if (document->type != request->type && !fields_unpack(&state->scratch, clause->payload).left) {
+        clause->amount = 0;
+        return true;
+    }
     return document->type == request->type && carry(state, clause) &&
            (type_of(document->type)
                 ->check(&state->scratch, document_text(state, document), &request->delta,
@@ -197,10 +219,24 @@ static struct clauses clauses_of(struct decision *decision, const struct transac
     return clauses;
 }
 
+/* If so, the leader first asks the others for time. */
+static bool needs_time(struct decision *decision, const struct transaction *transaction,
+                       const struct clauses *clauses)
+{
+    bool is_heavy = transaction->body.size > HEAVY_BODY_BYTES;
+    VECTOR_EACH (clause, *clauses)
+        is_heavy |= clause->request.is_heavy;
+    decision->unfinished = is_heavy && !decision->request.is_heavy;
+    decision->request.is_heavy |= is_heavy;
+    return decision->unfinished;
+}
+
 bool steps_commit(struct decision *decision, const struct transaction *transaction,
                   struct bytes *outcomes)
 {
     struct clauses clauses = clauses_of(decision, transaction);
+    if (needs_time(decision, transaction, &clauses))
+        return false;
     VECTOR_EACH (clause, clauses)
         if (clause->kind == CLAUSE_EDIT && clause->amount && !fits(decision, clause))
             return REFUSE(decision, ERR_INTERNAL, "a prepared edit no longer fits its document");

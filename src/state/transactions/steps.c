@@ -235,7 +235,8 @@ bool steps_rehearse(struct decision *decision, struct clauses *clauses)
         clause->request = (struct request){.kind = (enum request_kind)edit.kind,
                                            .type = edit.type,
                                            .document_key = clause->request.document_key,
-                                           .delta = edit.delta};
+                                           .delta = edit.delta,
+                                           .is_heavy = clause->request.is_heavy};
     }
     return holds;
 }

@@ -26,7 +26,7 @@ void steps_blame(struct decision *decision, const struct clauses *clauses, size_
 bool steps_prepare(struct decision *decision, struct clauses *clauses,
                    struct transaction *transaction);
 
-/* Both free all that again. Only a damaged state can make the first fail. */
+/* Both free all that again. The first may be unfinished, but only a damaged state makes it fail. */
 bool steps_commit(struct decision *decision, const struct transaction *transaction,
                   struct bytes *outcomes);
 void steps_abort(struct decision *decision, const struct transaction *transaction);

@@ -8,9 +8,6 @@
 #include "state/coordination/coordination.h"
 #include "state/keys.h"
 
-/* A commit of more is heavy. */
-#define HEAVY_BODY_BYTES (64 * KIB)
-
 static void move_to(struct decision *decision, struct transaction *transaction,
                     enum transaction_state state, struct bytes body)
 {
@@ -80,9 +77,7 @@ static void begin(struct decision *decision, const struct transaction_order *ord
 static void commit(struct decision *decision, struct transaction *transaction)
 {
     struct bytes outcomes;
-    if (transaction->body.size > HEAVY_BODY_BYTES && !decision->request.is_heavy)
-        decision->request.is_heavy = decision->unfinished = true;
-    else if (steps_commit(decision, transaction, &outcomes))
+    if (steps_commit(decision, transaction, &outcomes))
         move_to(decision, transaction, TRANSACTION_COMMITTED, outcomes);
 }
 
