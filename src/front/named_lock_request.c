@@ -51,10 +51,8 @@ bool named_release_request_make(struct arena *arena, const struct identity *iden
 
 void write_holds(struct json *json, const struct result *result)
 {
-    if (result->body.size) {
-        JSON_KEY(json, "holds");
-        json_packed(json, result->body);
-    }
+    if (result->body.size)
+        JSON_UINT(json, "holds", bytes_get_number(result->body.data, result->body.size));
 }
 
 static bool is_of_name(const struct topic *topic)

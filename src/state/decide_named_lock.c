@@ -1,4 +1,4 @@
-/* Decides requests about named locks. A result's body is the number of holds, packed. */
+/* Decides requests about named locks. A result's body is the number of holds, big-endian. */
 #include "state/decide.h"
 
 #include <inttypes.h>
@@ -38,9 +38,9 @@ static bool check_labels(struct decision *decision, const struct name_claim *cla
 
 static void tell_holds(struct decision *decision, uint64_t holds)
 {
-    struct buffer packed = {0};
-    pack_uint(&packed, holds);
-    decision->result.body = buffer_move(&packed, &decision->state->scratch);
+    char *body = arena_allocate(&decision->state->scratch, sizeof(uint32_t));
+    bytes_put_number(body, sizeof(uint32_t), holds);
+    decision->result.body = (struct bytes){body, sizeof(uint32_t)};
 }
 
 static const struct lock *find_same(struct lock *const *locks, size_t count,
