@@ -47,6 +47,11 @@ static bool is_only_listening(const struct peer *peer)
 
 static bool is_allowed(const struct peer *peer, const struct call *call)
 {
+    /* Clients look for these words, to fall back on older commands. */
+    if (!call->command)
+        return REJECT(call->reply, "ERR unknown command '%.*s'", EXCERPT(call->words[0]));
+    if (!call_check(call))
+        return false;
     const char *name = call->command->name;
     unsigned traits = call->command->traits;
     struct error error;
@@ -85,7 +90,7 @@ static void carry_out(struct peer_call *own)
 {
     struct peer *peer = own->peer;
     struct call *call = &own->call;
-    if (!call_check(call) || !is_allowed(peer, call))
+    if (!is_allowed(peer, call))
         peer->multi.has_failed = peer->multi.is_open;
     else if (peer->multi.is_open && !(call->command->traits & COMMAND_IN_MULTI))
         multi_add(own);

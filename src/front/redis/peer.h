@@ -121,11 +121,11 @@ bool admission_is_waiting(const struct peer *peer);
 void admission_cancel(struct peer *peer);
 
 /* multi.c */
-void multi_add(struct peer_call *call);
+void multi_add(struct peer_call *own);
 void multi_discard(struct peer *peer);
 
 /* subscriptions.c */
 void subscriptions_hear(struct subscriber *subscriber, struct news *news);
 size_t subscriptions_count(const struct peer *peer);
-size_t subscriptions_count_hearers(struct redis_port *port, struct bytes channel);
+size_t subscriptions_count_hearers(struct redis_port *port, struct bytes name);
 void subscriptions_end(struct peer *peer);

@@ -25,9 +25,6 @@ const struct redis_command *command_find(struct bytes name)
 
 bool call_check(const struct call *call)
 {
-    /* Clients look for these words, to fall back on older commands. */
-    if (!call->command)
-        return REJECT(call->reply, "ERR unknown command '%.*s'", EXCERPT(call->words[0]));
     int arity = call->command->arity;
     if (arity < 0 ? call->count < (size_t)-arity : call->count != (size_t)arity)
         return call_reject_arity(call);

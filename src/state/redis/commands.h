@@ -50,7 +50,7 @@ extern const struct command_group *const command_groups[];
 const struct redis_command *command_find_in(const struct command_group *group, struct bytes name);
 const struct redis_command *command_find(struct bytes name);
 
-/* Replies with an error unless there is a command, and the words fit it. */
+/* Replies with an error unless the words fit the command. */
 bool call_check(const struct call *call);
 
 /* These reply with an error if they return false. */

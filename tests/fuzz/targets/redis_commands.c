@@ -4,6 +4,7 @@
 #include "front/redis/peer.h"
 #include "fuzz/client_port.h"
 #include "fuzz/fuzz.h"
+#include "sim/calls.h"
 #include "state/redis/keyspace.h"
 
 #define PAUSE_MS 100
@@ -19,6 +20,7 @@ enum step {
     AS_SCRIPT,
     PAUSE,
     GAP,
+    AS_MEMBERS_REQUEST,
     STEPS
 };
 
@@ -72,6 +74,9 @@ static void play(struct client_port *port, struct redis_port *redis, struct byte
             buffer_add(&end->unsent, BYTES("\r\n"));
         } else if (step == AS_SCRIPT) {
             send_script(end, line);
+        } else if (step == AS_MEMBERS_REQUEST) {
+            sim_write(port->node,
+                      (struct request){.kind = REQUEST_REDIS, .granted = RIGHT_EDIT, .text = line});
         } else if (step == GAP) {
             announce_gap(port, redis);
         } else if (pauses++ < MAX_PAUSES) {
