@@ -7,7 +7,7 @@
 #define QUIET_MS 12
 #define PATIENCE_MS 60000
 
-/* The loop serves only as a clock. */
+/* The loop serves as a clock, and runs only to close handles. So no timer on it fires. */
 static uv_loop_t loop;
 static struct streams streams = {.loop = &loop};
 
@@ -25,6 +25,9 @@ static const struct client_limits limits = {.connections = CLIENT_PORT_ENDS,
 void client_port_open(struct client_port *port)
 {
     *port = (struct client_port){.node = lone_node_open()};
+    if (!loop.data)
+        ASSERT(!uv_loop_init(&loop));
+    loop.data = &streams;
     loop.time = port->node->sim->now_ms;
     port->front = front_open(&(struct front_options){.streams = &streams,
                                                      .host = &port->node->host,
@@ -46,6 +49,9 @@ void client_port_close(struct client_port *port)
         far_end_close(&port->ends[i]);
         buffer_free(&port->ends[i].received);
     }
+    port->front->is_draining = true; /* its listeners are no handles */
+    front_stop(port->front);
+    uv_run(&loop, UV_RUN_NOWAIT);
     front_free(port->front);
     lone_node_close(port->node);
 }
