@@ -29,6 +29,7 @@ describeWithCluster('the ZooKeeper port', { settings: SETTINGS }, (cluster) => {
 
   // First, while no session makes the leader log the time.
   test('a stranger learns nothing, and causes no entry in the log', async () => {
+    await cluster.createDocument('after all that a new leader logs');
     const leader = await cluster.leader();
     const { commit } = await leader.status();
     const stranger = await connect(cluster, { node: leader, token: null });

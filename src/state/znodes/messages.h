@@ -14,7 +14,7 @@
 /* ZooKeeper's own numbers. */
 enum zk_code {
     ZK_OK = 0,
-    ZK_SYSTEM_ERROR = -1, /* for a limit, since older clients die of QuotaExceeded */
+    ZK_SYSTEM_ERROR = -1, /* for a limit, since QuotaExceeded is too new for many clients */
     ZK_RUNTIME_INCONSISTENCY = -2,
     ZK_MARSHALLING_ERROR = -5,
     ZK_UNIMPLEMENTED = -6,

@@ -6,7 +6,7 @@ import { HOST } from '../../support/ports.js';
 import { until } from '../../support/wait.js';
 import { connect, locksToken, ok, zookeeperPort } from '../../zookeeper/support.js';
 import { ConnectionLoss } from '../../zookeeper/wire.js';
-import { startJava, startPython } from '../support.js';
+import { startJava, startPython, startZkCli } from '../support.js';
 
 const COUNTERS = ['/mutex', '/latch', '/lock', '/election', '/counter'];
 const KILLS = 3;
@@ -64,5 +64,10 @@ testWithCluster('Curator and kazoo lose no update while leaders are killed', { s
     const repeats = path === '/counter' ? sum(path, 2) : 0;
     assert.ok(values[i] >= sum(path, 1) && values[i] <= sum(path, 1) + repeats, `${path} is ${values[i]} after ${sum(path, 1)} updates`);
   }
+
+  const cli = startZkCli(address, ['-waitforconnection'], `ls /\naddauth digest me:${environment.TOKEN}\nget /mutex\nquit\n`);
+  await cli.ended();
+  assert.match(cli.stderr, /^Insufficient permission : \/$/m);
+  assert.match(cli.stdout, new RegExp(`^${values[0]}$`, 'm'));
   t.diagnostic(COUNTERS.map((path, i) => `${path} ${values[i]}`).join(', '));
 });
