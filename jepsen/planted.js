@@ -17,6 +17,14 @@ export const PLANTED_BUGS = {
   FENCE_UNCHECKED: { checks: ['fencing: guarded row', 'json0: guarded path'], faults: [], time: 4 },
   LOCKS_UNCHECKED: { checks: ['fencing: guarded row', 'json0: guarded path'], faults: [], time: 3 },
   WRONG_TIE_BREAK: { checks: ['edits: convergence'], faults: [], time: 3 },
+  QUEUE_JUMPED: { checks: ['named-locks: first come'], faults: [], time: 8 },
+  KEY_EXPIRES_EARLY: { checks: ['redis: no early expiry', 'redis: locks are linearizable'], faults: [], time: 8 },
+  SYNC_IS_STALE: { checks: ['zookeeper: versions are linearizable'], faults: ['delay'], time: 15 },
+  WATCH_DROPPED: { checks: ['zookeeper: watches'], faults: [], time: 2 },
+  ID_LEASE_FORGOTTEN: { checks: ['ids: no id twice', 'ids: ids rise'], faults: ['clock-jump'], time: 30 },
+  HALF_COMMITTED: { checks: ['transfers: total', 'feed: whole commits'], faults: [], time: 3 },
+  UNANSWERED_NOT_UNDONE: { checks: ['coordinated: all or nothing'], faults: [], time: 10 },
+  FEED_SKIPS_ON_RESUME: { checks: ['feed: no gaps or extras', 'feed: outbox'], faults: [], time: 3 },
 };
 
 /** Returns the checks that failed, of those that are meant to catch the bug. */
@@ -25,7 +33,7 @@ async function hunt(bug, options) {
   const caught = new Map();
   for (let attempt = 1; attempt <= ATTEMPTS && caught.size < meant.length; attempt++) {
     const wanted = meant.filter((name) => !caught.has(name));
-    const workloads = wanted.map((name) => name.split(':')[0]);
+    const workloads = [...new Set(wanted.map((name) => name.split(':')[0]))];
     const out = join(options.out, `${bug}-${attempt}`);
     const { checks } = await runInSandbox({ ...options, ...recipe, workloads, bug, out, seed: `${options.seed}-${attempt}` });
     for (const check of checks) if (wanted.includes(check.name) && check.verdict === 'invalid') caught.set(check.name, { ...check, out });

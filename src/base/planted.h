@@ -5,20 +5,28 @@
 #include <stdbool.h>
 
 /* clang-format off */
-#define PLANTED_BUGS(X)    \
-    X(ACK_BEFORE_SYNC)     \
-    X(SKIP_SYNC)           \
-    X(ACK_BEFORE_COMMIT)   \
-    X(READ_UNCONFIRMED)    \
-    X(NO_RESEND_DETECTION) \
-    X(FENCE_UNCHECKED)     \
-    X(LOCKS_UNCHECKED)     \
-    X(WRONG_TIE_BREAK)     \
-    X(FORWARD_REPEATED)    \
-    X(EARLY_EXPIRY)        \
-    X(GAP_UNANNOUNCED)     \
-    X(VOTE_FORGOTTEN)      \
-    X(FULL_FOR_EVER)
+#define PLANTED_BUGS(X)      \
+    X(ACK_BEFORE_SYNC)       \
+    X(SKIP_SYNC)             \
+    X(ACK_BEFORE_COMMIT)     \
+    X(READ_UNCONFIRMED)      \
+    X(NO_RESEND_DETECTION)   \
+    X(FENCE_UNCHECKED)       \
+    X(LOCKS_UNCHECKED)       \
+    X(WRONG_TIE_BREAK)       \
+    X(FORWARD_REPEATED)      \
+    X(EARLY_EXPIRY)          \
+    X(GAP_UNANNOUNCED)       \
+    X(VOTE_FORGOTTEN)        \
+    X(FULL_FOR_EVER)         \
+    X(QUEUE_JUMPED)          \
+    X(KEY_EXPIRES_EARLY)     \
+    X(SYNC_IS_STALE)         \
+    X(WATCH_DROPPED)         \
+    X(ID_LEASE_FORGOTTEN)    \
+    X(HALF_COMMITTED)        \
+    X(UNANSWERED_NOT_UNDONE) \
+    X(FEED_SKIPS_ON_RESUME)
 /* clang-format on */
 
 enum planted_bug {

@@ -1,6 +1,7 @@
 #include "state/id_leases.h"
 
 #include "base/pack.h"
+#include "base/planted.h"
 
 #define SLOTS 32
 #define GENERATIONS ((1 << SNOWFLAKE_WORKER_BITS) / SLOTS)
@@ -102,7 +103,7 @@ void decide_id_lease(struct decision *decision)
     struct id_lease lease = {.worker = leases.generation * SLOTS + place,
                              .from_ms = leases.slots[place].leased_until_ms,
                              .now_ms = time_of(decision->wall_clock_ms)};
-    lease.from_ms = MAX(lease.from_ms, lease.now_ms);
+    lease.from_ms = PLANTED(ID_LEASE_FORGOTTEN) ? lease.now_ms : MAX(lease.from_ms, lease.now_ms);
     lease.until_ms = lease.from_ms + ID_LEASE_MS;
     if (lease.until_ms >> SNOWFLAKE_TIME_BITS) {
         decision_refuse(decision, ERR_LIMIT_EXCEEDED,

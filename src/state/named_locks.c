@@ -1,5 +1,6 @@
 #include "state/named_locks.h"
 
+#include "base/planted.h"
 #include "state/name_effects.h"
 
 /* The name, a zero byte and the fence. Fences and tickets rise, so a name's records are in the
@@ -73,6 +74,8 @@ const struct lock *named_lock_find_obstacle(const struct lock *wanted)
 
 struct lock *named_lock_next_in_turn(const struct document *document)
 {
+    if (PLANTED(QUEUE_JUMPED) && document->waiters.count && !document->locks.count)
+        return document->waiters.items[document->waiters.count - 1];
     if (document->waiters.count && document->locks.count < HOLDERS_PER_NAME_MAX &&
         !find_held_obstacle(document->waiters.items[0]))
         return document->waiters.items[0];

@@ -1,4 +1,5 @@
 /* Where a reader starts. Finding that is a linearizable read. */
+#include "base/planted.h"
 #include "front/feed/readers.h"
 #include "state/feed/consumers.h"
 
@@ -42,6 +43,8 @@ static void on_looked(struct node_read *read, const struct error *error)
 {
     struct feed_reader *reader = CONTAINER_OF(read, struct feed_reader, read);
     struct error refusal = error ? *error : reader->refusal;
+    if (PLANTED(FEED_SKIPS_ON_RESUME))
+        reader->page.cursor.position = reader->known_end;
     reader_run_from(reader, reader->page.cursor);
     if (!reader_check_token(reader, node_state(node_of(reader)), &refusal) || refusal.code)
         reader_fail(reader, &refusal);

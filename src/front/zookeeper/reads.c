@@ -2,6 +2,7 @@
  *
  * One read of the node looks for several of them. It is done once what it saw has committed and
  * watches have heard exactly that far, which is the moment to reply and to set new watches. */
+#include "base/planted.h"
 #include "front/accounts.h"
 #include "front/zookeeper/connection.h"
 
@@ -212,7 +213,8 @@ bool zk_reads_go_on(struct zk_connection *connection)
     zk_start_read(connection,
                   (struct node_read){.look = look,
                                      .on_done = on_done,
-                                     .is_stale = connection->reads->request.opcode != OP_SYNC});
+                                     .is_stale = connection->reads->request.opcode != OP_SYNC ||
+                                                 PLANTED(SYNC_IS_STALE)});
     return true;
 }
 

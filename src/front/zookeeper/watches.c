@@ -1,4 +1,5 @@
 /* Watches fire once, and end with their connection. */
+#include "base/planted.h"
 #include "front/accounts.h"
 #include "front/zookeeper/connection.h"
 
@@ -101,7 +102,7 @@ void zk_watches_fire(struct zk_port *port, enum zk_event event, struct bytes pat
                                                            : WATCH_DATA;
     for (struct watch *watch = watched ? watched->watches : NULL, *next; watch; watch = next) {
         next = watch->next;
-        if (!(watch->kinds & kinds))
+        if (!(watch->kinds & kinds) || PLANTED(WATCH_DROPPED))
             continue;
         wire_add_event(zk_output(watch->connection), event, path);
         remove_kinds(watch, kinds);

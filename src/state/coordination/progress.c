@@ -1,6 +1,7 @@
 #include "state/coordination/progress.h"
 
 #include "base/pack.h"
+#include "base/planted.h"
 
 #define HEADER_FIELDS 12
 #define STEP_FIELDS 4
@@ -93,7 +94,8 @@ static void undo_next(struct progress *progress)
     bool is_any_due = false;
     for (size_t i = progress->step_count; i-- > 0;) {
         struct step_progress *step = &progress->steps[i];
-        if (step->stage == STAGE_PENDING || step->stage == STAGE_ABORTED)
+        if (step->stage == STAGE_PENDING || step->stage == STAGE_ABORTED ||
+            (PLANTED(UNANSWERED_NOT_UNDONE) && step->stage == STAGE_RUNNING))
             continue;
         enter(step, step->can_be_undone ? STAGE_ABORTING : STAGE_SKIPPED);
         is_any_due |= step->can_be_undone;

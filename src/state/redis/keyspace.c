@@ -1,5 +1,6 @@
 #include "state/redis/keyspace.h"
 
+#include "base/planted.h"
 #include "base/seal.h"
 
 #define NAME_OFFSET (REDIS_PREFIX_BYTES + KEY_POSITION_BYTES)
@@ -115,7 +116,7 @@ void key_save_expiring(struct run *run, struct key *key, int64_t left_ms)
         return;
     }
     run->used_clock = true;
-    key->deadline_ms = run->clock_ms + (uint64_t)left_ms;
+    key->deadline_ms = run->clock_ms + ((uint64_t)left_ms >> PLANTED(KEY_EXPIRES_EARLY));
     key_save(run, key);
 }
 

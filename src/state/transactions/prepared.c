@@ -1,6 +1,7 @@
 /* A prepared transaction holds its locks in a session of its own, which has no deadline. */
 #include "state/transactions/steps.h"
 
+#include "base/planted.h"
 #include "state/locks.h"
 #include "state/transactions/footprint.h"
 #include "state/transactions/reservations.h"
@@ -243,7 +244,8 @@ bool steps_commit(struct decision *decision, const struct transaction *transacti
     struct buffer packed = {0};
     steps_free_locks(decision, &clauses);
     VECTOR_EACH (clause, clauses) {
-        if (clause->kind == CLAUSE_EDIT && clause->amount)
+        if (clause->kind == CLAUSE_EDIT && clause->amount &&
+            !(PLANTED(HALF_COMMITTED) && packed.size))
             commit_edit(decision, transaction, clause);
         if (clause_is_step(clause))
             outcome_pack(&packed, step_finish(decision, clause, transaction->user));
