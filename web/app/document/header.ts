@@ -123,6 +123,6 @@ export class Header {
     const rest = users.length - MAX_FACES;
     this.#faces.hidden = !users.length;
     this.#faces.title = this.#faces.ariaLabel = t.alsoHereNamed(users.slice(0, MAX_LISTED).map(displayName).join(', '));
-    fill(this.#faces, users.slice(0, MAX_FACES).map(avatar), rest > 0 && h('span', { class: 'avatar rest', 'aria-hidden': true }, `+${rest}`));
+    fill(this.#faces, users.slice(0, MAX_FACES).map(avatar), rest > 0 && h('span', { class: 'avatar rest', 'aria-hidden': true, 'data-initial': `+${rest}` }));
   }
 }

@@ -33,6 +33,7 @@ export class People {
   /** Subscribers without a presence, such as programs. */
   #silent: string[] = [];
   readonly #live: LiveDocument<unknown, unknown>;
+  readonly #connection: Client['connection'];
   readonly #local: LocalPresence<Claim>;
   readonly #signal: AbortSignal;
   /** ShareDB moves the cursors of rich text over edits. Other types have only a plain channel. */
@@ -44,7 +45,7 @@ export class People {
 
   constructor(client: Client, live: LiveDocument<unknown, unknown>, isRich: boolean, signal: AbortSignal) {
     [this.#live, this.#signal, this.#isMovedForUs] = [live, signal, isRich];
-    const { connection } = client;
+    const connection = (this.#connection = client.connection);
     const presence: Presence<Claim> = isRich ? connection.getDocPresence(live.collection, live.id) : connection.getPresence(`${live.collection}.${live.id}`);
     const receive = (id: string, claim: unknown) => this.#receive(id, client.presenceUser(id), claim);
     // Presence is a courtesy, and whatever goes wrong with it must not disturb the writing.
@@ -124,7 +125,7 @@ export class People {
       const answer = this.#isOnline && !this.#signal.aborted ? await this.#live.api.presence({ signal: this.#signal }).catch(() => undefined) : undefined;
       this.#isAskDue = false;
       if (!answer) return;
-      this.#silent = answer.users.filter(({ clients }) => clients.some(({ presence }) => !presence.length)).map(({ user }) => user);
+      this.#silent = answer.users.filter(({ clients }) => clients.some(({ id, presence }) => !presence.length && id !== this.#connection.id)).map(({ user }) => user);
       this.changed.emit();
     }, ASK_AT_MOST_EVERY_MS);
   }

@@ -22,5 +22,5 @@ export function colourOf(user: string): string {
 /** A decoration: put the name beside it, or on the element around it. */
 export function avatar(user: string): HTMLElement {
   const [initial = '?'] = displayName(user).trim();
-  return h('span', { class: 'avatar', 'aria-hidden': true, style: { background: colourOf(user) } }, initial.toUpperCase());
+  return h('span', { class: 'avatar', 'aria-hidden': true, 'data-initial': initial.toUpperCase(), style: { background: colourOf(user) } });
 }
