@@ -30,7 +30,6 @@ enum effect_kind {
     EFFECT_RIGHTS_ENDED,
     EFFECT_ANNOUNCE, /* from here on, since SERVICES_VERSION */
     EFFECT_NAMED_LOCK,
-    EFFECT_ZNODES,
     EFFECT_FEED,
     EFFECT_KINDS
 };
@@ -51,5 +50,4 @@ struct session *apply_read_session(struct applying *applying);
 uint64_t apply_read_new_serial(struct applying *applying);
 
 void apply_named_lock(struct applying *applying);
-void apply_znodes(struct applying *applying);
 void apply_feed(struct applying *applying);

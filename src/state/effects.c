@@ -470,7 +470,6 @@ static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_RIGHTS_ENDED] = apply_rights_ended,
     [EFFECT_ANNOUNCE] = apply_announce,
     [EFFECT_NAMED_LOCK] = apply_named_lock,
-    [EFFECT_ZNODES] = apply_znodes,
     [EFFECT_FEED] = apply_feed,
 };
 

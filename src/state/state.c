@@ -7,7 +7,6 @@
 #include "state/locks.h"
 #include "state/redis/redis.h"
 #include "state/sessions.h"
-#include "state/znodes/znodes.h"
 
 void charter_load(struct charter *charter, struct store *store)
 {
@@ -49,14 +48,12 @@ struct state *state_open(struct store *store, struct state_listener *listener)
     sessions_load(state);
     locks_load(state);
     feed_open(state);
-    znodes_open(state);
     return state;
 }
 
 void state_close(struct state *state)
 {
     redis_close(state);
-    znodes_close(state);
     feed_close(state);
     locks_free(state);
     sessions_free(state);
@@ -79,7 +76,6 @@ void state_freeze(struct state *state, struct batch *batch)
     state->changed_documents.count = 0;
     catalog_catch_up(state);
     feed_freeze(state, batch);
-    znodes_freeze(state, batch);
     ledger_freeze(state->ledger, batch);
     sessions_freeze(state, batch);
     if (state->charter_index > state->frozen_index)

@@ -96,7 +96,6 @@ struct state {
     uint64_t earliest_alarms_ms[ALARM_KINDS]; /* or earlier */
     struct feed *feed;
     struct redis_engine *redis; /* made when it is first needed; nothing in it is replicated */
-    struct znodes *znodes;
 
     struct sweep sweep;
 };
