@@ -109,11 +109,11 @@ void render_mode(struct json *json, bool is_strict)
     JSON_STRING(json, "mode", is_strict ? BYTES("strict") : BYTES("open"));
 }
 
-void render_conflict(struct json *json, const struct lock_conflict *conflict)
+void render_conflict(struct json *json, enum error_code code, const struct lock_conflict *conflict)
 {
     if (conflict->holder.size)
         JSON_STRING(json, "holder", conflict->holder);
-    if (conflict->holder.size && !conflict->row_count)
+    if (code == ERR_ROW_LOCKED && conflict->holder.size && !conflict->row_count)
         render_path(json, conflict->path);
     if (!conflict->row_count)
         return;
@@ -126,7 +126,7 @@ void render_conflict(struct json *json, const struct lock_conflict *conflict)
 void render_refused(struct json *json, const struct lock_conflict *conflict)
 {
     JSON_STRING(json, "code", bytes_of(error_name(conflict_code(conflict))));
-    render_conflict(json, conflict);
+    render_conflict(json, conflict_code(conflict), conflict);
 }
 
 void render_edit_body(struct json *json, const struct edit *edit)

@@ -31,7 +31,7 @@ void render_lock(struct json *json, const struct lock_view *lock);
 void render_lock_extent(struct json *json, const struct lock_view *lock);
 void render_range(struct json *json, struct range range);
 void render_mode(struct json *json, bool is_strict);
-void render_conflict(struct json *json, const struct lock_conflict *conflict);
+void render_conflict(struct json *json, enum error_code code, const struct lock_conflict *conflict);
 void render_refused(struct json *json, const struct lock_conflict *conflict); /* with its code */
 void render_edit_body(struct json *json, const struct edit *edit); /* op, create or del */
 void render_source(struct json *json, const struct authorship *author);

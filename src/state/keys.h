@@ -78,6 +78,7 @@ enum record_kind {
     RECORD_COUNTER = 'N',
     RECORD_IN_DOUBT = 'O',
     RECORD_TRANSACTION = 'P',
+    RECORD_NAMED_LOCK = 'Q', /* name, zero, fence: so in the order of its grants and its queue */
     RECORD_RESERVATION = 'V',
     RECORD_ALARM = 'W',
     RECORD_ZNODE = 'Z',

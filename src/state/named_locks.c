@@ -3,9 +3,6 @@
 #include "base/planted.h"
 #include "state/name_effects.h"
 
-/* The name, a zero byte and the fence. Fences and tickets rise, so a name's records are in the
- * order of its locks, and of its queue. */
-#define RECORD_NAMED_LOCK ((enum record_kind)'Q')
 #define AFTER_NAME_BYTES 9
 
 #define LOCK_FIELDS 4

@@ -120,6 +120,7 @@ bool request_unpack(struct arena *arena, struct bytes packed, struct request *ou
            (out->type || (out->kind != REQUEST_CREATE && out->kind != REQUEST_RESTORE &&
                           out->kind != REQUEST_UNDELETE)) &&
            out->document_key.size <= DOCUMENT_KEY_MAX_BYTES &&
+           !bytes_start_with(out->document_key, BYTES("\0")) &&
            out->author.user.size <= USER_MAX_BYTES &&
            (!opens_session || out->session_key.size == SESSION_KEY_BYTES);
 }

@@ -105,8 +105,8 @@ static bool read_step(const struct reading *reading, const value *step, struct p
     if (step->via.map.size > 1 || !value_is(transaction, MSGPACK_OBJECT_MAP))
         return FAIL(reading->error, ERR_MESSAGE_BADLY_FORMED,
                     "transaction must be an object, and the step's only member");
-    return transaction_read(reading->front, reading->identity, reading->arena, transaction,
-                            &out->transaction, reading->error);
+    return transaction_read(reading->identity, reading->arena, transaction, &out->transaction,
+                            reading->error);
 }
 
 static bool pack_plan(const struct reading *reading, const value *steps, struct buffer *out)

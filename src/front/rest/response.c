@@ -64,7 +64,7 @@ void respond_result(struct exchange *exchange, const struct result *refusal)
     JSON_STRING(json, "detail", refusal->message);
     JSON_STRING(json, "outcome",
                 refusal->code == ERR_OUTCOME_UNKNOWN ? BYTES("unknown") : BYTES("refused"));
-    render_conflict(json, &refusal->conflict);
+    render_conflict(json, refusal->code, &refusal->conflict);
     value more;
     if (refusal->body.size &&
         value_unpack_next(&exchange->arena, &(struct bytes){refusal->body.data, refusal->body.size},

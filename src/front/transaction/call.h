@@ -31,8 +31,8 @@ struct participant_call {
 struct transaction_call;
 
 /* Checks and packs the members `if` and `do`, with the rights of `identity`. */
-bool transaction_read(struct front *front, const struct identity *identity, struct arena *arena,
-                      const value *body, struct bytes *steps, struct error *error);
+bool transaction_read(const struct identity *identity, struct arena *arena, const value *body,
+                      struct bytes *steps, struct error *error);
 
 /* `on_done` comes once, in a later turn, and ends the call. */
 struct transaction_call *transaction_call_start(struct front *front,

@@ -181,8 +181,8 @@ static struct bytes fingerprint_of(const value *conditions, const value *steps,
     return (struct bytes){digest, RECEIPT_BYTES};
 }
 
-bool transaction_read(struct front *front, const struct identity *identity, struct arena *arena,
-                      const value *body, struct bytes *steps, struct error *error)
+bool transaction_read(const struct identity *identity, struct arena *arena, const value *body,
+                      struct bytes *steps, struct error *error)
 {
     struct reader reader = {.identity = identity, .arena = arena, .error = error};
     const value *conditions = value_get(body, "if"), *actions = value_get(body, "do");
@@ -201,6 +201,6 @@ bool transaction_read(struct front *front, const struct identity *identity, stru
                     read_list(&reader, conditions, false, &packed) &&
                     read_list(&reader, actions, true, &packed);
     *steps = buffer_move(&packed, arena);
-    (void)front;
+
     return is_valid;
 }

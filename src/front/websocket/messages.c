@@ -134,7 +134,7 @@ void write_error(struct json *json, const struct result *refusal)
     JSON_OPEN(json, "error", '{');
     JSON_STRING(json, "code", bytes_of(error_name(refusal->code)));
     JSON_STRING(json, "message", refusal->message);
-    render_conflict(json, &refusal->conflict);
+    render_conflict(json, refusal->code, &refusal->conflict);
     json_close(json, '}');
 }
 

@@ -52,7 +52,7 @@ static bool read_clause(struct arena *arena, struct fields fields, struct clause
     out->payload = fields_bytes(&fields);
     if (!request_unpack(arena, fields_bytes(&fields), &out->request) || fields.failed)
         return false;
-    bool has_document = out->request.document_key.size && out->request.document_key.data[0];
+    bool has_document = out->request.document_key.size;
     if (out->kind == CLAUSE_EDIT)
         return has_document && makes_one_edit(&out->request);
     if (out->kind == CLAUSE_MESSAGE)
