@@ -183,10 +183,12 @@ static _Noreturn void serve(const struct invocation *invocation, struct duty *du
     sigaddset(&signals, SIGCHLD);
     duty->stop_ms = first.stop_ms;
     duty->grace_ms = first.grace_ms;
-    if ((duty->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC)) < 0 ||
-        (duty->child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-        prctl(PR_SET_CHILD_SUBREAPER, 1) ||
-        (duty->command = start_command(invocation, &first, signal_mask)) < 0) {
+    if (rowlock_now_ms() >= first.stop_ms) { /* rowlock was paused, or has lost the lock already */
+        duty->report.was_stopped = true;
+    } else if ((duty->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC)) < 0 ||
+               (duty->child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
+               prctl(PR_SET_CHILD_SUBREAPER, 1) ||
+               (duty->command = start_command(invocation, &first, signal_mask)) < 0) {
         complain("cannot run %s: %s", operand_at(invocation, 1), strerror(errno));
         duty->report.status = W_EXITCODE(EXIT_NOT_RUNNABLE, 0);
     } else {
