@@ -184,6 +184,11 @@ describeWithCluster('the Redis port', { settings: SETTINGS }, (cluster) => {
       assertError(await evaluate('return {map = {}}'), /RESP3's types/);
     });
 
+    test("a script's addresses do not give away the libraries'", async () => {
+      const [address] = /0x\w+/.exec(await evaluate('return tostring({})'));
+      assert.ok(BigInt(address) < 2n ** 46n + 2n ** 24n, address);
+    });
+
     test('what would overflow a stack is an error', async () => {
       assertError(await evaluate('return ("a"):rep(1e4):find(("a?"):rep(1e4))'), /pattern too long/);
       assert.equal(await evaluate('return ("a"):rep(2048):find(("a?"):rep(2048))'), 1);

@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/crypto.h"
 #include "base/memory.h"
 #include "state/redis/bounds.h"
 
@@ -19,6 +21,12 @@
 
 /* The pages of the region past this go back to the system after each run. */
 #define KEPT_BYTES MIB
+
+/* Lua nests up to 225 C calls, and each may have a buffer of 8 KiB. A pattern comes on top. */
+#define STACK_MIN_BYTES (4 * MIB)
+
+/* Far from the program, its heap and its libraries. */
+#define RANDOM_PLACES_START (1ULL << 45)
 
 /* The used part of the region, just after a script was compiled. */
 struct image {
@@ -50,9 +58,11 @@ static _Noreturn void leave(enum sandbox_outcome outcome)
     siglongjmp(current.exit, 1);
 }
 
-static void on_timer(int number)
+static void on_timer(int number, siginfo_t *cause, void *context)
 {
-    (void)number;
+    (void)number, (void)context;
+    if (cause->si_code != SI_TIMER) /* one from kill can reach any thread */
+        return;
     current.is_late = true;
     if (current.is_exposed)
         leave(SANDBOX_OUT_OF_TIME);
@@ -108,27 +118,46 @@ static struct bytes copy_region(const struct sandbox *sandbox)
     return bytes_clone((struct bytes){sandbox->region, sandbox->used});
 }
 
+static bool has_enough_stack(void)
+{
+    struct rlimit limit;
+    return !getrlimit(RLIMIT_STACK, &limit) && limit.rlim_cur >= STACK_MIN_BYTES;
+}
+
+/* Scripts can see addresses in it. Where the system would put it, those would give away libc's. */
+static char *map_region(void)
+{
+    uint64_t drawn;
+    random_fill(&drawn, sizeof drawn);
+    uintptr_t place = RANDOM_PLACES_START + drawn % RANDOM_PLACES_START / MIB * MIB;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    char *region = mmap((void *)place, REDIS_SCRIPT_MAX_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (region == MAP_FAILED)
+        fatal("out of memory");
+    madvise(region, REDIS_SCRIPT_MAX_BYTES, MADV_NOHUGEPAGE);
+    return region;
+}
+
 struct sandbox *sandbox_open(void (*furnish)(lua_State *lua))
 {
     /* Without SA_NODEFER, the jump out of the handler would leave the signal blocked. */
-    struct sigaction action = {.sa_handler = on_timer, .sa_flags = SA_NODEFER | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = on_timer,
+                               .sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART};
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM, ._sigev_un._tid = gettid()};
     sigset_t signals;
     timer_t timer;
     sigemptyset(&signals);
     sigaddset(&signals, SIGVTALRM);
-    if (sigaction(SIGVTALRM, &action, NULL) || pthread_sigmask(SIG_UNBLOCK, &signals, NULL) ||
+    if (!has_enough_stack() || sigaction(SIGVTALRM, &action, NULL) ||
+        pthread_sigmask(SIG_UNBLOCK, &signals, NULL) ||
         timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
         return NULL;
 
     struct sandbox *sandbox = NEW(struct sandbox);
     sandbox->timer = timer;
-    sandbox->region = mmap(NULL, REDIS_SCRIPT_MAX_BYTES, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (sandbox->region == MAP_FAILED)
-        fatal("out of memory");
-    madvise(sandbox->region, REDIS_SCRIPT_MAX_BYTES, MADV_NOHUGEPAGE);
+    sandbox->region = map_region();
     sandbox->lua = lua_newstate(reallocate, sandbox);
     lua_gc(sandbox->lua, LUA_GCSTOP, 0);
     furnish(sandbox->lua);

@@ -19,7 +19,7 @@
 
 struct sandbox;
 
-/* `furnish` sets up the globals. NULL if the system has no timer to give. */
+/* `furnish` sets up the globals. NULL if the system has no timer to give, or too small a stack. */
 struct sandbox *sandbox_open(void (*furnish)(lua_State *lua));
 void sandbox_close(struct sandbox *sandbox);
 

@@ -243,7 +243,7 @@ static bool execute(const struct call *call, const struct script *script, bool o
                                   .only_compiles = only_compiles};
     if (!sandbox)
         return REJECT(call->reply,
-                      "ERR the leader's system gives it no timer to limit scripts with");
+                      "ERR scripts need a CPU timer and 4 MiB of stack, which the leader lacks");
     enum sandbox_outcome outcome = sandbox_run(sandbox, &execution.job);
     run->script_ns = execution.job.time_left_ns;
     if (outcome == SANDBOX_OUT_OF_TIME)
