@@ -19,6 +19,7 @@ struct flight {
     struct peer *peer;
     bool is_read, is_publish;
     size_t weight;
+    struct user_load *load;
     struct node_write write;
     struct node_read read;
     struct buffer request, reply; /* of a read */
@@ -46,7 +47,8 @@ static bool needs_leader(unsigned traits)
 bool flights_have_room(const struct peer *peer, unsigned traits)
 {
     const struct flight *last = peer->flights ? peer->flights->prev : NULL;
-    if (!(traits & COMMAND_LOCAL) && node_is_congested(peer_front(peer)->options.node))
+    if (!(traits & COMMAND_LOCAL) &&
+        (node_is_congested(peer_front(peer)->options.node) || !load_has_room(peer)))
         return false;
     return !last ||
            (!(traits & COMMAND_ALONE) && !(last->is_read && needs_leader(traits)) &&
@@ -62,6 +64,7 @@ static void land(struct flight *flight)
         buffer_add(straight_to(peer).out, buffer_bytes(&flight->following));
     DL_DELETE(peer->flights, flight);
     peer->flight_weight -= flight->weight;
+    load_remove(flight->load, flight->weight);
     buffer_free(&flight->request);
     buffer_free(&flight->reply);
     buffer_free(&flight->following);
@@ -71,6 +74,8 @@ static void land(struct flight *flight)
 
 static void land_unanswered(struct flight *flight, const char *why)
 {
+    if (flight->write.maybe_decided)
+        load_note_abandoned_write(flight->load, front_now_ms(peer_front(flight->peer)));
     if (!flight->peer->client->stream.closing)
         reply_error(straight_to(flight->peer), flight->write.maybe_decided ? MAY_HAVE_RUN : NOT_RUN,
                     why);
@@ -164,6 +169,7 @@ void flight_start(struct peer *peer, struct buffer *request, unsigned traits,
     flight->is_publish = channel;
     flight->channel = channel ? bytes_clone(*channel) : NO_BYTES;
     peer->flight_weight += flight->weight;
+    flight->load = load_add(peer, flight->weight);
     DL_APPEND(peer->flights, flight);
     if (flight->is_read) {
         flight->request = *request;

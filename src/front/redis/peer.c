@@ -83,6 +83,8 @@ static bool resume(struct protocol *protocol)
     while (peer->taken_bytes < peer->input.size && !is_ending(peer) && take_command(peer))
         took_any = true;
     hold_input(peer);
+    if (took_any) /* to the back of the line, or it would take all the room that its user gets */
+        client_set_waiting(peer->client, false);
     client_set_waiting(peer->client,
                        peer->is_leaving ? peer->flights != NULL : peer->reader.is_whole);
     if (peer->is_leaving && !peer->flights)

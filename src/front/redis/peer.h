@@ -30,6 +30,7 @@ struct redis_port {
     struct topic *topic;
     struct subscriber subscriber;
     struct channel *channels[SUBSCRIPTION_KINDS];
+    struct user_load *loads;
     size_t peer_count;
 };
 
@@ -113,6 +114,13 @@ bool flights_have_room(const struct peer *peer, unsigned traits);
 void flight_start(struct peer *peer, struct buffer *request, unsigned traits,
                   const struct bytes *channel);
 void flights_abandon(struct peer *peer);
+
+/* load.c. A load lasts while it has weight. */
+bool load_has_room(const struct peer *peer);
+struct user_load *load_add(struct peer *peer, size_t weight);
+void load_remove(struct user_load *load, size_t weight);
+void load_note_abandoned_write(struct user_load *load, uint64_t now_ms);
+void loads_sweep(struct redis_port *port, uint64_t now_ms);
 
 /* admission.c. These reply with an error, or set `must_wait`, if they return false. */
 bool admit_with_token(struct peer_call *call, struct bytes token);

@@ -16,11 +16,18 @@ static void *open_port(struct front *front)
     return port;
 }
 
+static void tick(void *self)
+{
+    struct redis_port *port = self;
+    loads_sweep(port, front_now_ms(port->front));
+}
+
 static void free_port(void *self)
 {
     struct redis_port *port = self;
     topic_leave(port->topic, &port->subscriber);
+    loads_sweep(port, UINT64_MAX);
     free(port);
 }
 
-const struct part redis_part = {.open = open_port, .free = free_port};
+const struct part redis_part = {.open = open_port, .tick = tick, .free = free_port};

@@ -7,7 +7,7 @@
 enum command_trait {
     COMMAND_WRITES = 1,
     COMMAND_SCRIPTS = 2,      /* only the leader runs it, and no script may call it */
-    COMMAND_BULKY = 4,        /* its reply can be far larger than a value */
+    COMMAND_BULKY = 4,        /* it can read far more than a value */
     COMMAND_STATELESS = 8,    /* it needs no run */
     COMMAND_FRONT_TRAITS = 16 /* from here on, they are the front end's */
 };
