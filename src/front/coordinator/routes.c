@@ -199,8 +199,7 @@ static void submit(struct exchange *exchange, struct bytes id)
         respond_failure(exchange, ERR_LIMIT_EXCEEDED, "the body is larger than 1 MiB");
     if (exchange->answered || !exchange_parse_body(exchange, &body))
         return;
-    if (submission_read(exchange->client->front, &exchange->identity, &exchange->arena, &body,
-                        &request, &error))
+    if (submission_read(&exchange->identity, &exchange->arena, &body, &request, &error))
         ask(exchange, &request);
     else
         respond_error(exchange, &error);

@@ -19,7 +19,6 @@ static const struct {
 };
 
 struct reading {
-    struct front *front;
     const struct identity *identity;
     struct arena *arena;
     enum pattern pattern;
@@ -158,13 +157,13 @@ static struct bytes fingerprint_of(struct arena *arena, const value *body)
     return (struct bytes){digest, COORDINATION_FINGERPRINT_BYTES};
 }
 
-bool submission_read(struct front *front, const struct identity *identity, struct arena *arena,
-                     const value *body, struct coordination_request *out, struct error *error)
+bool submission_read(const struct identity *identity, struct arena *arena, const value *body,
+                     struct coordination_request *out, struct error *error)
 {
     if (!read_terms(body, out, error))
         return false;
     struct buffer plan = {0};
-    bool is_valid = pack_plan(&(struct reading){front, identity, arena, out->pattern, error},
+    bool is_valid = pack_plan(&(struct reading){identity, arena, out->pattern, error},
                               value_get(body, "steps"), &plan);
     out->plan = buffer_move(&plan, arena);
     out->fingerprint = fingerprint_of(arena, body);

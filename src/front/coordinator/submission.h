@@ -12,5 +12,5 @@ const char *pattern_name(enum pattern pattern);
 const char *phase_name(enum pattern pattern, enum call_kind call);
 
 /* Fills in all but the verb and the id. Steps on documents take the rights of `identity`. */
-bool submission_read(struct front *front, const struct identity *identity, struct arena *arena,
-                     const value *body, struct coordination_request *out, struct error *error);
+bool submission_read(const struct identity *identity, struct arena *arena, const value *body,
+                     struct coordination_request *out, struct error *error);

@@ -93,9 +93,9 @@ static const struct route own_routes[] = {
 static const struct route *const tables[] = {own_routes,         named_lock_routes,  id_routes,
                                              transaction_routes, coordinator_routes, feed_routes};
 
-#define EACH_ROUTE(route)                                     \
+#define EACH_ROUTE(each)                                      \
     for (size_t table = 0; table < COUNT_OF(tables); table++) \
-        for (const struct route *route = tables[table]; (route)->method; (route)++)
+        for (const struct route *(each) = tables[table]; (each)->method; (each)++)
 
 static bool matches(const struct route *route, struct bytes path, struct bytes *arguments)
 {
