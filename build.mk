@@ -20,7 +20,8 @@ endif
 LANGUAGE := -std=c17 -D_GNU_SOURCE -fvisibility=hidden -Isrc $(LLHTTP_FLAGS) \
             $(shell pkg-config --cflags $(PACKAGES))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-LIBRARIES := -Wl,--as-needed -l:libraft.a $(shell pkg-config --libs $(PACKAGES)) -lwslay -lm -pthread
+# A script is abandoned from a signal handler, which must not be inside a lazy binding of a shared Lua.
+LIBRARIES := -Wl,--as-needed -l:libraft.a -l:liblua5.1.a $(shell pkg-config --libs $(PACKAGES)) -lwslay -lm -pthread
 
 # -g1 compiles faster, and keeps lines in stack traces but no variables.
 DEBUG_INFO ?= -g

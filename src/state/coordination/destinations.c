@@ -47,7 +47,7 @@ bool destination_find(struct state *state, struct bytes url, bool for_participan
                       struct destination *out, struct error *error)
 {
     struct bytes place = bytes_split(&url, '?');
-    for (size_t size = MIN(place.size, DESTINATION_URL_MAX_BYTES); size > strlen("https://");
+    for (size_t size = MIN(place.size, DESTINATION_URL_MAX_BYTES); size > strlen("http://");
          size--) {
         struct record_key key;
         struct fields fields;
