@@ -507,7 +507,7 @@ typedef struct {
     const char *secret;      /* to sign with; otherwise the one it has, or a random one */
     const char *authorities; /* PEM, to trust in place of the system's */
     uint64_t timeout_ms, concurrency;
-    bool webhooks_only; /* no transaction may call it */
+    bool webhooks_only; /* a webhook needs this, and no transaction may then call it */
 } rowlock_destination;
 
 /* {name, url, timeout, concurrency, participants, secret} */

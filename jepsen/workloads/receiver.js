@@ -20,7 +20,7 @@ export class Receiver {
     const server = createServer((request, response) => receiver.#serve(request, response, caller.random, handle));
     await once(server.listen(0, CLIENTS_ADDRESS), 'listening');
     receiver.url = `http://${CLIENTS_ADDRESS}:${server.address().port}/${name}`;
-    await caller.arrange('PUT', `/v1/destinations/${name}`, { url: receiver.url, timeout: CALL_TIMEOUT_MS });
+    await caller.arrange('PUT', `/v1/destinations/${name}`, { url: receiver.url, timeout: CALL_TIMEOUT_MS, participants: name === 'participants' });
     return receiver;
   }
 

@@ -27,6 +27,13 @@ bool merger_has_room(const struct node *node)
     return node->merger.unmerged_bytes < MAX_UNMERGED_BYTES && !must_freeze_for_check(node);
 }
 
+void merger_count(struct node *node, int64_t size_bytes)
+{
+    struct merger *merger = &node->merger;
+    int64_t least = merger->stage == MERGE_IDLE ? 0 : (int64_t)merger->frozen_bytes;
+    merger->unmerged_bytes = (size_t)MAX((int64_t)merger->unmerged_bytes + size_bytes, least);
+}
+
 struct store *node_store_at(struct node *node, uint64_t index)
 {
     if (node->state->merged_index >= index)

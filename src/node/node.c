@@ -90,8 +90,8 @@ void node_apply_next(struct node *node)
         state_apply_members(node->state, entry.term, entry.payload);
     else
         gate_hold_result(node, state_apply(node->state, entry.term, entry.payload));
-    node->merger.unmerged_bytes += entry.payload.size + UNMERGED_OVERHEAD_BYTES +
-                                   (ledger_weight_bytes(node->state->ledger) - weight_bytes);
+    merger_count(node, (int64_t)(entry.payload.size + UNMERGED_OVERHEAD_BYTES) +
+                           (int64_t)(ledger_weight_bytes(node->state->ledger) - weight_bytes));
     check_cluster_version(node);
 }
 

@@ -151,6 +151,9 @@ void leader_resign(struct node *node);
 void merger_turn(struct node *node);
 bool merger_has_room(const struct node *node);
 
+/* An entry that undoes unmerged changes counts for less than nothing. */
+void merger_count(struct node *node, int64_t size_bytes);
+
 /* Comes before each entry is applied, since a rebuild or a new leader cannot wait for room. */
 void merger_freeze_for_check(struct node *node);
 

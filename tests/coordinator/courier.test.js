@@ -146,6 +146,7 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     await recordWhen(admin, id, (record) => /only for webhooks/.test(record.steps[1].error));
     await admin.must('POST', pathOf(id, '/abort'));
     assert.deepEqual(await admin.refusal('PUT', pathOf('forged'), receiver.saga(1)), [403, 'ERR_FORBIDDEN']);
+    assert.deepEqual(await admin.refusal('PUT', `/v1/destinations/${receiver.name}`, { url: receiver.url }), [409, 'ERR_CHANGE_REFUSED']);
     assert.equal(receiver.calls.length, 1);
   });
 

@@ -12,7 +12,7 @@ testWithCluster('a leader that is cut off gives out nothing uncommitted, and its
   const proxy = await cluster.proxyFirstNode();
   const [alone, ...majority] = cluster.nodes;
   const [before, after] = [new Feed(alone), new Feed(majority[0])];
-  const receiver = await Participant.allowed(cluster, { timeout: 300_000 });
+  const receiver = await Participant.allowed(cluster, { participants: false, timeout: 300_000 });
   receiver.answer = () => NEVER;
   const start = await before.now();
   await before.must('PUT', '/v1/webhooks/w', { url: receiver.url, collections: ['notes'] });
@@ -78,7 +78,7 @@ testWithCluster('the feed begins with an upgrade, outlasts a restore, and tells 
   await node.start();
   await until('the upgrade', async () => (await allWell(cluster)).cluster_version === 2);
 
-  const receiver = await Participant.allowed(cluster);
+  const receiver = await Participant.allowed(cluster, { participants: false });
   receiver.answer = () => 500;
   const { cursor } = await feed.must('PUT', '/v1/consumers/c', { cursor: 'start' });
   await feed.must('PUT', '/v1/webhooks/w', { url: receiver.url });

@@ -11,7 +11,7 @@ describeWithCluster('webhooks', { size: 1 }, (cluster) => {
   const admin = () => new Feed(cluster.nodes[0]);
 
   it('get the events of their collections in order, in signed calls of up to their limit', async () => {
-    const [feed, receiver] = [admin(), await Participant.allowed(cluster)];
+    const [feed, receiver] = [admin(), await Participant.allowed(cluster, { participants: false })];
     const after = await feed.now();
     await feed.publish('wanted', numbers(250));
     await feed.publish('other', [0]);
@@ -40,7 +40,7 @@ describeWithCluster('webhooks', { size: 1 }, (cluster) => {
 
   it('repeat a failed call under its id, without what has been purged, and hold up nobody else', async () => {
     const feed = admin();
-    const [failing, stalled, sound] = [await Participant.allowed(cluster), await Participant.allowed(cluster, { timeout: 300_000 }), await Participant.allowed(cluster)];
+    const [failing, stalled, sound] = [await Participant.allowed(cluster, { participants: false }), await Participant.allowed(cluster, { participants: false, timeout: 300_000 }), await Participant.allowed(cluster, { participants: false })];
     failing.answer = () => 500;
     stalled.answer = () => NEVER;
     for (const [name, { url }] of Object.entries({ failing, stalled, sound })) await feed.must('PUT', `/v1/webhooks/${name}`, { url });
@@ -67,9 +67,10 @@ describeWithCluster('webhooks', { size: 1 }, (cluster) => {
   });
 
   it('are for admins, under destinations, and bounded', async () => {
-    const [feed, { url }] = [admin(), await Participant.allowed(cluster)];
+    const [feed, { url }] = [admin(), await Participant.allowed(cluster, { participants: false })];
     const owner = await restAs(cluster, { sub: 'ada', grants: { '*': 'owner' } });
     const unlisted = await Participant.listen(cluster);
+    assert.deepEqual(await feed.refusal('PUT', '/v1/webhooks/forgeable', { url: (await Participant.allowed(cluster)).url }), [403, 'ERR_FORBIDDEN']);
     assert.deepEqual(await owner.refusal('PUT', '/v1/webhooks/w', { url }), [403, 'ERR_FORBIDDEN']);
     assert.deepEqual(await feed.refusal('PUT', '/v1/webhooks/w', { url: unlisted.url }), [403, 'ERR_FORBIDDEN']);
     for (const body of [{}, { url, limit: 0 }, { url, limit: 5001 }, { url, after: 'x' }, { url, collections: [''] }]) {

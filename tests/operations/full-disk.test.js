@@ -46,7 +46,10 @@ async function assertRecovers(cluster) {
     await until(`node ${node.id} to take edits`, async () => (await put(node, cluster.newDocumentId())).status === 201);
     assert.equal((await node.request('GET', documentPath('refused'))).status, 404);
   }
-  assert.match(await succeed(cluster, ['check']), /All members are whole, and equal/);
+  // A member skips a check while it has no room, and catching up can fill a small disk again for a moment.
+  let checked;
+  await until('every member to be checked', async () => (checked = await rowlock(cluster, ['check'])).status !== EXIT.unknown);
+  assert.match(checked.stdout, /All members are whole, and equal/);
 }
 
 testWithCluster('a full disk refuses edits, serves reads, survives restarts, and recovers', OPTIONS, async (cluster) => {

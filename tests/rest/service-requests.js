@@ -34,7 +34,7 @@ const ended = async (user) => ({ id: (await user.must('POST', '/v1/coordinated?w
 const consumer = async (s) => (await maker(s, 'jwt').must('PUT', '/v1/consumers/old', { cursor: 'now' })) && { name: 'old' };
 
 // The node refuses its own calls, and nothing is ever written to that collection.
-const destination = (s, name) => s.admin.must('PUT', `/v1/destinations/${name}`, { url: `${s.node.url}/${name}` });
+const destination = (s, name) => s.admin.must('PUT', `/v1/destinations/${name}`, { url: `${s.node.url}/${name}`, participants: name !== 'hooks' });
 const hookSettings = async (s) => ({ url: (await destination(s, 'hooks')).url, collections: ['silent'] });
 const webhook = async (s) => (await s.admin.must('PUT', '/v1/webhooks/old', await hookSettings(s))) && { name: 'old' };
 

@@ -85,7 +85,7 @@ export async function startFounder(cluster, node) {
 
 /** Makes and starts the first node of a new cluster. */
 export async function found(cluster, node = blankNode(cluster), args = []) {
-  await succeed(cluster, ['init', ...placeOf(cluster, node), ...args]);
+  await succeed(cluster, ['init', ...placeOf(cluster, node), ...args], { environment: node.environment });
   await startFounder(cluster, node);
   cluster.token ??= node.token;
   return node;

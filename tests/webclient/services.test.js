@@ -109,6 +109,7 @@ describeWithCluster('named locks, ids, transactions and the feed', {}, (cluster)
     await coordinator.resolve('stuck', 0);
     assert.equal((await coordinator.get('stuck', { wait: 30_000 })).state, 'aborted');
 
+    await coordinator.setDestination('nobody', { url, participants: false });
     await feed.setWebhook('hook', { url, collections: [c] });
     assert.deepEqual([(await feed.webhook('hook')).url, (await feed.webhooks()).length], [url, 1]);
     await feed.deleteWebhook('hook');

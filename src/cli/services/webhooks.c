@@ -59,7 +59,8 @@ static enum exit_status discard_webhook(const struct invocation *invocation)
 static void add_destination(struct table *table, const rowlock_value *destination)
 {
     add_text_cell(table, destination, "name");
-    table_add(table, "%s", rowlock_is_true(destination, "participants") ? "all" : "webhooks");
+    table_add(table, "%s",
+              rowlock_is_true(destination, "participants") ? "participants" : "webhooks");
     add_text_cell(table, destination, "url");
 }
 
@@ -128,7 +129,8 @@ const struct command webhook_set_command = {
     .name = "webhook set",
     .operand = "NAME URL",
     .summary = "Have the change feed posted to a URL",
-    .details = "The URL must lie under a destination; see 'rowlock destination set'.",
+    .details =
+        "The URL must lie under a destination; see 'rowlock destination set --webhooks-only'.",
     .examples = "rowlock webhook set search https://shop.example/api/index --collection orders",
     .options = {{"collection", "NAME", "only that one; may be repeated"},
                 {"after", "CURSOR", "a cursor, start or now (where it stands, or now)"},
@@ -172,7 +174,7 @@ const struct command destination_set_command = {
                 {"call-timeout", "TIME", "how long one call may take (10s)"},
                 {"concurrency", "N", "the most calls at once (64)"},
                 {"webhooks-only", NULL,
-                 "let no transaction call it, whose body any submitter chooses"},
+                 "for webhooks, in place of the participants of transactions"},
                 WRITE_OPTIONS},
     .connects = true,
     .prints_json = true,

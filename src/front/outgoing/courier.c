@@ -54,8 +54,8 @@ bool courier_allows(struct front *front, struct bytes url, struct error *error)
 {
     struct buffer target = {0};
     struct destination destination;
-    bool is_allowed =
-        find_destination(front, &(struct parcel){.url = url}, &target, &destination, error);
+    bool is_allowed = find_destination(front, &(struct parcel){.kind = PARCEL_WEBHOOK, .url = url},
+                                       &target, &destination, error);
     buffer_free(&target);
     return is_allowed;
 }

@@ -54,9 +54,12 @@ bool destination_find(struct state *state, struct bytes url, bool for_participan
         if ((size == place.size || place.data[size] == '/') &&
             ledger_get(state->ledger, key_of(&key, (struct bytes){place.data, size}), &fields)) {
             *out = read_fields(&fields);
-            return out->serves_participants || !for_participant ||
-                   FAIL(error, ERR_FORBIDDEN, "the destination %.*s is only for webhooks",
-                        BYTES_ARGS(out->name));
+            return out->serves_participants == for_participant ||
+                   FAIL(error, ERR_FORBIDDEN, "the destination %.*s is only for %s",
+                        BYTES_ARGS(out->name),
+                        for_participant ? "webhooks"
+                                        : "participants; a webhook needs one with participants "
+                                          "false (--webhooks-only)");
         }
     }
     return FAIL(error, ERR_FORBIDDEN, "no destination allows %.*s; an admin can add one",
@@ -90,13 +93,17 @@ static bool is_well_formed(const struct destination *destination)
                                        destination->timeout_ms && destination->concurrency));
 }
 
-static bool check_room(struct decision *decision, struct destinations all,
-                       const struct destination *wanted, const struct destination *old)
+static bool check_change(struct decision *decision, struct destinations all,
+                         const struct destination *wanted, const struct destination *old)
 {
     VECTOR_EACH (other, all)
         if (other != old && bytes_equal(other->url, wanted->url))
             return REFUSE(decision, ERR_CHANGE_REFUSED, "the destination %.*s has that URL",
                           BYTES_ARGS(other->name));
+    /* Its receiver trusts the secret, which would now sign bodies that submitters choose. */
+    if (old && wanted->url.size && wanted->serves_participants && !old->serves_participants)
+        return REFUSE(decision, ERR_CHANGE_REFUSED,
+                      "the destination is for webhooks; say so again, or delete it first");
     if (!old && decision->disks_are_full)
         return REFUSE(decision, ERR_DISK_FULL, DISK_FULL_REFUSAL);
     return old || all.count < DESTINATIONS_MAX ||
@@ -129,7 +136,7 @@ void decide_destination(struct decision *decision)
         bsearch(&wanted, all.items, all.count, sizeof wanted, compare_names);
     if (!wanted.url.size && !old)
         decision_refuse(decision, ERR_NOT_FOUND, "there is no such destination");
-    if (decision->result.code || !check_room(decision, all, &wanted, old))
+    if (decision->result.code || !check_change(decision, all, &wanted, old))
         return;
 
     struct record_key key;

@@ -19,7 +19,7 @@ struct destination {
     struct bytes secret;
     struct bytes authorities; /* in PEM; empty for the system's */
     uint64_t timeout_ms, concurrency;
-    bool serves_participants; /* or only webhooks, whose bodies no user chooses */
+    bool serves_participants; /* or else webhooks; never both, or submitters could forge those */
 };
 
 struct destinations {

@@ -28,6 +28,8 @@ export interface Destination {
   ca?: string;
   timeout?: number;
   concurrency?: number;
+  /** With false, it is for webhooks instead. */
+  participants?: boolean;
 }
 
 /** `wait` holds the answer back until the transaction has ended, for up to that many milliseconds. */
