@@ -13,7 +13,7 @@ build/tidy/tests/%.ok build/tidy/bench/%.ok: TIDY_OPTIONS := '--checks=-clang-an
 
 # Nearly all its time goes to the few functions that use up their budget, of 225,000 steps by
 # default. A short search can report a fault that is none, so the full one has the last word.
-SHORT_SEARCH := -Xclang -analyzer-config -Xclang max-nodes=50000
+SHORT_SEARCH := -Xclang -analyzer-config -Xclang max-nodes=15000
 
 build/tidy/%.ok: %.c $(TIDY_INPUTS)
 	@mkdir -p $(@D); echo "  TIDY  $<"

@@ -69,7 +69,7 @@ export const SERVICE_ROUTES = [
   route('POST /v1/transactions/{id}/abort', 'transactions-edit', 200, (s) => ({ id: newName(s) })),
 
   route('GET /v1/coordinated', 'transactions-view', 200, { query: 'all=true&limit=2' }),
-  route('GET /v1/coordinated/{id}', 'transactions-edit', 200, (s) => ended(maker(s, 'transactions-edit'))),
+  route('GET /v1/coordinated/{id}', 'transactions-view', 200, (s) => ended(s.admin)),
   route('POST /v1/coordinated', 'transactions-edit', 200, { query: 'wait=40000', body: SAGA }),
   route('PUT /v1/coordinated/{id}', 'transactions-edit', 200, (s) => ({ id: newName(s), query: 'wait=40000', body: SAGA })),
   route('POST /v1/coordinated/{id}/retry', 'transactions-edit', 200, (s) => ended(maker(s, 'transactions-edit'))),

@@ -84,7 +84,8 @@ describeWithCluster('the ZooKeeper port under failures', { settings: SETTINGS },
       proxy.closeConnections();
       for (let i = 0; i < 8; i++) await ok(writer.setData('/skipped', 'x'.repeat(64 * 1024)));
       const { commit } = await other.status();
-      await until('the log to be cut', async () => (await other.status()).merged >= commit);
+      await until('the changes to be merged', async () => (await other.status()).merged >= commit);
+      await until('the log to be cut', async () => (await other.metrics()).rowlock_log_bytes < 4 * 64 * 1024);
       proxy.heal();
       await until('the event, or the end of the connection', () => client.isClosed || client.events.length);
       await cluster.leader();
