@@ -1,26 +1,16 @@
 import assert from 'node:assert/strict';
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { copyFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { copyFileSync, existsSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { connect } from 'node:tls';
 
+import { makeCertificate } from '../support/certificate.js';
 import { at, call } from '../support/client.js';
 import { testWithCluster } from '../support/cluster.js';
 import { httpRequest } from '../support/http.js';
 import { EXIT, UNFOUNDED, assertEnded, assertRefused, blankNode, found, placeOf, rowlock, succeed } from '../support/operator.js';
 import { HOST } from '../support/ports.js';
-import { run } from '../support/program.js';
-
-async function makeCertificate(cluster, name) {
-  const [cert, key] = ['crt', 'key'].map((suffix) => join(cluster.directory, `${name}.${suffix}`));
-  const openssl = await run('openssl', [
-    ...['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-days', 2],
-    ...['-subj', `/CN=${name}`, '-addext', `subjectAltName=IP:${HOST}`, '-out', cert, '-keyout', key],
-  ]);
-  assert.equal(openssl.status, 0, openssl.stderr);
-  return { cert, key, pem: readFileSync(cert, 'utf8'), options: ['--tls-cert', cert, '--tls-key', key] };
-}
 
 async function presentedBy(node) {
   const socket = connect({ host: HOST, port: node.port, ca: node.ca });

@@ -1,13 +1,12 @@
 // The Redis port through elections, the loss of a quorum, full disks and a restore.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { makeCertificate } from '../support/certificate.js';
 import { testWithCluster } from '../support/cluster.js';
 import { SmallDisk, lacksSmallDisks } from '../support/disks.js';
 import { UNFOUNDED, assertRefused, blankNode, found, placeOf, startFounder, succeed } from '../support/operator.js';
 import { HOST } from '../support/ports.js';
-import { run } from '../support/program.js';
 import { until } from '../support/wait.js';
 import { assertError, connect, redisPort, times } from './support.js';
 import { CLOSED, OK } from './wire.js';
@@ -53,11 +52,10 @@ const listening = (node) => ['--redis-listen', `${HOST}:${redisPort(node)}`];
 const ALONE = { ...UNFOUNDED, skip: lacksSmallDisks, settings: ['--disk-reserve', '4MiB', '--log-retention', '1MiB', '--anonymous-locks'] };
 
 testWithCluster('over TLS, anonymous clients renew and release locks on a full disk', ALONE, async (cluster) => {
-  const [cert, key] = ['crt', 'key'].map((suffix) => join(cluster.directory, `tls.${suffix}`));
-  await run('openssl', ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-subj', '/CN=test', '-addext', `subjectAltName=IP:${HOST}`, '-out', cert, '-keyout', key]);
+  const { pem, options } = await makeCertificate(cluster, 'tls');
   const disk = await SmallDisk.mount(cluster, '24m');
-  const node = blankNode(cluster, { directory: join(disk.path, 'data'), ca: readFileSync(cert, 'utf8') });
-  await found(cluster, node, ['--tls-cert', cert, '--tls-key', key, ...listening(node)]);
+  const node = blankNode(cluster, { directory: join(disk.path, 'data'), ca: pem });
+  await found(cluster, node, [...options, ...listening(node)]);
   const client = await connect(cluster, { token: null });
   assertError(await client.call('AUTH', 'an old password'), /^WRONGPASS/);
   assert.deepEqual(await client.pipeline([['SET', 'lock', 'mine', 'EX', 1000], ['SET', 'count', 9]]), [OK, OK]);
