@@ -134,13 +134,20 @@ bool decision_check_room_for_counter(struct decision *decision, struct bytes nam
            REFUSE(decision, ERR_LIMIT_EXCEEDED, "a cluster can have %d counters", COUNTERS_MAX);
 }
 
+bool decision_check_sum(struct decision *decision, int64_t number, int64_t amount)
+{
+    return !__builtin_add_overflow(number, amount, &number) ||
+           REFUSE(decision, ERR_LIMIT_EXCEEDED, "the counter would not fit 64 bits");
+}
+
 static void change(struct decision *decision, struct bytes name, enum count_deed deed,
                    int64_t amount)
 {
     struct counted counted = {counter_get(decision->state, name), deed == COUNT_SET ? amount : 0};
-    if (deed == COUNT_ADD && __builtin_add_overflow(counted.before, amount, &counted.after)) {
-        decision_refuse(decision, ERR_LIMIT_EXCEEDED, "the counter would not fit 64 bits");
-        return;
+    if (deed == COUNT_ADD) {
+        if (!decision_check_sum(decision, counted.before, amount))
+            return;
+        counted.after = counted.before + amount;
     }
     if (deed == COUNT_DELETE)
         pack_string(name_effect_begin(decision->effects, NAME_EFFECT_DELETE_COUNTER, 1), name);

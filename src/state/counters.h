@@ -16,6 +16,9 @@ uint64_t counters_count(struct state *state);
 /* Refuses if the disks are full, or the counter would be one too many. */
 bool decision_check_room_for_counter(struct decision *decision, struct bytes name);
 
+/* Refuses if a counter at `number` has no room for `amount`. */
+bool decision_check_sum(struct decision *decision, int64_t number, int64_t amount);
+
 void effect_counter(struct effects *effects, struct bytes name, int64_t number);
 
 /* These numbers travel between nodes. */

@@ -6,6 +6,9 @@
 #include "state/effects.h"
 #include "state/request.h"
 
+/* Of rebasing, for one request or for all the edits of a transaction. */
+#define WORK_PER_TURN (8 * MIB)
+
 struct decide_limits {
     struct content_limits content;
     size_t message_bytes;
@@ -164,6 +167,9 @@ bool decision_check_quota(struct decision *decision, bool adds_lock);
 
 /* The request's own session, or NULL. */
 struct session *decision_session(struct decision *decision);
+
+/* Refuses unless that session holds the lock. */
+bool decision_check_holder(struct decision *decision, const struct lock *lock);
 
 /* Refuses unless the request's fence names a lock that is still held. */
 struct lock *decision_fenced_lock(struct decision *decision);

@@ -156,11 +156,17 @@ static struct lock *find_in_document(struct decision *decision)
     return NULL;
 }
 
+bool decision_check_holder(struct decision *decision, const struct lock *lock)
+{
+    return lock->session == decision_session(decision) ||
+           REFUSE(decision, ERR_FORBIDDEN, "only the session that holds a lock can free it");
+}
+
 void decision_release(struct decision *decision, const struct lock *lock)
 {
-    if (lock->session != decision_session(decision))
-        decision_refuse(decision, ERR_FORBIDDEN, "only the session that holds a lock can free it");
-    else if (lock_is_named(lock))
+    if (!decision_check_holder(decision, lock))
+        return;
+    if (lock_is_named(lock))
         decision_release_named(decision, lock);
     else
         effect_unlock(decision->effects, lock->fence);

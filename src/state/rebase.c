@@ -10,7 +10,6 @@
 #include "state/past.h"
 
 #define WORK_PER_VERSION 256
-#define WORK_PER_TURN (8 * MIB)
 #define WORK_PER_TRANSFORM (256 * MIB)
 #define WORK_PER_REQUEST (4096 * MIB)
 

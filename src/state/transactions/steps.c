@@ -14,9 +14,6 @@
 /* Of json0 ops that each take up to a fifth of a second. */
 #define HEAVY_EDITS_MAX 2
 
-/* As in a single request's rebase. */
-#define WORK_PER_TURN (8 * MIB)
-
 /* What the edits so far have cost in this turn. */
 struct effort {
     size_t document_bytes, handled_bytes, heavy_edits;
@@ -48,8 +45,7 @@ static bool check_counter(struct decision *part, const struct clause *clause)
                REFUSE(part, ERR_PRECONDITION_FAILED, "the counter is at %" PRId64, number);
     return decision_check_unreserved(part, RESERVED_COUNTER, clause->name) &&
            decision_check_room_for_counter(part, clause->name) &&
-           (!__builtin_add_overflow(number, clause->amount, &number) ||
-            REFUSE(part, ERR_LIMIT_EXCEEDED, "the counter would leave 64 bits"));
+           decision_check_sum(part, number, clause->amount);
 }
 
 static bool check_other(struct decision *part, const struct clause *clause)
@@ -61,9 +57,7 @@ static bool check_other(struct decision *part, const struct clause *clause)
     case CLAUSE_IF_FENCE:
         return decision_fenced_lock(part);
     case CLAUSE_UNLOCK:
-        return (lock = decision_fenced_lock(part)) &&
-               (lock->session == decision_session(part) ||
-                REFUSE(part, ERR_FORBIDDEN, "only the session that holds a lock can free it"));
+        return (lock = decision_fenced_lock(part)) && decision_check_holder(part, lock);
     case CLAUSE_MESSAGE:
         return decision_require(part, RIGHT_EDIT, clause->name) &&
                (!part->disks_are_full || REFUSE(part, ERR_DISK_FULL, DISK_FULL_REFUSAL));
