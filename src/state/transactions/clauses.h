@@ -25,6 +25,7 @@ struct clause {
     enum clause_kind kind;
     struct bytes name; /* a counter's, or a message's collection */
     int64_t amount;    /* that a counter must have, or gets */
+    int64_t found;     /* the counter's value in this turn; never packed */
     struct bytes topic;
     struct bytes payload;   /* a message; or, once an edit is prepared, its locks */
     struct request request; /* the right that was granted, and any document, edit or fence */

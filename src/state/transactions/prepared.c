@@ -2,6 +2,7 @@
 #include "state/transactions/steps.h"
 
 #include "base/planted.h"
+#include "state/counters.h"
 #include "state/locks.h"
 #include "state/transactions/footprint.h"
 #include "state/transactions/reservations.h"
@@ -247,6 +248,8 @@ bool steps_commit(struct decision *decision, const struct transaction *transacti
         if (clause->kind == CLAUSE_EDIT && clause->amount &&
             !(PLANTED(HALF_COMMITTED) && packed.size))
             commit_edit(decision, transaction, clause);
+        if (clause->kind == CLAUSE_COUNT)
+            clause->found = counter_get(decision->state, clause->name);
         if (clause_is_step(clause))
             outcome_pack(&packed, step_finish(decision, clause, transaction->user));
     }

@@ -34,12 +34,12 @@ static struct decision decision_of(const struct decision *whole, const struct cl
     return part;
 }
 
-static bool check_counter(struct decision *part, const struct clause *clause)
+static bool check_counter(struct decision *part, struct clause *clause)
 {
     bool counts = clause->kind == CLAUSE_COUNT;
     if (!decision_require(part, counts ? RIGHT_EDIT : RIGHT_VIEW, SERVICE_IDS))
         return false;
-    int64_t number = counter_get(part->state, clause->name);
+    int64_t number = clause->found = counter_get(part->state, clause->name);
     if (!counts)
         return number == clause->amount ||
                REFUSE(part, ERR_PRECONDITION_FAILED, "the counter is at %" PRId64, number);
@@ -48,7 +48,7 @@ static bool check_counter(struct decision *part, const struct clause *clause)
            decision_check_sum(part, number, clause->amount);
 }
 
-static bool check_other(struct decision *part, const struct clause *clause)
+static bool check_other(struct decision *part, struct clause *clause)
 {
     const struct lock *lock;
     switch (clause->kind) {
@@ -175,8 +175,7 @@ struct outcome step_finish(struct decision *decision, const struct clause *claus
     } else if (clause->kind == CLAUSE_COUNT) {
         outcome.name = clause->name;
         /* A restore may have made a reserved counter jump. */
-        if (__builtin_add_overflow(counter_get(decision->state, clause->name), clause->amount,
-                                   &outcome.after))
+        if (__builtin_add_overflow(clause->found, clause->amount, &outcome.after))
             outcome.after = clause->amount < 0 ? INT64_MIN : INT64_MAX;
         effect_counter(decision->effects, clause->name, outcome.after);
     } else if (clause->kind == CLAUSE_MESSAGE) {
