@@ -214,8 +214,8 @@ static bool describe_one(struct exchange *exchange, struct state *state, struct 
     struct bytes id = exchange->arguments[0];
     struct transaction transaction = transaction_find(state, &exchange->arena, id);
     if (!transaction.state ||
-        !(bytes_equal(transaction.user, exchange->identity.user) ||
-          identity_granted(&exchange->identity, SERVICE_TRANSACTIONS, id) == RIGHT_OWN))
+        !transaction_is_open_to(&transaction, exchange->identity.user,
+                                identity_granted(&exchange->identity, SERVICE_TRANSACTIONS, id)))
         return FAIL(error, ERR_NOT_FOUND, NO_TRANSACTION_REFUSAL);
     write_transaction(exchange, state, &transaction);
     return true;

@@ -39,8 +39,9 @@ static bool add_undoing(struct reversal *self, struct state *state, struct outco
 
 static bool may_revert(const struct reversal *self, const struct transaction *transaction)
 {
-    return !self->identity || bytes_equal(self->identity->user, transaction->user) ||
-           identity_granted(self->identity, SERVICE_TRANSACTIONS, self->id) == RIGHT_OWN;
+    return !self->identity ||
+           transaction_is_open_to(transaction, self->identity->user,
+                                  identity_granted(self->identity, SERVICE_TRANSACTIONS, self->id));
 }
 
 static bool find_undoings(struct reversal *self, struct state *state)

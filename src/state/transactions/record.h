@@ -32,6 +32,13 @@ struct transaction {
 /* The state is unknown if there is no record. The parts live in the arena. */
 struct transaction transaction_find(struct state *state, struct arena *arena, struct bytes id);
 
+/* Whether that user, with that role on @transactions, may see its results, decide or revert it. */
+static inline bool transaction_is_open_to(const struct transaction *transaction, struct bytes user,
+                                          enum right granted)
+{
+    return granted == RIGHT_OWN || bytes_equal(transaction->user, user);
+}
+
 /* Also keeps the list of those in doubt, and has one that ends forgotten in time. */
 void effect_transaction(struct effects *effects, const struct transaction *transaction,
                         enum transaction_state earlier, uint64_t clock_ms);

@@ -147,7 +147,7 @@ static bool check_caller(struct decision *decision, const struct transaction_ord
     if (!transaction->state)
         return order->id.data[0] != DRAWN_ID_MARK ||
                REFUSE(decision, ERR_NOT_FOUND, NO_TRANSACTION_REFUSAL);
-    if (request->granted == RIGHT_OWN || bytes_equal(transaction->user, request->author.user))
+    if (transaction_is_open_to(transaction, request->author.user, request->granted))
         return true;
     return request->granted ? REFUSE(decision, ERR_FORBIDDEN, "the transaction is another user's")
                             : REFUSE(decision, ERR_NOT_FOUND, NO_TRANSACTION_REFUSAL);
