@@ -104,7 +104,7 @@ static bool read_step(const struct reading *reading, const value *step, struct p
     if (step->via.map.size > 1 || !value_is(transaction, MSGPACK_OBJECT_MAP))
         return FAIL(reading->error, ERR_MESSAGE_BADLY_FORMED,
                     "transaction must be an object, and the step's only member");
-    return transaction_read(reading->identity, reading->arena, transaction, &out->transaction,
+    return transaction_read(reading->identity, reading->arena, transaction, true, &out->transaction,
                             reading->error);
 }
 

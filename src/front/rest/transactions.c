@@ -93,7 +93,8 @@ static void send_steps(struct exchange *exchange, const value *body, enum transa
         respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED,
                         "an id of your own cannot start with ~");
     else if (read_timeout(body, &order, &error) &&
-             transaction_read(&exchange->identity, &exchange->arena, body, &order.clauses, &error))
+             transaction_read(&exchange->identity, &exchange->arena, body, order.id.size > 0,
+                              &order.clauses, &error))
         send_order(exchange, order);
     else
         respond_error(exchange, &error);

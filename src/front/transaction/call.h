@@ -30,9 +30,10 @@ struct participant_call {
 
 struct transaction_call;
 
-/* Checks and packs the members `if` and `do`, with the rights of `identity`. */
+/* Checks and packs the members `if` and `do`, with the rights of `identity`. Only a transaction
+ * that `is_named` can be sent again under its id, and gets the fingerprint to compare. */
 bool transaction_read(const struct identity *identity, struct arena *arena, const value *body,
-                      struct bytes *steps, struct error *error);
+                      bool is_named, struct bytes *steps, struct error *error);
 
 /* `on_done` comes once, in a later turn, and ends the call. */
 struct transaction_call *transaction_call_start(struct front *front,

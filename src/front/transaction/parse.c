@@ -182,7 +182,7 @@ static struct bytes fingerprint_of(const value *conditions, const value *steps,
 }
 
 bool transaction_read(const struct identity *identity, struct arena *arena, const value *body,
-                      struct bytes *steps, struct error *error)
+                      bool is_named, struct bytes *steps, struct error *error)
 {
     struct reader reader = {.identity = identity, .arena = arena, .error = error};
     const value *conditions = value_get(body, "if"), *actions = value_get(body, "do");
@@ -196,11 +196,11 @@ bool transaction_read(const struct identity *identity, struct arena *arena, cons
                     CLAUSES_MAX);
     char digest[SHA256_BYTES];
     struct buffer packed = {0};
-    clauses_pack_head(&packed, fingerprint_of(conditions, actions, digest), count);
+    clauses_pack_head(&packed, is_named ? fingerprint_of(conditions, actions, digest) : NO_BYTES,
+                      count);
     bool is_valid = check_members(body, "if do timeout", error) &&
                     read_list(&reader, conditions, false, &packed) &&
                     read_list(&reader, actions, true, &packed);
     *steps = buffer_move(&packed, arena);
-
     return is_valid;
 }
