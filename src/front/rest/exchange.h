@@ -22,7 +22,7 @@ enum route_access {
     OWNER,
     ADMIN,
 
-    /* Of the service, or of the name in it that the path starts with. They come in pairs. */
+    /* Of the service, or of the name in it that the path starts with. */
     LOCKS_VIEWER,
     LOCKS_EDITOR,
     IDS_VIEWER,

@@ -150,10 +150,20 @@ static bool authorize_collection(const struct exchange *exchange, struct error *
 
 static bool authorize_service(const struct exchange *exchange, struct error *error)
 {
-    const struct bytes services[] = {SERVICE_LOCKS, SERVICE_IDS, SERVICE_TRANSACTIONS};
-    size_t place = exchange->route->access - LOCKS_VIEWER;
-    return access_check_service(&exchange->identity, place % 2 ? RIGHT_EDIT : RIGHT_VIEW,
-                                services[place / 2], exchange->arguments[0], error);
+    const struct {
+        struct bytes service;
+        enum right right;
+    } needs[] = {
+        [LOCKS_VIEWER] = {SERVICE_LOCKS, RIGHT_VIEW},
+        [LOCKS_EDITOR] = {SERVICE_LOCKS, RIGHT_EDIT},
+        [IDS_VIEWER] = {SERVICE_IDS, RIGHT_VIEW},
+        [IDS_EDITOR] = {SERVICE_IDS, RIGHT_EDIT},
+        [TRANSACTIONS_VIEWER] = {SERVICE_TRANSACTIONS, RIGHT_VIEW},
+        [TRANSACTIONS_EDITOR] = {SERVICE_TRANSACTIONS, RIGHT_EDIT},
+    };
+    enum route_access access = exchange->route->access;
+    return access_check_service(&exchange->identity, needs[access].right, needs[access].service,
+                                exchange->arguments[0], error);
 }
 
 bool exchange_authorize(struct exchange *exchange, struct error *error)
