@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { before, test } from 'node:test';
 
+import { makeCertificate } from '../support/certificate.js';
 import { describeWithCluster } from '../support/cluster.js';
 import { HOST } from '../support/ports.js';
 import { run } from '../support/program.js';
@@ -34,12 +35,9 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     await cluster.startNodes();
   }
 
-  async function makeCertificate(address) {
-    const [key, cert] = ['key', 'cert'].map((kind) => join(cluster.directory, newName(kind)));
-    const subject = ['-subj', `/CN=${newName('participant')}`, '-addext', `subjectAltName=IP:${address}`];
-    const openssl = await run('openssl', ['req', '-x509', '-newkey', 'ed25519', '-nodes', ...subject, '-out', cert, '-keyout', key]);
-    assert.equal(openssl.status, 0, openssl.stderr);
-    return { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') };
+  async function tlsFor(address) {
+    const { key, pem } = await makeCertificate(cluster, newName('participant'), `IP:${address}`);
+    return { key: readFileSync(key, 'utf8'), cert: pem };
   }
 
   test('a destination is normalised, keeps its secret, and never lists it', async () => {
@@ -59,7 +57,7 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
     const chosen = `whsec_${Buffer.alloc(24, 7).toString('base64')}`;
     assert.equal((await admin.must('PUT', '/v1/destinations/shop', { url, secret: chosen })).secret, chosen);
 
-    const { key, cert } = await makeCertificate(HOST);
+    const { key, cert } = await tlsFor(HOST);
     for (const bad of [{ url: `${url}?a` }, { url: 7 }, { secret: 'whsec_AAAA' }, { secret: chosen.slice(6) }, { timeout: 0 }, { concurrency: 257 }, { participants: 'no' }, { ca: 'x' }, { ca: cert + key }]) {
       assert.deepEqual(await admin.refusal('PUT', '/v1/destinations/shop', { url, ...bad }), [400, 'ERR_MESSAGE_BADLY_FORMED'], JSON.stringify(bad));
     }
@@ -205,7 +203,7 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
   });
 
   test("a certificate must be signed by a trusted authority, and name the URL's host", async () => {
-    const [own, misnamed] = [await makeCertificate(HOST), await makeCertificate('127.0.0.2')];
+    const [own, misnamed] = [await tlsFor(HOST), await tlsFor('127.0.0.2')];
     const [participant, impostor] = [await Participant.listen(cluster, own), await Participant.listen(cluster, misnamed)];
     await participant.allow({ ca: own.cert });
     assert.equal((await carryOut(admin, participant.saga(2))).state, 'committed');
@@ -220,7 +218,7 @@ describeWithCluster('outgoing calls', { size: 1 }, (cluster) => {
   });
 
   test('only a few handshakes with one destination are under way at once', async () => {
-    const tls = await makeCertificate(HOST);
+    const tls = await tlsFor(HOST);
     const [participant, quick] = [await Participant.listen(cluster, tls), await Participant.allowed(cluster)];
     const sockets = [];
     let greet = (socket) => sockets.push(socket);

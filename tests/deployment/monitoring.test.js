@@ -4,10 +4,11 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { makeCertificate } from '../support/certificate.js';
 import { testWithCluster } from '../support/cluster.js';
 import { Child, RELEASE } from '../support/program.js';
 import { until } from '../support/wait.js';
-import { attempt, makeCertificate, promtool, scratchDirectory } from './support/commands.js';
+import { attempt, promtool, scratchDirectory } from './support/commands.js';
 import { MANUAL } from './support/manual.js';
 
 const RULES = 'cluster/alerts.yml';
@@ -28,13 +29,13 @@ test("the manual's scrape settings are valid", async () => {
 
 testWithCluster('a node has well-formed metrics, and all that the alerts use', { size: 1, program: RELEASE }, async (cluster) => {
   const [node] = cluster.nodes;
-  const { certificate, key } = await makeCertificate('IP:127.0.0.1');
+  const { cert, key } = await makeCertificate(cluster, 'tls');
   await node.stop();
 
   // One metric is there only with TLS, which `node.start` does not speak.
-  const server = new Child(RELEASE, ['serve', '--data', node.directory, '--tls-cert', certificate, '--tls-key', key]);
+  const server = new Child(RELEASE, ['serve', '--data', node.directory, '--tls-cert', cert, '--tls-key', key]);
   try {
-    const request = ['-fs', '--noproxy', '*', '--cacert', certificate, '-H', `Authorization: Bearer ${cluster.token}`];
+    const request = ['-fs', '--noproxy', '*', '--cacert', cert, '-H', `Authorization: Bearer ${cluster.token}`];
     const metrics = await until('metrics', async () => (await attempt('curl', [...request, `https://127.0.0.1:${node.port}/metrics`])).stdout);
     await promtool(['check', 'metrics'], { input: metrics });
     for (const name of readFileSync(RULES, 'utf8').match(/rowlock_\w+/g)) assert.match(metrics, new RegExp(`^${name}[ {]`, 'm'));

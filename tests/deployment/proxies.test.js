@@ -12,21 +12,22 @@ import tls from 'node:tls';
 import WebSocket from 'ws';
 
 import { assertConverged, call, Client, textOf } from '../support/client.js';
+import { makeCertificate } from '../support/certificate.js';
 import { describeWithCluster } from '../support/cluster.js';
 import { documentPath } from '../support/node.js';
 import { HOST, reservePorts } from '../support/ports.js';
 import { RELEASE } from '../support/program.js';
 import { until, within } from '../support/wait.js';
-import { makeCertificate, scratchDirectory, succeed } from './support/commands.js';
+import { scratchDirectory, succeed } from './support/commands.js';
 import * as proxies from './support/proxies.js';
 
 const MAX_DOCUMENT_BYTES = 64 << 20;
 
-const credentials = await makeCertificate(`IP:${HOST}`);
+const credentials = await makeCertificate({ directory: scratchDirectory() }, 'tls');
 
 // As NODE_EXTRA_CA_CERTS would, had the certificate been there when this process started.
 const { createSecureContext } = tls;
-tls.createSecureContext = (options) => createSecureContext({ ...options, ca: readFileSync(credentials.certificate) });
+tls.createSecureContext = (options) => createSecureContext({ ...options, ca: readFileSync(credentials.cert) });
 
 const open = (port, method, path, headers) => request({ host: HOST, port, method, path, headers, agent: false });
 const responseTo = async (sent) => (await within('a response', once(sent, 'response')))[0];
@@ -91,7 +92,7 @@ for (const [name, startProxy] of Object.entries(proxies)) {
 
       await cluster.leader();
       const backup = join(scratchDirectory(), 'backup');
-      const environment = { ROWLOCK_URL: `https://${HOST}:${port}`, ROWLOCK_TOKEN: cluster.token, ROWLOCK_CACERT: credentials.certificate };
+      const environment = { ROWLOCK_URL: `https://${HOST}:${port}`, ROWLOCK_TOKEN: cluster.token, ROWLOCK_CACERT: credentials.cert };
       const { bytes } = JSON.parse(await succeed(RELEASE, ['backup', '--json', backup], { environment }));
       assert.ok(bytes > body.length);
     });

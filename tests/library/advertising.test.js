@@ -3,19 +3,19 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { attempt, makeCertificate, scratchDirectory, succeed } from '../deployment/support/commands.js';
+import { attempt, scratchDirectory, succeed } from '../deployment/support/commands.js';
+import { makeCertificate } from '../support/certificate.js';
 import { testWithCluster } from '../support/cluster.js';
 import { EXIT, UNFOUNDED, assertEnded, blankNode, found, rowlock } from '../support/operator.js';
-import { HOST } from '../support/ports.js';
 import { SANITIZED } from '../support/program.js';
 import { endpointsOf } from './support.js';
 
 testWithCluster('it is the address that the certificate covers, and a watch works over it', UNFOUNDED, async (cluster) => {
-  const { certificate, key } = await makeCertificate(`IP:${HOST}`);
-  const node = await found(cluster, blankNode(cluster, { ca: readFileSync(certificate) }), ['--tls-cert', certificate, '--tls-key', key]);
+  const { cert, key } = await makeCertificate(cluster, 'tls');
+  const node = await found(cluster, blankNode(cluster, { ca: readFileSync(cert) }), ['--tls-cert', cert, '--tls-key', key]);
   assert.deepEqual(await endpointsOf(node), [node.url]);
   const id = await cluster.createDocument('over TLS');
-  const watched = await rowlock(cluster, ['doc', 'watch', `notes/${id}`, '--since', 0, '--limit', 1, '--cacert', certificate]);
+  const watched = await rowlock(cluster, ['doc', 'watch', `notes/${id}`, '--since', 0, '--limit', 1, '--cacert', cert]);
   assert.equal(watched.stdout, '1  created\n', watched.stderr);
 
   for (const args of [['--behind-proxy'], ['--advertise-url', 'none']]) {
@@ -44,8 +44,8 @@ test('on all addresses, it is a name in the certificate that must be this node',
     ['IP:127.0.0.1,IP:fd00::2', ['https://[fd00::2]:7700']],
     ['DNS:a.example,DNS:b.example,DNS:*.example', []],
   ].map(async ([names, endpoints]) => {
-    const { certificate, key } = await makeCertificate(names);
-    const answer = await succeed('unshare', [...UNSHARE, 'sh', '-ec', ASK_NODE, SANITIZED, scratchDirectory(), certificate, key]);
+    const { cert, key } = await makeCertificate({ directory: scratchDirectory() }, 'tls', names);
+    const answer = await succeed('unshare', [...UNSHARE, 'sh', '-ec', ASK_NODE, SANITIZED, scratchDirectory(), cert, key]);
     assert.deepEqual(JSON.parse(answer), { endpoints }, names);
   }));
 });

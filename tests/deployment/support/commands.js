@@ -43,13 +43,3 @@ process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
 /** It lasts as long as the test process. */
 export const scratchDirectory = () => mkdtempSync(`${scratch}/`);
-
-/** A certificate that is its own authority. Returns the paths of it and its key. */
-export async function makeCertificate(names) {
-  const directory = scratchDirectory();
-  const [certificate, key] = ['tls.crt', 'tls.key'].map((name) => join(directory, name));
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'.split(' ');
-  const subject = ['-subj', `/CN=${directory.slice(-6)}`, '-addext', `subjectAltName=${names}`];
-  await succeed('openssl', [...request, ...subject, '-out', certificate, '-keyout', key]);
-  return { certificate, key };
-}

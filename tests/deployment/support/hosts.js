@@ -6,7 +6,8 @@ import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { until } from '../../support/wait.js';
-import { attempt, makeCertificate, scratchDirectory, succeed } from './commands.js';
+import { makeCertificate } from '../../support/certificate.js';
+import { attempt, scratchDirectory, succeed } from './commands.js';
 
 export const SCRIPT = 'cluster/test-hosts';
 
@@ -80,13 +81,16 @@ export async function bootHosts(count) {
 
 /** Gives each host a new tls.crt and tls.key, which all of them trust. Returns the certificate. */
 export async function issueCertificates(hosts) {
-  const { certificate, key } = await makeCertificate(hosts.map(({ name }) => `DNS:${name}`).join());
+  // The hosts go on trusting earlier ones, so each needs a subject of its own.
+  const directory = scratchDirectory();
+  const subject = basename(directory);
+  const { key, pem } = await makeCertificate({ directory }, subject, hosts.map(({ name }) => `DNS:${name}`).join());
   for (const host of hosts) {
-    await host.upload(certificate);
-    await host.upload(key);
+    await host.run('cat > tls.crt', pem);
+    await host.run('cat > tls.key', readFileSync(key));
     await host.run('cat tls.crt >> /etc/ssl/certs/ca-certificates.crt');
   }
-  return readFileSync(certificate, 'utf8');
+  return pem;
 }
 
 /** Puts the same package, with a higher version, in new/ on each host. Returns that version. */

@@ -31,12 +31,12 @@ async function start(name, args, port) {
 
 // Each of these returns `{ logs(), stop() }`.
 
-export async function nginx(port, nodePorts, { certificate, key }) {
+export async function nginx(port, nodePorts, { cert, key }) {
   const directory = scratchDirectory();
   const [configuration, accessLog] = ['nginx.conf', 'access.log'].map((name) => join(directory, name));
   const site = adapt('cluster/nginx.conf', nodePorts, {
     'listen 443': `listen ${HOST}:${port}`,
-    '/etc/nginx/rowlock.crt': certificate,
+    '/etc/nginx/rowlock.crt': cert,
     '/etc/nginx/rowlock.key': key,
     '/var/log/nginx/rowlock.log': accessLog,
   });
@@ -48,13 +48,13 @@ export async function nginx(port, nodePorts, { certificate, key }) {
   return { logs: () => readFileSync(accessLog, 'utf8') + child.stderr, stop: () => child.stop() };
 }
 
-export async function haproxy(port, nodePorts, { certificate, key }) {
+export async function haproxy(port, nodePorts, { cert, key }) {
   const directory = scratchDirectory();
   const [configuration, pem] = ['haproxy.cfg', 'rowlock.pem'].map((name) => join(directory, name));
   let logged = '';
   const syslog = createSocket('udp4', (line) => (logged += line)).bind(0, HOST).unref();
   await once(syslog, 'listening');
-  writeFileSync(pem, readFileSync(certificate, 'utf8') + readFileSync(key, 'utf8'));
+  writeFileSync(pem, readFileSync(cert, 'utf8') + readFileSync(key, 'utf8'));
   writeFileSync(configuration, adapt('cluster/haproxy.cfg', nodePorts, {
     'bind :443': `bind ${HOST}:${port}`,
     '/etc/haproxy/rowlock.pem': pem,
