@@ -3,14 +3,14 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 
+import { codeBlocks } from '../../support/markdown.js';
+
 export const MANUAL = readFileSync('docs/operations.md', 'utf8');
 
 function readProcedures() {
   const procedures = new Map();
-  let heading;
-  for (const [, title, language, code] of MANUAL.matchAll(/^#+ (.*)$|^ *```(.*)\n([^]*?)^ *```$/gm)) {
-    heading = title ?? heading;
-    if (title || language === 'yaml') continue;
+  for (const { heading, language, code } of codeBlocks(MANUAL)) {
+    if (language === 'yaml') continue;
     const [before, ...parts] = code.split(/^# On (.*)\n/m);
     assert.equal(before, '', `commands under "${heading}" do not say where they run`);
     const steps = procedures.get(heading) ?? [];
