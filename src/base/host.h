@@ -14,4 +14,6 @@ struct host {
     uint64_t (*wall_clock_ms)(struct host *host);
     uint64_t (*random)(struct host *host);
     void (*start_job)(struct host *host, struct job *job);
+    /* For work that keeps a core busy. No sync ever waits behind it. */
+    void (*start_long_job)(struct host *host, struct job *job);
 };

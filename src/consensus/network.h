@@ -32,6 +32,8 @@ enum frame_type {
     FRAME_PRESENCE_ASK,
     FRAME_PRESENCE_MENTION,
     FRAME_PRESENCE_CONFIRM,
+    FRAME_UPLOAD, /* from here on, since BULK_VERSION */
+    FRAME_READY,
     FRAME_TYPES
 };
 

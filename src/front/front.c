@@ -4,7 +4,6 @@
 #include "front/signatures.h"
 
 #define CHECK_INTERVAL_MS 200
-#define REST_AFTER_MS 1000
 
 #define TASKS_PER_TURN_NS 1000000
 
@@ -189,7 +188,6 @@ void front_tick(struct front *front)
     origins_update(&front->origins, front->options.node);
     struct node_status status = node_status(front->options.node);
     for (struct client *client = front->clients; client; client = client->next) {
-        stream_rest(&client->stream, now_ms - MIN(now_ms, REST_AFTER_MS));
         if (!client_is_ending(client))
             client->protocol->check(client->protocol, &status, now_ms);
         else if (now_ms >= MAX(client->finish_by_ms, client->stream.last_written_ms + FINISH_MS))

@@ -73,14 +73,6 @@ static inline uint64_t stream_blocked_ms(const struct stream *stream, uint64_t n
     return stream->writing ? now_ms - stream->blocked_since_ms : 0;
 }
 
-/* Gives back the buffer of a stream that has written nothing since `quiet_ms`. */
-static inline void stream_rest(struct stream *stream, uint64_t quiet_ms)
-{
-    if (stream->last_written_ms > quiet_ms || stream->output.size)
-        return;
-    buffer_free(&stream->output);
-}
-
 void stream_pause(struct stream *stream, bool paused);
 
 /* Writes what is left, and drops input until the other side closes. Closing at once could make

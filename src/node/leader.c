@@ -27,7 +27,7 @@ struct stream_name {
 struct inquiry {
     struct stream_name from;
     uint64_t counter, taken_ms;
-    struct bytes packed_request;
+    struct shared *packed_request;
     struct inquiry *prev, *next;
     size_t weight_bytes; /* how large a request would take as long */
     bool is_announced;
@@ -56,7 +56,7 @@ static bool is_repeat(struct leader *leader, struct origin origin)
 }
 
 void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_t stream,
-                 struct bytes packed_request)
+                 struct shared *packed_request)
 {
     struct leader *leader = &node->leader;
     if (!leader->term || term != leader->term || is_repeat(leader, origin))
@@ -65,14 +65,14 @@ void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_
     inquiry->from = (struct stream_name){origin.node, origin.boot, stream};
     inquiry->counter = origin.counter;
     inquiry->taken_ms = node_now_ms(node);
-    inquiry->packed_request = bytes_clone(packed_request);
-    inquiry->weight_bytes = packed_request.size;
+    inquiry->packed_request = shared_hold(packed_request);
+    inquiry->weight_bytes = packed_request->buffer.size;
     DL_APPEND(leader->inbox, inquiry);
 }
 
 static void free_inquiry(struct inquiry *inquiry)
 {
-    bytes_free(inquiry->packed_request);
+    shared_release(inquiry->packed_request);
     free(inquiry);
 }
 
@@ -125,8 +125,8 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
 {
     struct decision decision;
     begin_decision(node, &decision, clock_ms);
-    bool is_known =
-        request_unpack(&node->state->scratch, inquiry->packed_request, &decision.request);
+    bool is_known = request_unpack(
+        &node->state->scratch, buffer_bytes(&inquiry->packed_request->buffer), &decision.request);
     struct standing standing;
     if (request_is_about_cluster(decision.request.kind)) {
         steward_describe(node, &standing);
@@ -138,10 +138,10 @@ static bool settle(struct node *node, struct inquiry *inquiry, uint64_t clock_ms
         decision_refuse(&decision, ERR_NOT_SUPPORTED, "the leader does not know this request");
 
     if (decision.unfinished) {
-        struct buffer rest = {0};
-        request_pack(&rest, &decision.request);
-        bytes_free(inquiry->packed_request);
-        inquiry->packed_request = buffer_bytes(&rest);
+        struct shared *rest = shared_new();
+        request_pack(&rest->buffer, &decision.request);
+        shared_release(inquiry->packed_request);
+        inquiry->packed_request = rest;
         if (decision.request.is_heavy) {
             inquiry->weight_bytes = MAX(inquiry->weight_bytes, HEAVY_WEIGHT_BYTES);
             inquiry->is_announced = false;

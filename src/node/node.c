@@ -223,13 +223,7 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
         return node->is_removed = true;
     if (type >= FRAME_PRESENCE && type <= FRAME_PRESENCE_CONFIRM)
         return presence_receive(node, peer, type, &fields);
-
-    uint64_t term = fields_uint(&fields), boot = fields_uint(&fields);
-    uint64_t counter = fields_uint(&fields), stream = fields_uint(&fields);
-    struct bytes request = fields_bytes(&fields);
-    if (!fields.failed)
-        leader_take(node, term, (struct origin){peer, boot, counter}, stream, request);
-    return !fields.failed;
+    return inbound_receive(node, peer, type, &fields);
 }
 
 void node_link_up(struct node *node, uint64_t peer)

@@ -4,6 +4,7 @@
  * from node_turn and node_tick, in log order, and only about what has committed. */
 #pragma once
 
+#include "base/shared.h"
 #include "consensus/consensus.h"
 #include "node/report.h"
 #include "node/topics.h"
@@ -43,7 +44,7 @@ struct node_write {
     uint64_t stream; /* the writes of one stream are decided in order */
 
     uint64_t counter, deadline_ms;
-    struct bytes packed_request;
+    struct shared *packed_request;
     bool maybe_decided;
     struct node_write *prev, *next;
 };

@@ -14,14 +14,13 @@
 void node_write_start(struct node *node, struct node_write *write, const struct request *request)
 {
     struct outbound *outbound = &node->outbound;
-    struct buffer packed = {0};
-    request_pack(&packed, request);
-    write->packed_request = buffer_bytes(&packed);
+    write->packed_request = shared_new();
+    request_pack(&write->packed_request->buffer, request);
     write->counter = ++outbound->counter;
     write->deadline_ms = node_now_ms(node) + NODE_PATIENCE_MS;
     write->maybe_decided = false;
     DL_APPEND(outbound->writes, write);
-    outbound->bytes += packed.size + OVERHEAD_BYTES;
+    outbound->bytes += write->packed_request->buffer.size + OVERHEAD_BYTES;
     if (!outbound->unsent)
         outbound->unsent = write;
 }
@@ -32,8 +31,8 @@ void node_write_cancel(struct node *node, struct node_write *write)
     if (outbound->unsent == write)
         outbound->unsent = write->next;
     DL_DELETE(outbound->writes, write);
-    outbound->bytes -= write->packed_request.size + OVERHEAD_BYTES;
-    bytes_free(write->packed_request);
+    outbound->bytes -= write->packed_request->buffer.size + OVERHEAD_BYTES;
+    shared_release(write->packed_request);
 }
 
 bool node_admits(const struct node *node, const struct request *request, struct error *error)
@@ -82,7 +81,7 @@ static bool forward(struct node *node, uint64_t leader, const struct node_write 
     pack_uint(out, origin.boot);
     pack_uint(out, origin.counter);
     pack_uint(out, write->stream);
-    pack_binary(out, write->packed_request);
+    pack_binary(out, buffer_bytes(&write->packed_request->buffer));
     network->end(network, leader);
     return true;
 }

@@ -141,9 +141,12 @@ void outbound_complete(struct node *node, uint64_t counter, struct bytes packed_
 /* Ends the writes whose deadline is at most `now_ms`. */
 void outbound_expire(struct node *node, uint64_t now_ms);
 
-/* leader.c */
+/* inbound.c. Takes FRAME_FORWARD and FRAME_UPLOAD. */
+bool inbound_receive(struct node *node, uint64_t peer, enum frame_type type, struct fields *fields);
+
+/* leader.c. It holds a reference to the request, and never changes it. */
 void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_t stream,
-                 struct bytes packed_request);
+                 struct shared *packed_request);
 void leader_work(struct node *node);
 void leader_resign(struct node *node);
 

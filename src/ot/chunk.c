@@ -102,8 +102,10 @@ struct chunk *chunk_unshare(struct chunk *chunk, size_t extra_bytes)
     const char *old = (const char *)chunk;
     size_t size = (size_t)(end_of_text(chunk) - old);
     size_t spare = extra_bytes ? extra_bytes + SPARE_BYTES + chunk->weight / 8 : 0;
-    struct chunk *copy = memcpy(allocate(size + spare), chunk, size);
-    copy->references = 1;
+    size_t counted = sizeof chunk->references; /* which other threads may be changing */
+    struct chunk *copy = allocate(size + spare);
+    memcpy((char *)copy + counted, old + counted, size - counted);
+    atomic_init(&copy->references, 1);
     copy->spare_bytes = (uint32_t)spare;
     copy->row_ids = (uint64_t *)(copy->runs + chunk->run_count);
     for (size_t i = 0; i < chunk->run_count; i++) {

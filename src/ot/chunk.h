@@ -1,8 +1,10 @@
 /* chunk: a bounded piece of a document, with the ids of the rows that end in it.
  *
- * A chunk changes only while it has one holder, so a snapshot is just a list of references. Loop
- * thread only. */
+ * A chunk changes only while it has one holder, so a snapshot is just a list of references, and
+ * any thread that holds one may read it. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "base/value.h"
 #include "ot/delta.h"
@@ -18,7 +20,7 @@ struct measure {
 };
 
 struct chunk {
-    size_t references;
+    atomic_size_t references;
     struct measure measure;
     struct nesting nesting;
     uint32_t spare_bytes; /* after the last run's text */

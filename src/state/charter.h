@@ -9,10 +9,13 @@
 #include "state/members.h"
 
 /* The newest set of effects that this program can apply. */
-#define CLUSTER_VERSION 2
+#define CLUSTER_VERSION 3
 
 /* Brought named locks, ids, the two lock ports, transactions and the feed. */
 #define SERVICES_VERSION 2
+
+/* Brought large requests and edits that travel in pieces. */
+#define BULK_VERSION 3
 
 #define TOKEN_KEY_BYTES 32
 #define INVITE_HASH_BYTES 32

@@ -8,7 +8,7 @@ import { Rest } from '../support/rest.js';
 import { Typists } from '../support/typists.js';
 import { until } from '../support/wait.js';
 
-const LATER_RELEASE = { TEST_CLUSTER_VERSION: '3' };
+const LATER_RELEASE = { TEST_CLUSTER_VERSION: '4' };
 const TOO_OLD = /newer format: it is at cluster version 3, and this program supports only 2/;
 
 async function restartAs(node, environment) {

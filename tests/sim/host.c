@@ -2,6 +2,7 @@
 #include "sim/sim.h"
 
 #define STALL_MS 12
+#define LONG_JOB_MS 6
 #define READINGS_PER_STALL 400
 
 static struct sim_node *node_of(struct host *host)
@@ -42,12 +43,19 @@ static uint64_t draw_due_ms(struct sim_node *node)
 static void start_job(struct host *host, struct job *job)
 {
     struct sim_node *node = node_of(host);
-    VECTOR_PUSH(node->jobs, (struct sim_job){job, draw_due_ms(node), false});
+    VECTOR_PUSH(node->jobs, (struct sim_job){job, draw_due_ms(node), false, false});
+}
+
+static void start_long_job(struct host *host, struct job *job)
+{
+    struct sim_node *node = node_of(host);
+    uint64_t due_ms = draw_due_ms(node) + random_below(&node->sim->random, LONG_JOB_MS);
+    VECTOR_PUSH(node->jobs, (struct sim_job){job, due_ms, false, true});
 }
 
 void sim_host_init(struct sim_node *node)
 {
-    node->host = (struct host){monotonic_ms, wall_clock_ms, draw_random, start_job};
+    node->host = (struct host){monotonic_ms, wall_clock_ms, draw_random, start_job, start_long_job};
     node->max_job_ms = 2;
     /* No two machines' clocks agree. */
     node->clock_offset_ms = 10000 + random_below(&node->sim->random, 1000000);
@@ -77,7 +85,7 @@ void sim_host_run_jobs(struct sim_node *node)
             sim_check_invariants(node);
         } else {
             job.job->work(job.job);
-            node->jobs.items[i] = (struct sim_job){job.job, draw_due_ms(node), true};
+            node->jobs.items[i] = (struct sim_job){job.job, draw_due_ms(node), true, job.is_long};
         }
     }
 }
@@ -86,7 +94,7 @@ void sim_host_lose_power(struct sim_node *node)
 {
     node->disk.tearing = &node->sim->random;
     VECTOR_EACH (job, node->jobs) {
-        if (job->has_worked)
+        if (job->has_worked || job->is_long)
             continue;
         if (!node->jobs_are_stuck && random_chance(&node->sim->random, 70))
             job->job->work(job->job);
@@ -95,5 +103,12 @@ void sim_host_lose_power(struct sim_node *node)
     }
     node->disk.tearing = NULL;
     node->jobs_are_stuck = false;
+}
+
+void sim_host_end_jobs(struct sim_node *node)
+{
+    VECTOR_EACH (job, node->jobs)
+        if (job->is_long)
+            job->job->done(job->job);
     VECTOR_FREE(node->jobs);
 }

@@ -138,6 +138,7 @@ void sim_crash(struct sim_node *node)
         sim_call_abandon(node->calls);
     sim_host_lose_power(node);
     node_close(node->node);
+    sim_host_end_jobs(node);
     node->node = NULL;
     sim_power_restore(node);
     VECTOR_EACH (peer, sim->machines)

@@ -72,7 +72,7 @@ struct sim_wire {
 struct sim_job {
     struct job *job;
     uint64_t due_ms;
-    bool has_worked;
+    bool has_worked, is_long;
 };
 
 /* Is lit by the next step of that kind, and cuts the power `length` moments later. The beginning
@@ -264,6 +264,8 @@ uint64_t sim_host_next_job_ms(const struct sim_node *node);
 void sim_host_init(struct sim_node *node);
 void sim_host_run_jobs(struct sim_node *node);
 void sim_host_lose_power(struct sim_node *node);
+/* Once the node has closed. Its chores then only free themselves. */
+void sim_host_end_jobs(struct sim_node *node);
 
 /* power.c */
 

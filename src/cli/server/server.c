@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
+#include "base/chore.h"
 #include "base/files.h"
 #include "cli/setup.h"
 #include "consensus/vote.h"
@@ -200,6 +201,11 @@ enum exit_status server_run(const char *directory, const struct settings *settin
     logging_configure(name, (enum log_level)settings->log_level,
                       (enum log_format)settings->log_format);
 
+#ifdef ROWLOCK_TEST_BUILD
+    const char *bulk = environment_or("TEST_BULK_BYTES", NULL);
+    if (bulk)
+        bulk_bytes = parse_number("TEST_BULK_BYTES", bulk, 1, UINT32_MAX);
+#endif
     heap_start();
     start_loop(server);
     open_parts(server, identity);
