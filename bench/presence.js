@@ -1,26 +1,25 @@
 // The CPU time that a crowd's cursors cost the nodes.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import richText from 'rich-text';
 import WebSocket from 'ws';
 
-import { ask, wholeNumber } from './scenario.js';
+import { ask, cpuMicroseconds, wholeNumber } from './scenario.js';
 
-const CURSOR = { a: 'p', ch: 'bench.crowd', c: 'bench', d: 'crowd', t: richText.type.uri, v: 1 };
+export const cursorIn = (d) => ({ a: 'p', ch: `bench.${d}`, c: 'bench', d, t: richText.type.uri, v: 1 });
+
+const CURSOR = cursorIn('crowd');
 const TEXT_LENGTH = 1000;
 const WARM_UP_SECONDS = 2;
 
-const cpuMicroseconds = (pids) => pids.reduce((sum, pid) => sum + parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1000, 0);
-
 /** Only a client with `onMessage` parses what it gets: this process could not keep up otherwise. */
-async function connect(address, token, onMessage) {
+export async function joinCrowd(address, token, cursor, onMessage) {
   const socket = new WebSocket(`ws://${address}/ws?token=${token}`);
   const [[response]] = await Promise.all([once(socket, 'upgrade'), once(socket, 'open')]);
   if (onMessage) socket.on('message', (data) => onMessage(JSON.parse(data)));
   else response.socket.removeAllListeners('data').resume();
-  for (const a of ['s', 'ps']) socket.send(JSON.stringify({ ...CURSOR, a, v: null, seq: 1 }));
+  for (const a of ['s', 'ps']) socket.send(JSON.stringify({ ...cursor, a, v: null, seq: 1 }));
   return socket;
 }
 
@@ -60,7 +59,7 @@ async function measure(run) {
   const [sockets, delays] = [[], []];
   const noteDelay = ({ a, p }) => a === 'p' && p && delays.push(performance.now() - p.at);
   try {
-    for (let i = 0; i < run.clients; i++) sockets.push(await connect(addresses[i % addresses.length], token, i ? null : noteDelay));
+    for (let i = 0; i < run.clients; i++) sockets.push(await joinCrowd(addresses[i % addresses.length], token, CURSOR, i ? null : noteDelay));
     return await moveCursors(run, sockets, delays);
   } finally {
     for (const socket of sockets) socket.terminate();

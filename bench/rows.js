@@ -1,11 +1,8 @@
 // Reads 100 rows of a large document, and times replacing and exporting texts.
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../tests/support/random.js';
-import { Child } from './child.js';
-import { allMerged, ask, wholeNumber, POLL_MS, quantile, roster } from './scenario.js';
+import { allMerged, ask, quantile, restartNode, roster, until, wholeNumber } from './scenario.js';
 import { Socket } from './socket.js';
 
 const ROW_BYTES = 50;
@@ -16,7 +13,6 @@ const SMALL_ROUNDS = 50;
 const LARGE_ROUNDS = 3;
 const CHANGED_ROWS = 10;
 const IN_FLIGHT = 200;
-const START_TIMEOUT_MS = 60_000;
 const FORMATS = ['text', 'markdown', 'html', 'json'];
 const GOAL_READ_MS = 5;
 
@@ -58,14 +54,6 @@ async function measureReads(run, random) {
   return { by_start_p50_ms: quantile(byStart, 0.5), by_start_p99_ms: quantile(byStart, 0.99), by_id_p50_ms: quantile(byId, 0.5), by_id_p99_ms: quantile(byId, 0.99) };
 }
 
-async function until(run, what, condition) {
-  const deadline = performance.now() + START_TIMEOUT_MS;
-  while (!(await condition())) {
-    if (performance.now() > deadline) throw new Error(`timed out waiting for ${what}`);
-    await sleep(POLL_MS, undefined, { signal: run.interrupted });
-  }
-}
-
 /** This is not timed, so a machine that is too busy to answer in time may try again. */
 function createLarge(run) {
   const text = rowsOf(run.rows).join('');
@@ -79,12 +67,7 @@ async function measureFirstReads(run, random) {
   const node = (await roster(run)).leader % run.addresses.length;
   const address = run.addresses[node];
   const { rows } = await readRows(run, run.addresses.at(node - 1), `start=${random.below(run.rows - ROWS_READ)}`);
-  const status = () => ask(run, address, 'GET', '/v1/status').then(JSON.parse, () => null);
-  if (run.restarted.has(node)) await run.restarted.get(node).stop();
-  else process.kill(Number(run.pids[node]), 'SIGKILL');
-  await until(run, 'the node to stop', async () => !(await status()));
-  run.restarted.set(node, new Child('Rowlock', run.rowlock, ['serve', '--data', join(run.data, `node${node + 1}`)]));
-  await until(run, 'the node to start', async () => (await status())?.ready);
+  await restartNode(run, node);
   return { first_ms: (await readRows(run, address, 'start=0')).ms, first_by_id_ms: (await readRows(run, address, `from=${rows[0].id}`)).ms };
 }
 

@@ -16,10 +16,11 @@ import { benchmarkSagas } from './sagas.js';
 import { playScenario, tokensOfUsers } from './scenario.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 import { benchmarkTransactions } from './transactions.js';
+import { benchmarkWide } from './wide/wide.js';
 
 const WORKLOADS = ['many', 'hot', 'big', 'small'];
 const SCENARIOS = new Map(
-  [benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows, benchmarkEditor, benchmarkLocks, benchmarkIds, benchmarkTransactions, benchmarkSagas]
+  [benchmarkJoin, benchmarkHistory, benchmarkPresence, benchmarkListings, benchmarkRows, benchmarkEditor, benchmarkLocks, benchmarkIds, benchmarkTransactions, benchmarkSagas, benchmarkWide]
     .map((scenario) => [scenario.name, scenario]),
 );
 

@@ -1,23 +1,32 @@
 // What the benchmarks that play one scenario on a Rowlock cluster have in common.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { existsSync, readFileSync } from 'node:fs';
+import http from 'node:http';
+import https from 'node:https';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { Child } from './child.js';
 import { BUILD_DIRECTORY, SERVERS } from './servers.js';
 
 export const POLL_MS = 10;
 const USERS = 100;
+const PATIENCE_MS = 60_000;
 
 export const quantile = (numbers, share) => [...numbers].sort((a, b) => a - b)[Math.ceil(share * numbers.length) - 1];
 
 export const heapBytes = (pid) => 1024 * Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/^RssAnon:\s*(\d+)/m)?.[1] ?? 0);
 
-/** The body of a success. Anything else throws, with the `status` if there is one. */
-export async function ask({ token, interrupted }, address, method, path, body) {
-  const options = { method, agent: false, signal: interrupted, headers: { authorization: `Bearer ${token}` } };
-  const [response] = await once(request(`http://${address}${path}`, options).end(body), 'response');
+export const cpuMicroseconds = (pids) => pids.reduce((sum, pid) => sum + parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1000, 0);
+
+/**
+ * The body of a success. Anything else throws, with the `status` if there is one. `certificates` has,
+ * by address, those of the nodes that speak TLS.
+ */
+export async function ask({ token, interrupted, certificates, agent = false, headers }, address, method, path, body) {
+  const ca = certificates?.[address];
+  const options = { method, agent, ca, signal: interrupted, headers: { authorization: `Bearer ${token}`, ...headers } };
+  const [response] = await once((ca ? https : http).request(`${ca ? 'https' : 'http'}://${address}${path}`, options).end(body), 'response');
   const text = Buffer.concat(await response.toArray()).toString();
   if (response.statusCode < 300) return text;
   throw Object.assign(new Error(`${method} ${path}: ${text.trim()}`), { status: response.statusCode });
@@ -42,6 +51,26 @@ export async function allMerged(run) {
     const { commit } = await status();
     while ((await status()).merged < commit) await sleep(POLL_MS);
   }
+}
+
+export async function until(run, what, condition) {
+  const deadline = performance.now() + PATIENCE_MS;
+  while (!(await condition())) {
+    if (performance.now() > deadline) throw new Error(`timed out waiting for ${what}`);
+    await sleep(POLL_MS, undefined, { signal: run.interrupted });
+  }
+}
+
+/** `node` counts from 0. Its new process goes into the map `run.restarted`, for the scenario to stop. */
+export async function restartNode(run, node, options = []) {
+  const isRunning = () => existsSync(`/proc/${run.pids[node]}`);
+  if (run.restarted.has(node)) await run.restarted.get(node).stop();
+  else process.kill(Number(run.pids[node]), 'SIGTERM');
+  await until(run, 'the node to stop', () => !isRunning());
+  const child = new Child('Rowlock', run.rowlock, ['serve', '--data', join(run.data, `node${node + 1}`), ...options]);
+  run.restarted.set(node, child);
+  run.pids[node] = child.pid;
+  await until(run, 'the node to start', () => ask(run, run.addresses[node], 'GET', '/readyz').then(() => true, () => false));
 }
 
 /** An option that takes a whole number. */

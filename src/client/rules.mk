@@ -43,6 +43,12 @@ library: build/lib/$(SONAME) build/lib/librowlock.a build/lib/rowlock.pc
 build/tests/library/driver: build/sanitized/tests/library/driver.o build/sanitized/librowlock-core.a
 	$(LINK) $(SANITIZED) $(QUICK_LINK)
 
+# What `make bench ARGS=wide` calls the library through.
+build/bench/library: build/pic/bench/wide/library.o build/lib/librowlock.a
+	@mkdir -p $(@D); echo "  LD  $@"; $(CC) $^ $(CLIENT_LIBRARIES) $(LDFLAGS) -o $@
+
+build/rowlock-load: | build/bench/library
+
 test-programs: library build/tests/library/driver
 
 lint: lint-library
