@@ -267,7 +267,8 @@ const struct command dev_command = {
         "The nodes are real processes that sync every write. Node K serves clients on port+K-1,\n"
         "and its peers 100 above that. A node that dies stays dead until 'rowlock serve' starts "
         "it.\n"
-        "With an existing directory, the cluster resumes. Settings are stored for every node.",
+        "With an existing directory, the cluster resumes. Settings are stored for every node.\n"
+        "It serves loopback without TLS, so it refuses the settings for addresses and TLS.",
     .examples = "rowlock dev\nrowlock dev --nodes 5 --port 9000 --data /tmp/five --session-ttl 30s",
     .options = {{"nodes", "N", "how many (" DEFAULT_NODES ")"},
                 {"port", "PORT", "the first node's client port (" DEFAULT_PORT ")"},

@@ -173,7 +173,7 @@ const struct command txn_start_command = {
         "coordinator.md.\n"
         "The status is 0 if it committed, 1 if it aborted, and 3 if it has not ended. It goes on\n"
         "whatever becomes of this command.",
-    .examples = "rowlock txn start order.json --id order-17 --wait 1m",
+    .examples = "rowlock txn start saga.json --id order-17 --wait 1m",
     .options = {{"id", "ID", "an id of your own, under which it starts only once"},
                 {"wait", "TIME", "how long to wait for its end (for ever)"},
                 {"detach", NULL, "succeed as soon as it has started"},
