@@ -35,9 +35,9 @@ compat: test-packages
 	@node --test --test-concurrency=2 --test-reporter=spec tests/compat/*/*.test.js
 
 test-migration: test-packages
-	@scripts/install-mongodb
+	@scripts/install-mongodb build/migration sharedb-mongo@6.0.0 sharedb@6.0.3 mongodb@7.10.1
 	@$(BUILD) build/tests/rowlock
-	@PATH="$$PATH:$(CURDIR)/build/migration/mongodb/bin" node --test --test-reporter=spec tests/migration/from-mongodb.js
+	@PATH="$$PATH:$(CURDIR)/build/mongodb/bin" node --test --test-reporter=spec tests/migration/from-mongodb.js
 
 jepsen: test-packages
 	@scripts/install-packages jepsen
@@ -53,10 +53,15 @@ fuzz: build-packages
 	@$(BUILD) fuzzers
 	@tests/fuzz/run $(ARGS)
 
+# Unless ARGS names a scenario, asks for help, or lists servers without it.
+BENCH_USES_MONGODB = $(findstring sharedb-mongo,$(ARGS))$(if $(filter-out -%,$(firstword $(ARGS)))$(filter --servers% --help -h,$(ARGS)),,yes)
+
 bench: test-packages
+	@scripts/install-packages bench
 	@$(if $(filter editor,$(ARGS)),scripts/install-packages browser)
 	@$(if $(filter locks,$(ARGS)),scripts/install-packages compat go && scripts/unpack-servers etcd && $(BUILD) lock-peers)
-	@$(BUILD) build/rowlock build/rowlock-load
+	@$(if $(BENCH_USES_MONGODB),$(BUILD) editing-peers)
+	@$(BUILD) build/rowlock build/rowlock-load build/bench/slow_sync.so
 	@node bench/run.js $(ARGS)
 
 lint: lint-packages

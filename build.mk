@@ -58,7 +58,7 @@ build/sanitized/librowlock-core.a: $(call objects,sanitized,$(CORE_SOURCES)) $(L
 build/rowlock: $(call objects,release,$(CLI_SOURCES)) build/release/librowlock-core.a
 	$(LINK) $(RELEASE)
 
-build/rowlock-load: $(call objects,release,$(call find_c,bench)) build/release/librowlock-core.a
+build/rowlock-load: $(call objects,release,$(call find_c,bench/load)) build/release/librowlock-core.a
 	$(LINK) $(RELEASE)
 
 # Tests

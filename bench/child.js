@@ -41,13 +41,22 @@ export class Child {
     return this.#stderr.trimEnd();
   }
 
+  /** The whole lines that it has printed so far. */
+  get lines() {
+    return this.#stdout.split('\n').slice(0, -1);
+  }
+
+  signal(name) {
+    this.#process.kill(name);
+  }
+
   /** Waits for a line that starts with "ready". */
-  async ready(interrupted) {
-    const deadline = Date.now() + READY_TIMEOUT_MS;
+  async ready(interrupted, timeoutMs = READY_TIMEOUT_MS) {
+    const deadline = Date.now() + timeoutMs;
     while (!/^ready/m.test(this.#stdout)) {
       const end = await Promise.race([this.#ended, sleep(20, undefined, { signal: interrupted })]);
-      if (end !== undefined) throw this.#failure(`ended before it was ready (${end})`);
-      if (Date.now() > deadline) throw this.#failure(`was not ready in ${READY_TIMEOUT_MS} ms`);
+      if (end !== undefined) throw this.#failure(`ended before it was ready (${end})`, end);
+      if (Date.now() > deadline) throw this.#failure(`was not ready in ${timeoutMs} ms`);
     }
   }
 
@@ -58,7 +67,7 @@ export class Child {
     if (interrupted.aborted) stop();
     const end = await this.#ended;
     interrupted.removeEventListener('abort', stop);
-    if (end !== 0) throw this.#failure(`failed (${end})`);
+    if (end !== 0) throw this.#failure(`failed (${end})`, end);
     return this.#stdout;
   }
 
@@ -78,7 +87,7 @@ export class Child {
     }
   }
 
-  #failure(what) {
-    return new Error(`${this.#name} ${what}\n${this.log}`.trimEnd());
+  #failure(what, end) {
+    return Object.assign(new Error(`${this.#name} ${what}\n${this.log}`.trimEnd()), { end, log: this.log });
   }
 }

@@ -5,12 +5,14 @@ import { httpRequest } from '../tests/support/http.js';
 import { HOST, PEER_OFFSET } from '../tests/support/ports.js';
 import { Child } from '../tests/support/program.js';
 import { describeRate, inRounds, newName, runCalls, runLoad, timingOptions } from './calls.js';
+import { plotBars } from './plot.js';
+import { formatNumber, markdownTable, saveReport } from './report.js';
 import { tokensOfUsers, wholeNumber } from './scenario.js';
 import { BUILD_DIRECTORY, portsAbove, REDIS_PORT_OFFSET, ZOOKEEPER_PORT_OFFSET } from './servers.js';
 
 const WORKLOADS = {
-  'own-locks': { clients: 64, goals: { rowlock: 5, 'rowlock-zookeeper': 2 } },
-  'one-lock': { clients: 16, goals: { rowlock: 4, 'rowlock-zookeeper': 2 } },
+  'own-locks': { title: '64 clients, own locks', unit: 'cycles/s', clients: 64, goals: { rowlock: 5, 'rowlock-zookeeper': 2 } },
+  'one-lock': { title: '16 clients, one lock', unit: 'hand-offs/s', clients: 16, goals: { rowlock: 4, 'rowlock-zookeeper': 2 } },
 };
 
 const driverArguments = (run, workload) => [workload, newName(), run.clients, run['warm-up'], run.seconds, ...run.addresses];
@@ -37,13 +39,24 @@ function startEtcd({ size, parent }) {
 
 // Peers keep their data where Rowlock does, so that a sync costs the same.
 const SERVERS = {
-  rowlock: { load: runCalls, offset: 0 },
-  'rowlock-zookeeper': { load: byZooKeeper, offset: ZOOKEEPER_PORT_OFFSET },
-  'rowlock-redis': { load: byRedis, offset: REDIS_PORT_OFFSET },
-  zookeeper: { load: byZooKeeper, start: () => startZooKeeper({ size: 3, parent: BUILD_DIRECTORY, options: ['-Xmx1000m'] }) },
-  etcd: { load: byEtcd, start: () => startEtcd({ size: 3, parent: BUILD_DIRECTORY }) },
-  redis: { load: byRedis, start: () => startRedis({ synced: true, parent: BUILD_DIRECTORY }) },
+  rowlock: { title: 'Rowlock', load: runCalls, offset: 0 },
+  'rowlock-zookeeper': { title: 'Rowlock, ZooKeeper port', load: byZooKeeper, offset: ZOOKEEPER_PORT_OFFSET },
+  'rowlock-redis': { title: 'Rowlock, Redis port', load: byRedis, offset: REDIS_PORT_OFFSET },
+  zookeeper: { title: 'ZooKeeper', load: byZooKeeper, start: () => startZooKeeper({ size: 3, parent: BUILD_DIRECTORY, options: ['-Xmx1000m'] }) },
+  etcd: { title: 'etcd', load: byEtcd, start: () => startEtcd({ size: 3, parent: BUILD_DIRECTORY }) },
+  redis: { title: 'Redis, one node', load: byRedis, start: () => startRedis({ synced: true, parent: BUILD_DIRECTORY }) },
 };
+
+function report(figures, servers) {
+  const panels = Object.entries(WORKLOADS).map(([workload, { title, unit }]) => ({
+    title: `${title}: ${unit}`,
+    bars: servers.map((server) => ({ label: SERVERS[server].title, ...figures[`${workload}, ${server}`] })).map((bar) => ({ ...bar, value: bar.per_s })),
+  }));
+  const columns = { Median: 'per_s', Lowest: 'lowest', Highest: 'highest', 'p50 ms': 'p50_ms', 'p99 ms': 'p99_ms', 'Server CPU µs': 'server_cpu_us_per_ack', 'Load CPU µs': 'load_cpu_us_per_ack' };
+  const rows = panels.flatMap(({ title, bars }) => bars.map((bar) => [title, bar.label, ...Object.values(columns).map((field) => formatNumber(bar[field]))]));
+  saveReport('locks.md', markdownTable(['Workload', 'Server'], Object.keys(columns), rows));
+  plotBars('locks', panels);
+}
 
 async function measure(cluster) {
   const peers = [];
@@ -60,7 +73,9 @@ async function measure(cluster) {
       for (const [server, run] of Object.entries(runs)) measurements[`${workload}, ${server}`] = () => SERVERS[server].load({ ...run, clients }, workload);
       if (runs.zookeeper) await byZooKeeper({ ...runs.zookeeper, clients, 'warm-up': cluster['warm-up'], seconds: cluster['zookeeper-warm-up'] / 2 }, workload);
     }
-    return await inRounds(cluster, measurements);
+    const figures = await inRounds(cluster, measurements);
+    if (!cluster.json) report(figures, cluster.servers);
+    return figures;
   } finally {
     await Promise.all(peers.map((peer) => peer.stop()));
   }

@@ -1,4 +1,13 @@
-# The drivers of the peers in `make bench ARGS=locks`.
+# What `make bench` compares Rowlock with.
+
+build/bench/slow_sync.so: bench/slow_sync.c
+	@mkdir -p $(@D); echo "  CC  $@"; $(CC) -O2 $(WARNINGS) -shared -fPIC $< -o $@
+
+editing-peers: build/compat/redis-server
+	@scripts/install-mongodb build/bench/sharedb sharedb@7.0.0 sharedb-mongo@6.0.0 \
+		sharedb-milestone-mongo@3.0.0 sharedb-redis-pubsub@5.1.0
+
+test-programs: build/bench/slow_sync.so
 
 build/bench/ZooKeeperLocks.class: bench/locks/ZooKeeperLocks.java build/compat/zookeeper/jars.ok
 	@echo "  JAVAC $@"; $(JAVAC) -cp 'build/compat/zookeeper/jars/*' -d $(@D) $<
@@ -12,4 +21,4 @@ lint: lint-bench
 lint-bench: build/bench/ZooKeeperLocks.class
 	! gofmt -l bench | grep .
 
-.PHONY: lock-peers lint-bench
+.PHONY: editing-peers lock-peers lint-bench

@@ -4,13 +4,16 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { makeCertificate } from '../tests/support/certificate.js';
+import { Node } from '../tests/support/node.js';
+import { until } from '../tests/support/wait.js';
 import { Child } from './child.js';
+import { withMongoAndRedis } from './peers/mongo.js';
 
 export const BUILD_DIRECTORY = fileURLToPath(new URL('../build', import.meta.url));
 
 const SHAREDB_SCRIPT = fileURLToPath(new URL('peers/sharedb.js', import.meta.url));
 const HOST = '127.0.0.1';
-const NODES = [1, 2, 3];
 const PEER_PORT_OFFSET = 100;
 export const REDIS_PORT_OFFSET = 200;
 export const ZOOKEEPER_PORT_OFFSET = 300;
@@ -57,36 +60,69 @@ async function withChild(child, interrupted, use) {
   }
 }
 
-async function withShareDB({ interrupted }, use) {
+async function withShareDB({ interrupted, stores }, use) {
   const port = await findBasePort([0]);
-  const child = new Child('ShareDB', process.execPath, [SHAREDB_SCRIPT, port], { NODE_ENV: 'production' });
+  const child = new Child('ShareDB', process.execPath, [SHAREDB_SCRIPT, port, ...(stores?.urls ?? [])], { NODE_ENV: 'production' });
   return withChild(child, interrupted, async () =>
     use({ addresses: [`${HOST}:${port}`], pids: [child.pid], token: '' }),
   );
 }
 
-async function withRowlock({ interrupted, rowlock, nodeOptions = [] }, use) {
-  const port = await findBasePort(NODES.flatMap((node) => [0, PEER_PORT_OFFSET, REDIS_PORT_OFFSET, ZOOKEEPER_PORT_OFFSET].map((offset) => node - 1 + offset)));
+function withShareDBOnMongo(settings, use) {
+  const { pids, findPrimary } = settings.stores;
+  return withShareDB(settings, (first) =>
+    withShareDB(settings, (second) =>
+      use({
+        addresses: [...first.addresses, ...second.addresses],
+        pids: [...first.pids, ...second.pids, ...pids],
+        token: '',
+        loadOptions: ['--fill-gaps'],
+        findLeader: findPrimary,
+      }),
+    ),
+  );
+}
+
+async function withRowlock({ interrupted, rowlock, nodes = 3, nodeOptions = [], clientTls, msgpack, nodeEnvironment }, use) {
+  const indexes = [...Array(nodes).keys()];
+  const port = await findBasePort(indexes.flatMap((index) => [0, PEER_PORT_OFFSET, REDIS_PORT_OFFSET, ZOOKEEPER_PORT_OFFSET].map((offset) => index + offset)));
   // Not in the system's temporary directory: that is often memory, where a sync costs nothing.
   mkdirSync(BUILD_DIRECTORY, { recursive: true });
-  const data = mkdtempSync(join(BUILD_DIRECTORY, 'bench-'));
+  const directory = mkdtempSync(join(BUILD_DIRECTORY, 'bench-'));
+  const data = join(directory, 'data');
   try {
-    const child = new Child('Rowlock', rowlock, ['dev', '--nodes', NODES.length, '--port', port, '--data', data, ...nodeOptions]);
-    return await withChild(child, interrupted, async () =>
-      use({
-        addresses: NODES.map((node) => `${HOST}:${port + node - 1}`),
-        pids: NODES.map((node) => readText(data, `node${node}`, 'pid')),
-        token: readText(data, 'admin.token'),
-        data,
-      }),
-    );
+    const certificate = clientTls ? await makeCertificate({ directory }, 'bench') : undefined;
+    const args = ['dev', '--nodes', nodes, '--port', port, '--data', data, ...nodeOptions, ...(certificate?.options ?? [])];
+    return await withChild(new Child('Rowlock', rowlock, args, nodeEnvironment), interrupted, async () => {
+      const token = readText(data, 'admin.token');
+      const pids = indexes.map((index) => readText(data, `node${index + 1}`, 'pid'));
+      const nodeApis = indexes.map((index) => new Node({ id: index + 1, port: port + index, token, ca: certificate?.pem }));
+      async function findLeader() {
+        const isLeader = async (node) => (await node.status())?.role === 'leader';
+        const id = await until('a leader', async () => (await Promise.all(nodeApis.map(isLeader))).indexOf(true) + 1);
+        return { kill: () => process.kill(pids[id - 1], 'SIGKILL') };
+      }
+      const loadOptions = [...(certificate ? ['--tls', certificate.cert] : []), ...(msgpack ? ['--msgpack'] : [])];
+      const addresses = indexes.map((index) => `${HOST}:${port + index}`);
+      const certificates = certificate && Object.fromEntries(addresses.map((address) => [address, certificate.pem]));
+      return use({ addresses, pids, token, data, certificates, nodeApis, loadOptions, findLeader });
+    });
   } finally {
-    rmSync(data, { recursive: true, force: true, maxRetries: 3 });
+    rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
-/** `run(settings, use)` starts one, awaits `use({addresses, pids, token})`, and removes it. */
+const rowlockWith = (title, variation) => ({ title, run: (settings, use) => withRowlock({ ...settings, ...variation }, use) });
+
+/**
+ * `run(settings, use)` starts one, awaits `use({addresses, pids, token})`, and removes it.
+ * What is slow to start comes from `withStores(use)`, and goes into the settings of several runs as `stores`.
+ */
 export const SERVERS = {
+  'sharedb-mongo': { title: 'ShareDB, MongoDB', run: withShareDBOnMongo, withStores: (use) => withMongoAndRedis(BUILD_DIRECTORY, use) },
   sharedb: { title: 'ShareDB, in memory', run: withShareDB },
-  rowlock: { title: `Rowlock, ${NODES.length} nodes, synced`, run: withRowlock },
+  rowlock: { title: 'Rowlock', run: withRowlock },
+  'rowlock-msgpack': rowlockWith('Rowlock, msgpack', { msgpack: true }),
+  'rowlock-tls': rowlockWith('Rowlock, TLS', { clientTls: true }),
+  'rowlock-tls-msgpack': rowlockWith('Rowlock, TLS, msgpack', { clientTls: true, msgpack: true }),
 };

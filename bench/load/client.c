@@ -1,9 +1,12 @@
 #include "client.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/epoll.h>
 
 #include "base/json.h"
 #include "base/seal.h"
+#include "outcome.h"
 #include "prose.h"
 #include "verify.h"
 
@@ -26,31 +29,41 @@ static _Noreturn void reject(const struct client *client, const struct message *
 
 /* Requests */
 
-static struct json begin_request(struct client *client, const char *action)
+static struct json begin_message(struct client *client, const char *action)
 {
-    struct json json = {.out = &client->workspace->scratch};
+    struct json json = {.out = &client->workspace->scratch,
+                        .format = client->workspace->options->format};
     json.out->size = 0;
     json_open(&json, '{');
     JSON_STRING(&json, "a", bytes_of(action));
+    return json;
+}
+
+static struct json begin_request(struct client *client, const char *action)
+{
+    struct json json = begin_message(client, action);
     JSON_STRING(&json, "c", BYTES(COLLECTION));
     JSON_STRING(&json, "d", bytes_of(client->document->name));
     return json;
 }
 
-static void send_request(struct client *client, struct json *json, enum awaited reply)
+static void send_message(struct client *client, struct json *json)
 {
-    ASSERT(client->awaits == AWAITS_NOTHING);
     json_close(json, '}');
-    client->awaits = reply;
-    client->sent_ns = meter_now_ns();
     connection_send(&client->connection, buffer_bytes(json->out));
 }
 
-static struct json begin_op(struct client *client)
+static void send_request(struct client *client, struct json *json, enum awaited reply)
+{
+    client->awaits = reply;
+    send_message(client, json);
+}
+
+static struct json begin_op(struct client *client, uint64_t version, uint32_t seq)
 {
     struct json json = begin_request(client, "op");
-    JSON_UINT(&json, "v", client->version);
-    JSON_UINT(&json, "seq", ++client->keystroke.seq);
+    JSON_UINT(&json, "v", version);
+    JSON_UINT(&json, "seq", seq);
     JSON_OPEN(&json, "x", '{');
     json_close(&json, '}');
     return json;
@@ -72,29 +85,108 @@ static void write_insert(struct json *json, uint32_t position, struct bytes text
     json_close(json, '}');
 }
 
-static void submit_keystroke(struct client *client)
+static struct flight *oldest_flight(const struct client *client)
 {
-    struct keystroke *keystroke = &client->keystroke;
-    size_t size = document_size_at(client->document, client->version);
-    keystroke->position = dice_below(&client->dice, (uint32_t)size);
-    keystroke->character = prose_keystroke(&client->dice);
-    client->base_version = client->version;
-
-    struct json json = begin_op(client);
-    JSON_KEY(&json, "op");
-    write_insert(&json, keystroke->position, (struct bytes){&keystroke->character, 1});
-    send_request(client, &json, AWAITS_ACK);
+    return &client->flights.items[client->landed];
 }
 
-void client_connect(struct client *client, const char *address, const char *token, double timeout_s)
+static void send_keystroke(struct client *client, const struct flight *flight)
 {
-    connection_open(&client->connection, address, token, timeout_s);
+    const struct keystroke *keystroke = &flight->keystroke;
+    struct json json = begin_op(client, flight->base_version, keystroke->seq);
+    JSON_KEY(&json, "op");
+    write_insert(&json, keystroke->position, (struct bytes){&keystroke->character, 1});
+    send_message(client, &json);
+}
+
+static void submit_due_keys(struct client *client)
+{
+    while (client->awaits == AWAITS_NOTHING &&
+           client->landed + client->sent < client->flights.count &&
+           (!client->sent || client->workspace->options->pipelines)) {
+        /* One that pipelines is the only writer, so it knows the versions ahead. */
+        struct flight *flight = oldest_flight(client) + client->sent;
+        flight->base_version = client->version + client->sent++;
+        size_t size = document_size_at(client->document, flight->base_version);
+        flight->keystroke = (struct keystroke){.author = client->author, .seq = ++client->seq};
+        flight->keystroke.position = dice_below(&client->dice, (uint32_t)size);
+        flight->keystroke.character = prose_keystroke(&client->dice);
+        client->document->typed_ns = flight->due_ns;
+        send_keystroke(client, flight);
+    }
+}
+
+void client_press_key(struct client *client, uint64_t due_ns)
+{
+    VECTOR_PUSH(client->flights, (struct flight){.due_ns = due_ns});
+    submit_due_keys(client);
+}
+
+void client_stop_typing(struct client *client)
+{
+    struct meter *meter = &client->workspace->meter;
+    if (client->workspace->options->rate)
+        for (size_t i = client->landed; i < client->flights.count; i++)
+            meter_count_overdue(meter, client->flights.items[i].due_ns);
+    meter->unsent_bytes += client->connection.output.size;
+    client->flights.count = client->landed + client->sent;
+    client->typing = false;
+}
+
+void client_connect(struct client *client)
+{
+    const struct options *options = client->workspace->options;
+    struct connection *connection = &client->connection;
+    for (size_t tried = 1;; tried++, client->turn++) {
+        const char *address = options->addresses.items[client->turn % options->addresses.count];
+        connection_open(connection, address, client->token, options);
+        if (!connection->lost)
+            break;
+        if (tried == options->addresses.count)
+            give_up("no address takes a connection");
+        connection_close(connection);
+    }
     client->awaits = AWAITS_UPGRADE;
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = client};
+    if (epoll_ctl(client->workspace->epoll, EPOLL_CTL_ADD, connection->wire.socket, &event))
+        fatal("epoll_ctl: %s", strerror(errno));
+}
+
+static void reconnect(struct client *client)
+{
+    if (!client->version)
+        give_up("lost the connection to %s while setting up", client->connection.address);
+    meter_count_loss(&client->workspace->meter);
+    connection_close(&client->connection);
+    client->recovering = true;
+    client->filling_gap = false;
+    client->turn++;
+    client_connect(client);
+}
+
+void client_free(struct client *client)
+{
+    connection_close(&client->connection);
+    buffer_free(&client->id);
+    VECTOR_FREE(client->flights);
+}
+
+static void shake_hands(struct client *client)
+{
+    struct json json = begin_message(client, "hs");
+    JSON_KEY(&json, "id");
+    if (client->id.size)
+        json_string(&json, buffer_bytes(&client->id));
+    else
+        json_null(&json);
+    JSON_UINT(&json, "protocol", 1);
+    JSON_UINT(&json, "protocolMinor", 2);
+    send_request(client, &json, AWAITS_HANDSHAKE);
 }
 
 void client_create(struct client *client)
 {
-    struct json json = begin_op(client);
+    struct json json = begin_op(client, 0, ++client->seq);
     JSON_OPEN(&json, "create", '{');
     JSON_STRING(&json, "type", BYTES("http://sharejs.org/types/rich-text/v1"));
     JSON_KEY(&json, "data");
@@ -106,13 +198,40 @@ void client_create(struct client *client)
 void client_subscribe(struct client *client)
 {
     struct json json = begin_request(client, "s");
+    if (client->version)
+        JSON_UINT(&json, "v", client->version);
     send_request(client, &json, AWAITS_SUBSCRIBE);
 }
 
 void client_start_typing(struct client *client)
 {
     client->typing = true;
-    submit_keystroke(client);
+    client_press_key(client, meter_now_ns());
+}
+
+void client_cut(struct client *client)
+{
+    size_t excess = document_cut(client->document);
+    if (!excess)
+        return;
+    struct json json = begin_op(client, client->version, ++client->seq);
+    JSON_OPEN(&json, "op", '[');
+    json_open(&json, '{');
+    JSON_UINT(&json, "delete", excess);
+    json_close(&json, '}');
+    json_close(&json, ']');
+    send_request(client, &json, AWAITS_CUT);
+}
+
+/* As the stock client does when a broadcast comes before an earlier one. */
+static void fill_gap(struct client *client)
+{
+    if (client->filling_gap || client->version >= client->heard_version)
+        return;
+    client->filling_gap = true;
+    struct json json = begin_request(client, "f");
+    JSON_UINT(&json, "v", client->version);
+    send_message(client, &json);
 }
 
 void client_fetch(struct client *client)
@@ -201,45 +320,115 @@ static void pass_version(struct client *client, uint64_t version)
     if (version == client->version) {
         client->version++;
         client->workspace->meter.broadcasts++;
+        if (client->workspace->options->until_seen)
+            meter_count_ack(&client->workspace->meter, client->document->typed_ns);
     } else {
         client->workspace->meter.repeats++;
     }
     client->likely_next = version + 1;
 }
 
+static void note_recovery(struct client *client)
+{
+    if (client->recovering)
+        meter_count_recovery(&client->workspace->meter);
+    client->recovering = false;
+}
+
 static void on_ack(struct client *client, const struct message *message, uint64_t version)
 {
     if (version != client->version)
         reject(client, message, "the ack is for a version that has passed");
-    if (client->awaits == AWAITS_ACK) {
-        document_record_ack(client->document, version, client->keystroke, client->base_version);
-        meter_count_ack(&client->workspace->meter, client->sent_ns);
-        client->likely_next = ++client->version;
+    const struct flight *flight = oldest_flight(client);
+    document_record_ack(client->document, version, flight->keystroke, flight->base_version);
+    if (!client->workspace->options->until_seen)
+        meter_count_ack(&client->workspace->meter, flight->due_ns);
+    client->likely_next = ++client->version;
+    note_recovery(client);
+
+    client->sent--;
+    if (++client->landed * 2 >= client->flights.count) {
+        VECTOR_REMOVE(client->flights, 0, client->landed);
+        client->landed = 0;
     }
+}
+
+/* The next snapshot shows whether a create or a cut did what it should. */
+static void on_create_or_cut(struct client *client, const struct message *message, bool own)
+{
+    if (own != (client->awaits == AWAITS_CREATE || client->awaits == AWAITS_CUT))
+        reject(client, message, "unexpected op");
+    if (client->version)
+        client->likely_next = ++client->version;
     client->awaits = AWAITS_NOTHING;
 }
 
 static void on_op(struct client *client, const struct message *message)
 {
+    const struct options *options = client->workspace->options;
     uint64_t version = read_count(client, message, value_get(&message->parsed, "v"));
-    if (version > client->version)
-        reject(client, message, "a version was skipped");
+    if (version > client->version) {
+        if (!options->fills_gaps)
+            reject(client, message, "a version was skipped");
+        client->heard_version = MAX(client->heard_version, version + 1);
+        fill_gap(client);
+        return;
+    }
 
     struct keystroke keystroke = {
         .author = read_author(client, message, "src"),
         .seq = (uint32_t)read_count(client, message, value_get(&message->parsed, "seq")),
     };
-    bool own = keystroke.author == client->keystroke.author;
-    bool in_flight = client->awaits == AWAITS_ACK || client->awaits == AWAITS_CREATE;
-    if (own && in_flight && keystroke.seq == client->keystroke.seq) {
+    bool own = keystroke.author == client->author;
+    uint64_t first_version = client->document->first_version;
+    if (own && client->sent && keystroke.seq == oldest_flight(client)->keystroke.seq) {
         on_ack(client, message, version);
+    } else if (version == client->version && version < first_version) {
+        on_create_or_cut(client, message, own);
+    } else if (version < first_version || (own && version == client->version)) {
+        reject(client, message, "unexpected op");
+    } else if (own && (options->reconnects || options->fills_gaps)) {
+        /* Catching up has brought the op, which stood for its ack. Now comes the ack itself. */
+        if (client->document->edits.items[version - first_version].acked.seq != keystroke.seq)
+            reject(client, message, "a keystroke was acknowledged at two versions");
+    } else {
+        read_insert(client, message, &keystroke);
+        document_record_broadcast(client->document, version, keystroke, message->text);
+        pass_version(client, version);
+    }
+}
+
+static void on_handshake(struct client *client, const struct message *message)
+{
+    uint64_t author = read_author(client, message, "id");
+    client->awaits = AWAITS_NOTHING;
+    if (!client->author) {
+        client->author = author;
+        buffer_add(&client->id, value_bytes(value_get(&message->parsed, "id")));
         return;
     }
-    if (version < FIRST_VERSION || (own && version == client->version))
-        reject(client, message, "unexpected op");
-    read_insert(client, message, &keystroke);
-    document_record_broadcast(client->document, version, keystroke, message->text);
-    pass_version(client, version);
+    if (author != client->author)
+        reject(client, message, "the client id has changed");
+    client_subscribe(client);
+    if (client->sent)
+        send_keystroke(client, oldest_flight(client));
+}
+
+static void on_reply(struct client *client, const struct message *message)
+{
+    bool subscribed = client->awaits == AWAITS_SUBSCRIBE && field_is(message, "a", "s");
+    if (subscribed && client->version) {
+        client->awaits = AWAITS_NOTHING;
+        if (!client->flights.count)
+            note_recovery(client);
+    } else if (client->filling_gap && field_is(message, "a", "f")) {
+        client->filling_gap = false;
+        fill_gap(client);
+    } else if (subscribed || (client->awaits == AWAITS_FETCH && field_is(message, "a", "f"))) {
+        on_snapshot(client, message);
+    } else {
+        reject(client, message, "unexpected reply");
+    }
 }
 
 static void on_message(struct client *client, const struct message *message)
@@ -249,21 +438,17 @@ static void on_message(struct client *client, const struct message *message)
         /* The echoed request may be too long to quote as far as its error. */
         struct bytes code = value_bytes(value_get(error, "code"));
         struct bytes reason = value_bytes(value_get(error, "message"));
-        fatal("%s: %s answered with an error: %.*s: %.*s", client->document->name,
-              client->connection.address, BYTES_ARGS(code), BYTES_ARGS(reason));
+        give_up("%s: %s answered with an error: %.*s: %.*s", client->document->name,
+                client->connection.address, BYTES_ARGS(code), BYTES_ARGS(reason));
     }
 
     if (field_is(message, "c", COLLECTION) && field_is(message, "d", client->document->name)) {
         if (field_is(message, "a", "op"))
             on_op(client, message);
-        else if ((client->awaits == AWAITS_SUBSCRIBE && field_is(message, "a", "s")) ||
-                 (client->awaits == AWAITS_FETCH && field_is(message, "a", "f")))
-            on_snapshot(client, message);
         else
-            reject(client, message, "unexpected reply");
+            on_reply(client, message);
     } else if (client->awaits == AWAITS_HANDSHAKE && field_is(message, "a", "hs")) {
-        client->keystroke.author = read_author(client, message, "id");
-        client->awaits = AWAITS_NOTHING;
+        on_handshake(client, message);
     } else if (!field_is(message, "a", "init")) {
         reject(client, message, "unexpected message");
     }
@@ -273,7 +458,7 @@ static void on_message(struct client *client, const struct message *message)
 static bool pass_if_known(struct client *client, uint64_t version, struct bytes text)
 {
     uint64_t author = document_recognize(client->document, version, text);
-    if (!author || author == client->keystroke.author)
+    if (!author || author == client->author)
         return false;
     pass_version(client, version);
     return true;
@@ -287,7 +472,9 @@ static void receive(struct client *client, struct bytes text)
 
     struct message message = {.text = text};
     struct error error;
-    if (!json_parse(&client->workspace->arena, text, MAX_DEPTH, &message.parsed, &error))
+    bool packed = client->workspace->options->format == FORMAT_MSGPACK;
+    if (!(packed ? json_parse_msgpack : json_parse)(&client->workspace->arena, text, MAX_DEPTH,
+                                                    &message.parsed, &error))
         reject(client, &message, error.message);
     on_message(client, &message);
     arena_clear(&client->workspace->arena);
@@ -296,29 +483,33 @@ static void receive(struct client *client, struct bytes text)
 void client_on_readable(struct client *client)
 {
     connection_read(&client->connection);
-    if (client->awaits == AWAITS_UPGRADE && client->connection.upgraded) {
-        connection_send(&client->connection,
-                        BYTES("{\"a\":\"hs\",\"id\":null,\"protocol\":1,\"protocolMinor\":2}"));
-        client->awaits = AWAITS_HANDSHAKE;
-    }
+    if (client->awaits == AWAITS_UPGRADE && client->connection.upgraded)
+        shake_hands(client);
     for (struct bytes text; connection_next(&client->connection, &text);)
         receive(client, text);
-    if (client->typing && client->awaits == AWAITS_NOTHING)
-        submit_keystroke(client);
+    if (client->connection.lost) {
+        reconnect(client);
+        return;
+    }
+    if (client->typing && !client->flights.count)
+        client_press_key(client, meter_now_ns());
+    submit_due_keys(client);
+    connection_flush(&client->connection);
 }
 
 const char *client_waits_for(const struct client *client)
 {
     static const char *const NAMES[] = {
-        [AWAITS_UPGRADE] = "the WebSocket upgrade",
-        [AWAITS_HANDSHAKE] = "the handshake",
-        [AWAITS_CREATE] = "the ack of its create",
-        [AWAITS_SUBSCRIBE] = "its subscription",
-        [AWAITS_ACK] = "an ack",
-        [AWAITS_FETCH] = "a snapshot",
+        [AWAITS_UPGRADE] = "the WebSocket upgrade", [AWAITS_HANDSHAKE] = "the handshake",
+        [AWAITS_CREATE] = "the ack of its create",  [AWAITS_SUBSCRIBE] = "its subscription",
+        [AWAITS_CUT] = "the ack of its cut",        [AWAITS_FETCH] = "a snapshot",
     };
     if (client->awaits != AWAITS_NOTHING)
         return NAMES[client->awaits];
+    if (client->sent)
+        return "an ack";
+    if (client->filling_gap)
+        return "the ops in a gap";
     bool behind = client->version && client->version < document_version(client->document);
     return behind ? "a broadcast" : NULL;
 }

@@ -2,15 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <openssl/sha.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <poll.h>
 
 #include "base/crypto.h"
+#include "outcome.h"
 
-#define READ_BYTES (64 * KIB)
 #define MAX_HEADERS_BYTES (16 * KIB)
 #define MAX_MESSAGE_BYTES (256 * MIB)
 
@@ -25,6 +22,7 @@
 enum opcode {
     OPCODE_CONTINUATION = 0,
     OPCODE_TEXT = 1,
+    OPCODE_BINARY = 2,
     OPCODE_CLOSE = 8,
     OPCODE_PING = 9,
     OPCODE_PONG = 10
@@ -36,49 +34,32 @@ struct frame {
     struct bytes payload;
 };
 
-static struct addrinfo *resolve(const char *address)
+static void lose_if(struct connection *connection, int problem, const char *failure)
 {
-    const char *colon = strrchr(address, ':');
-    if (!colon)
-        fatal("%s is not HOST:PORT", address);
-    struct bytes host = bytes_clone((struct bytes){address, (size_t)(colon - address)});
-    struct addrinfo hints = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
-    int status = getaddrinfo(host.data, colon + 1, &hints, &found);
-    if (status != 0)
-        fatal("cannot resolve %s: %s", address, gai_strerror(status));
-    bytes_free(host);
-    return found;
+    if (!problem)
+        return;
+    if (!connection->options->reconnects)
+        give_up("%s %s: %s", failure, connection->address, strerror(problem));
+    connection->lost = true;
 }
 
-static int connect_to(const char *address, double timeout_s)
+static enum opcode data_opcode(const struct connection *connection)
 {
-    struct addrinfo *target = resolve(address);
-    int64_t timeout_us = (int64_t)(timeout_s * 1e6);
-    struct timeval timeout = {timeout_us / 1000000, timeout_us % 1000000};
-    int on = 1;
-    int descriptor = socket(target->ai_family, target->ai_socktype, 0);
-    if (descriptor < 0 ||
-        setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0 ||
-        setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
-        connect(descriptor, target->ai_addr, target->ai_addrlen) != 0)
-        fatal("cannot connect to %s: %s", address,
-              strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
-    freeaddrinfo(target);
-    return descriptor;
+    return connection->options->format == FORMAT_MSGPACK ? OPCODE_BINARY : OPCODE_TEXT;
 }
 
 void connection_flush(struct connection *connection)
 {
-    for (struct bytes rest = buffer_bytes(&connection->output); rest.size;) {
-        ssize_t sent = send(connection->socket, rest.data, rest.size, MSG_NOSIGNAL);
-        if (sent >= 0)
-            rest = bytes_from(rest, (size_t)sent);
-        else if (errno != EINTR)
-            fatal("cannot write to %s: %s", connection->address,
-                  strerror(errno == EAGAIN ? ETIMEDOUT : errno));
+    struct pollfd room = {.fd = connection->wire.socket, .events = POLLOUT};
+    while (connection->output.size && !connection->lost) {
+        int problem = wire_write(&connection->wire, &connection->output);
+        if (!problem && connection->output.size) {
+            if (connection->options->pipelines)
+                return;
+            problem = poll(&room, 1, (int)(connection->options->timeout_s * 1e3)) ? 0 : ETIMEDOUT;
+        }
+        lose_if(connection, problem, "cannot write to");
     }
-    connection->output.size = 0;
 }
 
 static void add_url_encoded(struct buffer *out, const char *text)
@@ -102,8 +83,11 @@ static void request_upgrade(struct connection *connection, const char *token)
     add_url_encoded(&connection->output, token);
     buffer_printf(&connection->output,
                   " HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-                  "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n\r\n",
-                  connection->address, buffer_string(&key));
+                  "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n%s\r\n",
+                  connection->address, buffer_string(&key),
+                  data_opcode(connection) == OPCODE_BINARY
+                      ? "Sec-WebSocket-Protocol: rowlock.msgpack\r\n"
+                      : "");
     connection_flush(connection);
 
     char digest[SHA_DIGEST_LENGTH];
@@ -113,23 +97,25 @@ static void request_upgrade(struct connection *connection, const char *token)
     buffer_free(&key);
 }
 
-void connection_open(struct connection *connection, const char *address, const char *token,
-                     double timeout_s)
+void connection_open_plain(struct connection *connection, const char *address,
+                           const struct options *options)
 {
-    *connection = (struct connection){.socket = connect_to(address, timeout_s), .address = address};
+    *connection = (struct connection){.options = options, .address = address, .upgraded = true};
+    lose_if(connection, wire_open(&connection->wire, address, options), "cannot connect to");
+}
+
+void connection_open(struct connection *connection, const char *address, const char *token,
+                     const struct options *options)
+{
+    connection_open_plain(connection, address, options);
+    connection->upgraded = false;
     random_fill(&connection->masks, sizeof connection->masks);
     request_upgrade(connection, token);
 }
 
-void connection_open_plain(struct connection *connection, const char *address, double timeout_s)
-{
-    *connection = (struct connection){
-        .socket = connect_to(address, timeout_s), .address = address, .upgraded = true};
-}
-
 void connection_close(struct connection *connection)
 {
-    close(connection->socket);
+    wire_close(&connection->wire);
     buffer_free(&connection->input);
     buffer_free(&connection->fragments);
     buffer_free(&connection->output);
@@ -144,7 +130,7 @@ static void finish_upgrade(struct connection *connection)
         return;
     if (!end || !bytes_start_with(input, BYTES("HTTP/1.1 101"))) {
         struct bytes status = bytes_split(&input, '\r');
-        fatal("%s refused the WebSocket: %.*s", connection->address, BYTES_ARGS(status));
+        give_up("%s refused the WebSocket: %.*s", connection->address, BYTES_ARGS(status));
     }
     connection->consumed = (size_t)(end + 4 - input.data);
     struct bytes accept = buffer_bytes(&connection->expected_accept);
@@ -161,15 +147,8 @@ void connection_read(struct connection *connection)
         memmove(input->data, input->data + connection->consumed, input->size);
         connection->consumed = 0;
     }
-    ssize_t size =
-        recv(connection->socket, buffer_reserve(input, READ_BYTES), READ_BYTES, MSG_DONTWAIT);
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
-        return;
-    if (size <= 0)
-        fatal("lost the connection to %s: %s", connection->address,
-              size ? strerror(errno) : "closed by the server");
-    input->size += (size_t)size;
-    if (!connection->upgraded)
+    lose_if(connection, wire_read(&connection->wire, input), "lost the connection to");
+    if (!connection->upgraded && input->size)
         finish_upgrade(connection);
 }
 
@@ -196,7 +175,7 @@ static void send_frame(struct connection *connection, enum opcode opcode, struct
 
 void connection_send(struct connection *connection, struct bytes message)
 {
-    send_frame(connection, OPCODE_TEXT, message);
+    send_frame(connection, data_opcode(connection), message);
 }
 
 static bool next_frame(struct connection *connection, struct frame *frame)
@@ -231,8 +210,10 @@ static bool take_data(struct connection *connection, struct frame frame, struct 
 {
     if ((frame.opcode == OPCODE_CONTINUATION) != connection->in_fragments)
         fatal("%s sent the fragments of a message out of order", connection->address);
+    if (frame.opcode != OPCODE_CONTINUATION && frame.opcode != data_opcode(connection))
+        fatal("%s sent a message in the wrong format", connection->address);
     connection->in_fragments = !frame.final;
-    if (frame.final && frame.opcode == OPCODE_TEXT) {
+    if (frame.final && frame.opcode != OPCODE_CONTINUATION) {
         *message = frame.payload;
         return true;
     }
@@ -246,10 +227,10 @@ static bool take_data(struct connection *connection, struct frame frame, struct 
 static _Noreturn void report_close(const struct connection *connection, struct bytes payload)
 {
     if (payload.size < 2)
-        fatal("%s closed the WebSocket", connection->address);
+        give_up("%s closed the WebSocket", connection->address);
     struct bytes reason = bytes_from(payload, 2);
-    fatal("%s closed the WebSocket: %u %.*s", connection->address,
-          (unsigned)bytes_get_number(payload.data, 2), BYTES_ARGS(reason));
+    give_up("%s closed the WebSocket: %u %.*s", connection->address,
+            (unsigned)bytes_get_number(payload.data, 2), BYTES_ARGS(reason));
 }
 
 bool connection_next(struct connection *connection, struct bytes *message)
@@ -258,6 +239,7 @@ bool connection_next(struct connection *connection, struct bytes *message)
     while (connection->upgraded && next_frame(connection, &frame)) {
         switch (frame.opcode) {
         case OPCODE_TEXT:
+        case OPCODE_BINARY:
         case OPCODE_CONTINUATION:
             if (take_data(connection, frame, message))
                 return true;
@@ -268,7 +250,10 @@ bool connection_next(struct connection *connection, struct bytes *message)
         case OPCODE_PONG:
             break;
         case OPCODE_CLOSE:
-            report_close(connection, frame.payload);
+            if (!connection->options->reconnects)
+                report_close(connection, frame.payload);
+            connection->lost = true;
+            return false;
         default:
             fatal("%s sent a frame with opcode %d", connection->address, frame.opcode);
         }

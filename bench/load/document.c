@@ -4,10 +4,10 @@
 
 static struct edit *edit_at(struct document *document, uint64_t version)
 {
-    ASSERT(version >= FIRST_VERSION && version <= document_version(document));
+    ASSERT(version >= document->first_version && version <= document_version(document));
     if (version == document_version(document))
         VECTOR_PUSH(document->edits, (struct edit){0});
-    return &document->edits.items[version - FIRST_VERSION];
+    return &document->edits.items[version - document->first_version];
 }
 
 void document_record_ack(struct document *document, uint64_t version, struct keystroke typed,
@@ -35,6 +35,18 @@ void document_record_broadcast(struct document *document, uint64_t version,
         edit->message_size = (uint32_t)message.size;
         buffer_add(&document->messages, message);
     }
+}
+
+size_t document_cut(struct document *document)
+{
+    size_t excess = document->edits.count;
+    if (excess) {
+        document->first_version = document_version(document) + 1;
+        memcpy(document->initial_text.data, document->expected_text.data + excess,
+               document->initial_text.size);
+    }
+    document->edits.count = document->expected_text.size = document->messages.size = 0;
+    return excess;
 }
 
 void document_free(struct document *document)

@@ -4,9 +4,6 @@
 
 #include "base/buffer.h"
 
-/* The version after the create, to which the first keystroke applies. */
-#define FIRST_VERSION 1
-
 struct keystroke {
     uint64_t author; /* a hash of `src`; 0 in a keystroke that has not been reported */
     uint32_t seq;
@@ -25,9 +22,11 @@ struct edit {
 
 struct document {
     char name[32];
+    uint64_t first_version; /* after the create or the latest cut; that of `initial_text` */
     struct buffer initial_text;
     struct buffer expected_text; /* set by verify_history */
     VECTOR(struct edit) edits;
+    uint64_t typed_ns; /* when the latest keystroke was sent */
 
     /* A broadcast that reaches several clients is parsed once, and then only compared. */
     bool keeps_messages;
@@ -37,21 +36,21 @@ struct document {
 /* The highest version that any client has reached. */
 static inline uint64_t document_version(const struct document *document)
 {
-    return FIRST_VERSION + document->edits.count;
+    return document->first_version + document->edits.count;
 }
 
 static inline size_t document_size_at(const struct document *document, uint64_t version)
 {
-    return document->initial_text.size + (version - FIRST_VERSION);
+    return document->initial_text.size + (version - document->first_version);
 }
 
 /* The author, if `message` is byte for byte the recorded broadcast of `version`; otherwise 0. */
 static inline uint64_t document_recognize(const struct document *document, uint64_t version,
                                           struct bytes message)
 {
-    if (version - FIRST_VERSION >= document->edits.count)
+    if (version - document->first_version >= document->edits.count)
         return 0;
-    const struct edit *edit = &document->edits.items[version - FIRST_VERSION];
+    const struct edit *edit = &document->edits.items[version - document->first_version];
     bool same =
         message.size && edit->message_size == message.size &&
         memcmp(document->messages.data + edit->message_offset, message.data, message.size) == 0;
@@ -64,10 +63,14 @@ static inline bool keystroke_equal(struct keystroke a, struct keystroke b)
            a.character == b.character;
 }
 
-/* In both, `version` is from FIRST_VERSION to document_version. */
+/* In both, `version` is from `first_version` to document_version. */
 void document_record_ack(struct document *document, uint64_t version, struct keystroke typed,
                          uint64_t base_version);
 void document_record_broadcast(struct document *document, uint64_t version,
                                struct keystroke keystroke, struct bytes message);
+
+/* Starts the evidence afresh after one more op, which deletes from the start of the verified text
+ * until it has its initial size. Returns how much that is. */
+size_t document_cut(struct document *document);
 
 void document_free(struct document *document);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "outcome.h"
 
 #define NS_PER_S 1000000000ULL
 
@@ -64,13 +65,34 @@ void meter_start(struct meter *meter, const struct options *options)
 {
     meter->start = take_reading(meter, options);
     meter->running = true;
+    meter->latencies_ns.count = meter->overdue = meter->unsent_bytes = meter->longest_ns = 0;
 }
 
 void meter_count_ack(struct meter *meter, uint64_t sent_ns)
 {
     meter->acks++;
+    uint64_t latency_ns = meter_now_ns() - sent_ns;
+    meter->longest_ns = MAX(meter->longest_ns, latency_ns);
     if (meter->running)
-        VECTOR_PUSH(meter->latencies_ns, meter_now_ns() - sent_ns);
+        VECTOR_PUSH(meter->latencies_ns, latency_ns);
+}
+
+void meter_count_overdue(struct meter *meter, uint64_t due_ns)
+{
+    meter->overdue++;
+    VECTOR_PUSH(meter->latencies_ns, meter->stop.time_ns - due_ns);
+}
+
+void meter_count_loss(struct meter *meter)
+{
+    if (!meter->first_loss_ns)
+        meter->first_loss_ns = meter_now_ns();
+}
+
+void meter_count_recovery(struct meter *meter)
+{
+    meter->reconnected++;
+    meter->last_recovery_ns = meter_now_ns();
 }
 
 void meter_stop(struct meter *meter, const struct options *options)
@@ -94,10 +116,10 @@ static double percentile_ms(const struct meter *meter, size_t percent)
 
 void meter_print_rates(struct meter *meter, const struct options *options)
 {
-    size_t acks = meter->latencies_ns.count;
+    size_t acks = meter->latencies_ns.count - meter->overdue;
     if (acks == 0)
-        fatal("stalled: nothing was acknowledged during the measurement");
-    qsort(meter->latencies_ns.items, acks, sizeof(uint64_t), compare_numbers);
+        give_up("stalled: nothing was acknowledged during the measurement");
+    qsort(meter->latencies_ns.items, meter->latencies_ns.count, sizeof(uint64_t), compare_numbers);
 
     struct reading start = meter->start, stop = meter->stop;
     double seconds = (double)(stop.time_ns - start.time_ns) / 1e9;
@@ -122,8 +144,16 @@ void meter_print(struct meter *meter, const struct options *options, uint64_t dr
     printf(",\"broadcasts\":%" PRIu64 ",\"repeats\":%" PRIu64,
            meter->stop.broadcasts - meter->start.broadcasts,
            meter->stop.repeats - meter->start.repeats);
+    printf(",\"longest_wait_ms\":%.1f", (double)meter->longest_ns / 1e6);
+    if (options->rate)
+        printf(",\"offered_per_s\":%" PRIu64 ",\"overdue\":%" PRIu64 ",\"unsent_bytes\":%" PRIu64,
+               options->rate, meter->overdue, meter->unsent_bytes);
+    if (meter->reconnected)
+        printf(",\"reconnected\":%" PRIu64 ",\"recovery_ms\":%.1f", meter->reconnected,
+               (double)(meter->last_recovery_ns - meter->first_loss_ns) / 1e6);
     printf(",\"drain_ms\":%.1f,\"verified_keystrokes\":%" PRIu64 "}\n", (double)drain_ns / 1e6,
            meter->acks);
+    fflush(stdout);
 }
 
 void meter_free(struct meter *meter)

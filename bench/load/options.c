@@ -6,13 +6,25 @@
 static const char USAGE[] =
     "Usage: rowlock-load [options] HOST:PORT...\n"
     "Types into rich-text documents over the ShareDB protocol, checks the result, and prints\n"
-    "one line of JSON. Clients are spread over the addresses.\n"
+    "one line of JSON. Clients are spread over the addresses. The exit status is 1 if a server\n"
+    "was wrong, and 3 if it stalled, refused or went away.\n"
     "\n"
-    "  --workload NAME   many (default), hot, big or small; sets the next four\n"
+    "  --workload NAME   many (default), hot, big, small or one; sets the next four\n"
     "  --documents N\n"
     "  --writers N       per document, each with one op in flight\n"
     "  --watchers N      per document\n"
     "  --size BYTES      of each document at the start\n"
+    "  --rate N          keys a second in all, each timed from when it was due; by default,\n"
+    "                    a writer types as soon as it has its ack\n"
+    "  --pipeline        with --rate and one writer: send each key without waiting for acks\n"
+    "  --until-seen      one key at a time, timed until a watcher has it; implied by one\n"
+    "  --intervals N     measure, check and print N times, and cut the documents back between\n"
+    "  --hold            once all have subscribed, print \"ready\" and wait for SIGUSR1\n"
+    "  --reconnect       after losing a connection, resubscribe and resend at the next address\n"
+    "  --fill-gaps       fetch what a broadcast skips, which ShareDB over Redis needs\n"
+    "  --msgpack         use the subprotocol rowlock.msgpack\n"
+    "  --tls FILE        connect through TLS, and trust this certificate\n"
+    "  --source HOST     the local address to connect from\n"
     "  --warm-up SECONDS default 1\n"
     "  --seconds SECONDS to measure; default 4\n"
     "  --timeout SECONDS without an ack, or for one step of setting up or draining; default 30\n"
@@ -33,10 +45,8 @@ static const struct workload {
     const char *name;
     uint64_t documents, writers, watchers, size_bytes;
 } WORKLOADS[] = {
-    {"many", 500, 1, 1, KIB},
-    {"hot", 1, 50, 0, KIB},
-    {"big", 8, 1, 1, MIB},
-    {"small", 8, 1, 1, KIB},
+    {"many", 500, 1, 1, KIB}, {"hot", 1, 50, 0, KIB}, {"big", 8, 1, 1, MIB},
+    {"small", 8, 1, 1, KIB},  {"one", 1, 1, 1, KIB},
 };
 
 static const struct option FLAGS[] = {
@@ -45,6 +55,16 @@ static const struct option FLAGS[] = {
     {"writers", required_argument, NULL, 'w'},
     {"watchers", required_argument, NULL, 'a'},
     {"size", required_argument, NULL, 'z'},
+    {"rate", required_argument, NULL, 'R'},
+    {"pipeline", no_argument, NULL, 'P'},
+    {"until-seen", no_argument, NULL, 'U'},
+    {"intervals", required_argument, NULL, 'I'},
+    {"hold", no_argument, NULL, 'H'},
+    {"reconnect", no_argument, NULL, 'C'},
+    {"fill-gaps", no_argument, NULL, 'G'},
+    {"msgpack", no_argument, NULL, 'M'},
+    {"tls", required_argument, NULL, 'T'},
+    {"source", required_argument, NULL, 'S'},
     {"warm-up", required_argument, NULL, 'u'},
     {"seconds", required_argument, NULL, 's'},
     {"timeout", required_argument, NULL, 'o'},
@@ -62,6 +82,7 @@ static const struct option FLAGS[] = {
 
 #define UNSET UINT64_MAX
 #define MAX_COUNT 100000
+#define MAX_RATE 10000000
 #define MAX_SECONDS 3600
 
 static _Noreturn void refuse(const char *what, const char *text)
@@ -111,6 +132,36 @@ static void read_flag(struct options *options, int flag)
         break;
     case 'z':
         options->size_bytes = read_number("--size", 1, 64 * MIB);
+        break;
+    case 'R':
+        options->rate = read_number("--rate", 1, MAX_RATE);
+        break;
+    case 'I':
+        options->intervals = read_number("--intervals", 1, MAX_COUNT);
+        break;
+    case 'P':
+        options->pipelines = true;
+        break;
+    case 'U':
+        options->until_seen = true;
+        break;
+    case 'H':
+        options->holds = true;
+        break;
+    case 'C':
+        options->reconnects = true;
+        break;
+    case 'G':
+        options->fills_gaps = true;
+        break;
+    case 'M':
+        options->format = FORMAT_MSGPACK;
+        break;
+    case 'T':
+        options->tls_authority = optarg;
+        break;
+    case 'S':
+        options->source = optarg;
         break;
     case 'u':
         options->warm_up_s = read_seconds("--warm-up", 0);
@@ -165,6 +216,17 @@ static void default_to(uint64_t *setting, uint64_t preset)
         *setting = preset;
 }
 
+static void check_combination(const struct options *options)
+{
+    if (options->pipelines && (!options->rate || options->writers > 1 || options->reconnects))
+        refuse("--pipeline", "it needs --rate and one writer, and cannot reconnect");
+    if (options->until_seen &&
+        (options->rate || options->documents > 1 || options->writers > 1 || options->watchers != 1))
+        refuse("--until-seen", "it needs one document, writer and watcher, and no --rate");
+    if (options->calls && (options->format != FORMAT_JSON || options->reconnects || options->rate))
+        refuse("--calls", "--msgpack, --reconnect and --rate are for typing");
+}
+
 void options_parse(struct options *options, int argc, char **argv)
 {
     static char no_token[1];
@@ -176,6 +238,7 @@ void options_parse(struct options *options, int argc, char **argv)
         .watchers = UNSET,
         .size_bytes = UNSET,
         .seed = 1,
+        .intervals = 1,
         .name = "bench",
         .clients = 64,
         .batch = 1000,
@@ -198,6 +261,8 @@ void options_parse(struct options *options, int argc, char **argv)
     default_to(&options->size_bytes, workload->size_bytes);
     if (options->documents * (options->writers + options->watchers) > MAX_COUNT)
         refuse("arguments", "too many clients");
+    options->until_seen |= strcmp(workload->name, "one") == 0;
+    check_combination(options);
 }
 
 void options_free(struct options *options)

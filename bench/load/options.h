@@ -1,7 +1,7 @@
 /* options: the command line. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/json.h"
 
 struct options {
     VECTOR(const char *) addresses;
@@ -13,6 +13,16 @@ struct options {
     uint64_t watchers; /* per document */
     uint64_t size_bytes;
     uint64_t seed;
+    uint64_t rate; /* keys a second from all writers together; 0 for a closed loop */
+    uint64_t intervals;
+    bool until_seen;
+    bool pipelines;
+    bool reconnects;
+    bool fills_gaps;
+    bool holds;
+    enum json_format format;
+    const char *tls_authority;
+    const char *source;
     const char *calls; /* NULL for typing; the next four are for calls */
     const char *name;
     uint64_t clients;

@@ -58,13 +58,13 @@ static uint32_t verify_edit(const struct document *document, size_t index,
                             const uint32_t *positions)
 {
     const struct edit *edit = &document->edits.items[index];
-    size_t version = FIRST_VERSION + index;
+    size_t version = document->first_version + index;
     if (!edit->acked.author)
         fatal("%s: version %zu was broadcast but acknowledged to nobody", document->name, version);
 
     /* In rich-text, of two inserts at one place the one committed first stays first. */
     struct keystroke expected = edit->acked;
-    for (size_t missed = edit->base_version - FIRST_VERSION; missed < index; missed++)
+    for (size_t missed = edit->base_version - document->first_version; missed < index; missed++)
         expected.position += positions[missed] <= expected.position;
 
     /* A lone writer's ops are broadcast to nobody. */

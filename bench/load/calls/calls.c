@@ -203,12 +203,12 @@ static void connect_caller(struct caller *caller)
     const char *address = options->addresses.items[caller->number % options->addresses.count];
     caller->token = options->tokens.items[caller->number % options->tokens.count];
     if (run->kind->transport == OVER_WEBSOCKET) {
-        connection_open(&caller->connection, address, caller->token, options->timeout_s);
+        connection_open(&caller->connection, address, caller->token, options);
     } else {
-        connection_open_plain(&caller->connection, address, options->timeout_s);
+        connection_open_plain(&caller->connection, address, options);
         begin_call(caller);
     }
-    calls_watch(run, caller->connection.socket, &caller->readable);
+    calls_watch(run, caller->connection.wire.socket, &caller->readable);
 }
 
 static const struct kind_of_call *find_kind(const char *name)
