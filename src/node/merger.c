@@ -1,5 +1,6 @@
-/* Write-behind. What has changed is frozen into a batch, which a worker merges into the store once
- * its last entry has committed. The log has it all meanwhile, so no edit waits for this. */
+/* Write-behind. What has changed is frozen into a batch, which a worker packs and merges into the
+ * store once its last entry has committed. The log has it all meanwhile, so no edit waits for this.
+ */
 #include "node/parts.h"
 
 #define INTERVAL_MS 250
@@ -47,12 +48,14 @@ static void write_batch(struct job *job)
 {
     struct node *node = CONTAINER_OF(job, struct node, merger.job);
     struct store *store = node->options.consensus.store;
-    node->merger.found_no_room = !store->write(store, &node->merger.batch);
+    node->merger.found_no_room = !store_write(store, &node->merger.batch);
+    if (!node->merger.found_no_room)
+        batch_free(&node->merger.batch);
 }
 
 static void drop_batch(struct merger *merger)
 {
-    buffer_free(&merger->batch.steps);
+    batch_free(&merger->batch);
     bytes_free(merger->manifest.members);
     merger->manifest = (struct manifest){0};
     merger->stage = MERGE_IDLE;

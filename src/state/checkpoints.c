@@ -136,14 +136,22 @@ void checkpoints_read(const struct checkpoints *checkpoints, struct store *store
     }
 }
 
-static void store_checkpoint(const struct checkpoint *checkpoint, uint64_t document_number,
-                             struct batch *batch)
+struct frozen_checkpoint {
+    struct deferred_steps steps;
+    uint64_t document_number;
+    struct checkpoint checkpoint; /* whose chunks stay until it is merged */
+};
+
+static void store_checkpoint(struct deferred_steps *steps, struct store *store, struct batch *batch)
 {
+    struct frozen_checkpoint *frozen = CONTAINER_OF(steps, struct frozen_checkpoint, steps);
+    const struct checkpoint *checkpoint = &frozen->checkpoint;
+    (void)store;
     for (size_t first = 0; !first || first < checkpoint->chunks.count; first += CHUNKS_PER_PART) {
         size_t end = MIN(first + CHUNKS_PER_PART, checkpoint->chunks.count);
         struct record_key storage;
         struct bytes key =
-            key_of(&storage, document_number, checkpoint->version, first / CHUNKS_PER_PART);
+            key_of(&storage, frozen->document_number, checkpoint->version, first / CHUNKS_PER_PART);
         struct buffer *out = batch_begin_put(batch, key);
         pack_array(out, 2 + end - first);
         pack_uint(out, checkpoint->type);
@@ -157,8 +165,12 @@ static void store_checkpoint(const struct checkpoint *checkpoint, uint64_t docum
 void checkpoints_freeze(struct checkpoints *checkpoints, uint64_t document_number,
                         struct batch *batch)
 {
-    VECTOR_EACH (checkpoint, checkpoints->unmerged)
-        store_checkpoint(checkpoint, document_number, batch);
+    VECTOR_EACH (checkpoint, checkpoints->unmerged) {
+        struct frozen_checkpoint *frozen = NEW(struct frozen_checkpoint);
+        *frozen =
+            (struct frozen_checkpoint){{.pack = store_checkpoint}, document_number, *checkpoint};
+        batch_defer(batch, &frozen->steps);
+    }
     checkpoints->frozen_count = checkpoints->unmerged.count;
 }
 

@@ -299,7 +299,7 @@ void document_freeze(struct state *state, struct document *document, struct batc
         document->first_chunk_id =
             stored_text_freeze(&document->rope.tree, document->number, batch);
     store_header(document, batch);
-    history_freeze(&document->history, state->store, document->number, batch);
+    history_freeze(&document->history, document->number, batch);
     checkpoints_freeze(&document->checkpoints, document->number, batch);
     past_freeze(state, document, batch);
 

@@ -8,11 +8,13 @@
 
 #include <inttypes.h>
 
+#include "base/chore.h"
 #include "base/pack.h"
 #include "state/keys.h"
 
 /* With its seal and header, a full pack fills one LMDB page. */
 #define PACK_MAX_BYTES 3960
+#define SURELY_FULL_RECORD_BYTES (4 * PACK_MAX_BYTES)
 #define AUTHOR_OVERHEAD_BYTES 9
 #define SHARED_EMBED_MAX_BYTES 256
 
@@ -41,7 +43,7 @@ static void run_drop_front(struct edit_run *run, size_t count)
         VECTOR_FREE(run->edits);
 }
 
-static void run_clear(struct edit_run *run)
+void edit_run_clear(struct edit_run *run)
 {
     run_drop_front(run, run->edits.count);
 }
@@ -79,16 +81,33 @@ static void pack_add_author(struct pack *pack, struct authorship author)
     pack->authors_size += author.user.size + author.source.size + AUTHOR_OVERHEAD_BYTES;
 }
 
-/* Reads the pack that holds `version`, and returns its edits, still packed. */
-static struct bytes pack_read(struct pack *pack, struct store *store, struct arena *arena,
-                              uint64_t document_number, uint64_t version)
+static struct record find_pack(struct store *store, struct arena *arena, uint64_t document_number,
+                               uint64_t version)
 {
     struct record_key storage;
     struct bytes key = record_key_pair(&storage, RECORD_HISTORY, document_number, version);
     struct record record;
     if (!store_floor(store, key, NUMBERED_PREFIX_BYTES, arena, &record))
         store_report_damage(key, "is missing");
+    return record;
+}
 
+/* The size of the pack that holds `version`, which is not read. */
+static size_t peek_at_pack(struct store *store, uint64_t document_number, uint64_t version,
+                           uint64_t *first_version)
+{
+    struct record_key storage;
+    char found[STORE_KEY_MAX_BYTES];
+    struct bytes key = record_key_pair(&storage, RECORD_HISTORY, document_number, version);
+    size_t size = store_peek_floor(store, key, NUMBERED_PREFIX_BYTES, found);
+    *first_version = size ? record_key_last_number((struct bytes){found, key.size}) : 0;
+    return size;
+}
+
+/* Reads a pack that has to hold `version`, and returns its edits, still packed. */
+static struct bytes pack_read(struct pack *pack, struct arena *arena, struct record record,
+                              uint64_t version)
+{
     struct fields fields = fields_unpack(arena, record.value);
     pack->first_version = record_key_last_number(record.key);
     pack->count = fields_uint(&fields);
@@ -102,7 +121,7 @@ static struct bytes pack_read(struct pack *pack, struct store *store, struct are
     pack->last_embed = fields_bytes(&fields);
     struct bytes edits = fields_bytes(&fields);
     if (fields.failed || version >= pack->first_version + pack->count)
-        store_report_damage(key, "is missing");
+        store_report_damage(record.key, "is malformed, or the one after it is missing");
     return edits;
 }
 
@@ -113,14 +132,14 @@ static void pack_free(struct pack *pack)
     *pack = (struct pack){0};
 }
 
-/* Visits the pack that holds `version`, from `first_visited` on. */
-static void walk_pack(struct store *store, uint64_t document_number, uint64_t version,
-                      uint64_t first_visited, edit_visitor *visit, void *context)
+/* Visits a pack that has to hold `version`, from `first_visited` on. */
+static void walk_record(struct record record, uint64_t version, uint64_t first_visited,
+                        edit_visitor *visit, void *context)
 {
     struct arena arena;
     struct pack pack = {0};
     arena_init(&arena);
-    struct bytes edits = pack_read(&pack, store, &arena, document_number, version);
+    struct bytes edits = pack_read(&pack, &arena, record, version);
     VECTOR_EACH (author, pack.authors)
         author->sequence = 0;
     pack.last_embed = NO_BYTES;
@@ -146,6 +165,16 @@ static void walk_pack(struct store *store, uint64_t document_number, uint64_t ve
             break;
     }
     pack_free(&pack);
+    arena_free(&arena);
+}
+
+static void walk_pack(struct store *store, uint64_t document_number, uint64_t version,
+                      uint64_t first_visited, edit_visitor *visit, void *context)
+{
+    struct arena arena;
+    arena_init(&arena);
+    walk_record(find_pack(store, &arena, document_number, version), version, first_visited, visit,
+                context);
     arena_free(&arena);
 }
 
@@ -175,12 +204,41 @@ struct edit *history_get(struct history *history, struct store *store, uint64_t 
 {
     struct edit *edit = run_find(&history->unmerged, version);
     if (!edit && !(edit = run_find(&history->last_read_pack, version))) {
-        run_clear(&history->last_read_pack);
+        edit_run_clear(&history->last_read_pack);
         walk_pack(store, document_number, version, 0, keep_copy, &history->last_read_pack);
         edit = run_find(&history->last_read_pack, version);
     }
     ASSERT(edit);
     return edit;
+}
+
+bool history_is_far(const struct history *history, struct store *store, uint64_t document_number,
+                    uint64_t version, uint64_t *pack_version)
+{
+    return !run_find(&history->unmerged, version) && !run_find(&history->last_read_pack, version) &&
+           peek_at_pack(store, document_number, version, pack_version) >= bulk_bytes;
+}
+
+static bool copy_pack(void *run, struct record record)
+{
+    walk_record(record, record_key_last_number(record.key), 0, keep_copy, run);
+    return false;
+}
+
+void history_read_pack(struct store *store, struct store_view *view, uint64_t document_number,
+                       uint64_t pack_version, struct edit_run *out)
+{
+    struct record_key storage;
+    store_visit_in_view(store, view,
+                        record_key_pair(&storage, RECORD_HISTORY, document_number, pack_version),
+                        copy_pack, out);
+}
+
+void history_adopt_pack(struct history *history, const struct edit_run *pack)
+{
+    edit_run_clear(&history->last_read_pack);
+    VECTOR_EACH (edit, pack->edits)
+        run_add(&history->last_read_pack, edit_hold(*edit));
 }
 
 static void pack_edit(struct pack *pack, const struct edit *edit, size_t author)
@@ -190,7 +248,12 @@ static void pack_edit(struct pack *pack, const struct edit *edit, size_t author)
     while (shared < MIN(embed.size, pack->last_embed.size) &&
            embed.data[shared] == pack->last_embed.data[shared])
         shared++;
-    struct edit shortened = *edit;
+    /* Not the whole struct, whose count of references the loop may be changing. */
+    struct edit shortened = {.kind = edit->kind,
+                             .type = edit->type,
+                             .is_imported = edit->is_imported,
+                             .delta = edit->delta,
+                             .amendment = edit->amendment};
     struct component rest;
     if (shared) {
         rest = *edit->delta.items;
@@ -263,49 +326,72 @@ static void pack_store(const struct pack *pack, uint64_t document_number, struct
     batch_end_put(batch, key);
 }
 
-void history_freeze(struct history *history, struct store *store, uint64_t document_number,
-                    struct batch *batch)
-{
-    ASSERT(!history->frozen_count);
-    history->frozen_count = history->unmerged.edits.count;
-    if (!history->frozen_count)
-        return;
+struct frozen_edits {
+    struct deferred_steps steps;
+    uint64_t document_number;
+    size_t count;
+    const struct edit *edits[]; /* which history keeps until they are merged */
+};
 
+/* Goes on with the pack that ends in `version`, unless that is full. */
+static void pack_reopen(struct pack *pack, struct store *store, struct arena *arena,
+                        uint64_t document_number, uint64_t version)
+{
+    if (peek_at_pack(store, document_number, version, &(uint64_t){0}) > SURELY_FULL_RECORD_BYTES)
+        return;
+    struct bytes edits =
+        pack_read(pack, arena, find_pack(store, arena, document_number, version), version);
+    if (edits.size < PACK_MAX_BYTES)
+        buffer_add(&pack->edits, edits);
+    else
+        pack_free(pack);
+}
+
+static void store_edits(struct deferred_steps *steps, struct store *store, struct batch *batch)
+{
+    const struct frozen_edits *frozen = CONTAINER_OF(steps, struct frozen_edits, steps);
     struct arena arena;
     struct pack pack = {0};
     arena_init(&arena);
-    uint64_t first_version = history->unmerged.edits.items[0]->version;
-    if (!history->unmerged.edits.items[0]->follows_checkpoint) {
-        struct bytes edits = pack_read(&pack, store, &arena, document_number, first_version - 1);
-        if (edits.size < PACK_MAX_BYTES)
-            buffer_add(&pack.edits, edits);
-        else
-            pack_free(&pack);
-    }
-    VECTOR_EACH (edit, history->unmerged.edits) {
-        if (!(*edit)->follows_checkpoint && pack_append(&pack, *edit))
+    if (!frozen->edits[0]->follows_checkpoint)
+        pack_reopen(&pack, store, &arena, frozen->document_number, frozen->edits[0]->version - 1);
+    for (size_t i = 0; i < frozen->count; i++) {
+        if (!frozen->edits[i]->follows_checkpoint && pack_append(&pack, frozen->edits[i]))
             continue;
-        if ((*edit)->version > first_version)
-            pack_store(&pack, document_number, batch);
+        if (i)
+            pack_store(&pack, frozen->document_number, batch);
         pack_free(&pack);
-        pack_append(&pack, *edit);
+        pack_append(&pack, frozen->edits[i]);
     }
-    pack_store(&pack, document_number, batch);
+    pack_store(&pack, frozen->document_number, batch);
     pack_free(&pack);
     arena_free(&arena);
+}
+
+void history_freeze(struct history *history, uint64_t document_number, struct batch *batch)
+{
+    ASSERT(!history->frozen_count);
+    size_t count = history->frozen_count = history->unmerged.edits.count;
+    if (!count)
+        return;
+    struct frozen_edits *frozen = allocate(sizeof *frozen + count * sizeof(struct edit *));
+    *frozen = (struct frozen_edits){{.pack = store_edits}, document_number, count};
+    for (size_t i = 0; i < count; i++)
+        frozen->edits[i] = history->unmerged.edits.items[i];
+    batch_defer(batch, &frozen->steps);
 }
 
 void history_note_merged(struct history *history)
 {
     run_drop_front(&history->unmerged, history->frozen_count);
-    run_clear(&history->last_read_pack);
+    edit_run_clear(&history->last_read_pack);
     history->frozen_count = 0;
 }
 
 void history_free(struct history *history)
 {
-    run_clear(&history->unmerged);
-    run_clear(&history->last_read_pack);
+    edit_run_clear(&history->unmerged);
+    edit_run_clear(&history->last_read_pack);
 }
 
 bool history_refuse_trimmed(uint64_t version, uint64_t oldest_version, struct error *error)

@@ -10,6 +10,8 @@ struct edit_run {
     size_t size_bytes;
 };
 
+void edit_run_clear(struct edit_run *run);
+
 struct history {
     struct edit_run unmerged;
     size_t frozen_count; /* how many of those the batch under way holds */
@@ -31,9 +33,19 @@ typedef bool edit_visitor(void *context, const struct edit *edit);
 void history_walk(const struct history *history, struct store *store, uint64_t document_number,
                   uint64_t version, edit_visitor *visit, void *context);
 
-/* Adds the unmerged edits to `batch`. The previous batch must have been merged. */
-void history_freeze(struct history *history, struct store *store, uint64_t document_number,
-                    struct batch *batch);
+/* Whether history_get would have to read a large pack, which then starts at `*pack_version`. */
+bool history_is_far(const struct history *history, struct store *store, uint64_t document_number,
+                    uint64_t version, uint64_t *pack_version);
+
+/* On any thread. `out` stays empty if the view has been given up. */
+void history_read_pack(struct store *store, struct store_view *view, uint64_t document_number,
+                       uint64_t pack_version, struct edit_run *out);
+
+/* The next history_get finds these edits in memory. */
+void history_adopt_pack(struct history *history, const struct edit_run *pack);
+
+/* Adds the unmerged edits to `batch`, which borrows them. The previous one must be merged. */
+void history_freeze(struct history *history, uint64_t document_number, struct batch *batch);
 void history_note_merged(struct history *history);
 void history_free(struct history *history);
 

@@ -24,9 +24,48 @@ void store_report_damage(struct bytes key, const char *problem)
     fatal("%s", buffer_string(&message));
 }
 
-void store_write_or_stop(struct store *store, const struct batch *batch)
+void batch_defer(struct batch *batch, struct deferred_steps *steps)
 {
-    if (!store->write(store, batch))
+    steps->place = batch->steps.size;
+    VECTOR_PUSH(batch->deferred, steps);
+}
+
+void batch_free(struct batch *batch)
+{
+    VECTOR_EACH (steps, batch->deferred) {
+        if ((*steps)->release)
+            (*steps)->release(*steps);
+        free(*steps);
+    }
+    VECTOR_FREE(batch->deferred);
+    buffer_free(&batch->steps);
+}
+
+static void pack_deferred(struct store *store, struct batch *batch)
+{
+    struct batch whole = {0};
+    struct bytes others = buffer_bytes(&batch->steps);
+    size_t copied = 0;
+    VECTOR_EACH (steps, batch->deferred) {
+        buffer_add(&whole.steps, bytes_from((struct bytes){others.data, (*steps)->place}, copied));
+        copied = (*steps)->place;
+        (*steps)->pack(*steps, store, &whole);
+    }
+    buffer_add(&whole.steps, bytes_from(others, copied));
+    batch_free(batch);
+    *batch = whole;
+}
+
+bool store_write(struct store *store, struct batch *batch)
+{
+    if (batch->deferred.count)
+        pack_deferred(store, batch);
+    return store->write(store, batch);
+}
+
+void store_write_or_stop(struct store *store, struct batch *batch)
+{
+    if (!store_write(store, batch))
         fatal("cannot write the store: the disk is full");
 }
 
@@ -83,6 +122,35 @@ bool store_floor(struct store *store, struct bytes key, size_t prefix_size, stru
     struct search search = {{key.data, prefix_size}, copy_record, &(struct copy){arena, out}};
     store->floor(store, key, visit_unsealed, &search);
     return out->key.size > 0;
+}
+
+struct peek {
+    struct bytes prefix;
+    char *key;
+    size_t key_size, size;
+};
+
+static bool note_size(void *context, struct record record)
+{
+    struct peek *peek = context;
+    if (record.key.size == peek->key_size && bytes_start_with(record.key, peek->prefix)) {
+        bytes_place(&peek->key, record.key);
+        peek->size = record.value.size;
+    }
+    return false;
+}
+
+size_t store_peek_floor(struct store *store, struct bytes key, size_t prefix_size, char *found_key)
+{
+    struct peek peek = {{key.data, prefix_size}, found_key, key.size, 0};
+    store->floor(store, key, note_size, &peek);
+    return peek.size;
+}
+
+bool store_visit_in_view(struct store *store, struct store_view *view, struct bytes key,
+                         record_visitor *visit, void *context)
+{
+    return store->scan_view(view, key, visit_unsealed, &(struct search){key, visit, context});
 }
 
 void batch_add_step(struct batch *batch, struct batch_step step)

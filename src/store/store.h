@@ -16,9 +16,23 @@ struct record {
 /* Return false to stop. The record lasts only for the call. */
 typedef bool record_visitor(void *context, struct record record);
 
+struct batch;
+struct store;
+
+/* Steps that are packed only when their batch is written, so that the loop need not. This starts
+ * one allocation, which the batch frees. */
+struct deferred_steps {
+    /* On the writer's thread. The store is as it was when they were deferred. */
+    void (*pack)(struct deferred_steps *self, struct store *store, struct batch *batch);
+    /* Optional. On any thread, whether or not they have been packed. */
+    void (*release)(struct deferred_steps *self);
+    size_t place; /* among the other steps */
+};
+
 struct batch {
     struct buffer steps;
     size_t open_value; /* where the value being written starts */
+    VECTOR(struct deferred_steps *) deferred;
 };
 
 /* The store as it was at one moment. One thread at a time may use it. */
@@ -29,7 +43,7 @@ struct store {
     void (*scan)(struct store *store, struct bytes from, record_visitor *visit, void *context);
     /* Visits the last record whose key is at most `key`, if there is one. */
     void (*floor)(struct store *store, struct bytes key, record_visitor *visit, void *context);
-    /* Returns once the batch is synced. False, with nothing changed, if the disk is full. */
+    /* As store_write, for a batch in which nothing is deferred. */
     bool (*write)(struct store *store, const struct batch *batch);
     uint64_t (*size_bytes)(struct store *store);
 
@@ -61,8 +75,19 @@ static inline bool store_get(struct store *store, struct bytes key, struct arena
     return store_floor(store, key, key.size, arena, out);
 }
 
+/* Finds the same record without reading it, so that nothing vouches for the answer. Returns its
+ * size, or 0. Its key must be as long as `key`, and is copied to `found_key`. */
+size_t store_peek_floor(struct store *store, struct bytes key, size_t prefix_size, char *found_key);
+
+/* Visits that record in a view, if it is there. False if the view has been given up. */
+bool store_visit_in_view(struct store *store, struct store_view *view, struct bytes key,
+                         record_visitor *visit, void *context);
+
+/* Returns once the batch is synced. False, with nothing changed, if the disk is full. */
+bool store_write(struct store *store, struct batch *batch);
+
 /* For tools, which cannot wait for room. */
-void store_write_or_stop(struct store *store, const struct batch *batch);
+void store_write_or_stop(struct store *store, struct batch *batch);
 
 /* Takes the seal off the value. Returns NULL, or else what is wrong with the record. */
 const char *record_unseal(struct record *record);
@@ -77,6 +102,10 @@ void batch_end_put(struct batch *batch, struct bytes key);
 void batch_delete(struct batch *batch, struct bytes key);
 void batch_delete_prefix(struct batch *batch, struct bytes prefix);
 void batch_delete_range(struct batch *batch, struct bytes from, struct bytes until);
+void batch_defer(struct batch *batch, struct deferred_steps *steps);
+
+/* Leaves it empty. */
+void batch_free(struct batch *batch);
 
 enum batch_action {
     BATCH_PUT,

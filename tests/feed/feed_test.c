@@ -80,7 +80,7 @@ static void advance_merge(struct trial *trial)
 
 static void crash(struct trial *trial)
 {
-    buffer_free(&trial->batch.steps);
+    batch_free(&trial->batch);
     trial->is_frozen = false;
     machine_reopen();
     for (size_t i = machine.state->meta.index - trial->first_index; i < trial->log_count; i++)

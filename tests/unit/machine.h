@@ -53,8 +53,9 @@ static inline size_t machine_merge(void)
 {
     struct batch batch = {0};
     state_freeze(machine.state, &batch);
+    store_write_or_stop(machine.disk.store, &batch);
     size_t size_bytes = batch.steps.size;
-    write_batch(machine.disk.store, &batch);
+    batch_free(&batch);
     state_note_merged(machine.state);
     return size_bytes;
 }

@@ -132,7 +132,7 @@ static void advance_merge(struct trial *trial)
 
 static void crash(struct trial *trial)
 {
-    buffer_free(&trial->batch.steps);
+    batch_free(&trial->batch);
     machine_reopen();
     while (machine.state->meta.index < trial->twin->meta.index)
         state_apply(machine.state, 1, trial->log[machine.state->meta.index - trial->first_index]);

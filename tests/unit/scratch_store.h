@@ -54,8 +54,8 @@ static inline void batch_put(struct batch *batch, struct bytes key, struct bytes
 /* Also frees the batch. */
 static inline void write_batch(struct store *store, struct batch *batch)
 {
-    CHECK(store->write(store, batch));
-    buffer_free(&batch->steps);
+    CHECK(store_write(store, batch));
+    batch_free(batch);
 }
 
 static inline void write_record(struct store *store, struct bytes key, struct bytes contents)
