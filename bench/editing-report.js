@@ -65,7 +65,7 @@ export function report(results, { workloads, servers, nodes, rounds, warmUp, sec
     summaries.flatMap(({ workload, label, failure }) => (failure ? `- ${label} fails at ${workload}: ${failure}` : [])).join('\n'),
     memoryTable(summaries),
     goalsTable(results),
-    `Medians of ${rounds} round${rounds === 1 ? '' : 's'} of ${seconds} s, after ${warmUp} s of warm-up. Rowlock has ${nodes} nodes that sync every write. ` +
+    `Medians of ${rounds} round${rounds === 1 ? '' : 's'} of ${seconds} s, after ${warmUp} s of warm-up, and longer on MongoDB. Rowlock has ${nodes} nodes that sync every write. ` +
       `MongoDB and Redis are fresh for each round, and all else for each measurement. All ${keystrokes.toLocaleString('en-US')} keystrokes behind these figures were verified.`,
     describeMachine(),
   ].filter(Boolean).join('\n\n');

@@ -10,13 +10,14 @@ async function measure(run) {
   const rate = Math.ceil(peak * run.times);
   // The backlog may take several times as long to clear as it took to build.
   const timeout = Math.min(30 + 2 * run.times * run.seconds, 3600);
-  const load = await startTyping(run, { workload: 'many', rate, pipeline: true, 'warm-up': 0, seconds: run.seconds, timeout });
+  const load = await startTyping(run, { workload: 'many', rate, pipeline: true, reconnect: true, 'warm-up': 0, seconds: run.seconds, timeout });
   const samples = await recordNodes(run, load);
   if (!run.json) {
     plotLines('overload', [megabytesPanel(`Heap, with ${formatNumber(rate)} keys/s offered for the first ${run.seconds} s`, samples, 'heap_bytes')]);
   }
   const [early, late] = earlyAndLate(samples.filter(({ seconds }) => seconds <= run.seconds)).map((quarter) => highest(quarter, 'heap_bytes'));
   return {
+    reconnected: 0,
     ...resultsOf(load)[0],
     peak_per_s: peak,
     early_heap_bytes: early,
@@ -33,7 +34,7 @@ function judge(figures) {
   return [
     { name: 'offered', figure: `${shown('offered_per_s')} keys/s; the peak in a closed loop is ${shown('peak_per_s')}` },
     { name: 'acknowledged', figure: `${shown('acks_per_s')}/s, p50 ${shown('p50_ms')} ms, p99 ${shown('p99_ms')} ms` },
-    { name: 'clients', figure: keptUp(figures) ? 'not slowed: the server kept up, so try a higher --times' : `slowed; ${count('limit_hits')} times by a limit` },
+    { name: 'clients', figure: keptUp(figures) ? 'not slowed: the server kept up, so try a higher --times' : `slowed; ${count('limit_hits')} times by a limit; ${count('reconnected')} sockets closed` },
     { name: 'waiting at the end', figure: `${count('overdue')} keys; ${megabytes(figures.unsent_bytes)} of them found no room in the sockets` },
     { name: 'backlog cleared in', figure: `${shown('drain_ms')} ms` },
     { name: 'verified', figure: `all ${count('verified_keystrokes')} keystrokes` },

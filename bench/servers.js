@@ -77,6 +77,8 @@ function withShareDBOnMongo(settings, use) {
         pids: [...first.pids, ...second.pids, ...pids],
         token: '',
         loadOptions: ['--fill-gaps'],
+        // At a few hundred edits a second, its compiler and its pools of connections need longer.
+        extraWarmUp: 3,
         findLeader: findPrimary,
       }),
     ),
@@ -90,13 +92,21 @@ async function withRowlock({ interrupted, rowlock, nodes = 3, nodeOptions = [], 
   mkdirSync(BUILD_DIRECTORY, { recursive: true });
   const directory = mkdtempSync(join(BUILD_DIRECTORY, 'bench-'));
   const data = join(directory, 'data');
+  const served = [];
   try {
-    const certificate = clientTls ? await makeCertificate({ directory }, 'bench') : undefined;
-    const args = ['dev', '--nodes', nodes, '--port', port, '--data', data, ...nodeOptions, ...(certificate?.options ?? [])];
-    return await withChild(new Child('Rowlock', rowlock, args, nodeEnvironment), interrupted, async () => {
+    const dev = new Child('Rowlock', rowlock, ['dev', '--nodes', nodes, '--port', port, '--data', data, ...nodeOptions], nodeEnvironment);
+    return await withChild(dev, interrupted, async () => {
       const token = readText(data, 'admin.token');
-      const pids = indexes.map((index) => readText(data, `node${index + 1}`, 'pid'));
+      const certificate = clientTls ? await makeCertificate({ directory }, 'bench') : undefined;
       const nodeApis = indexes.map((index) => new Node({ id: index + 1, port: port + index, token, ca: certificate?.pem }));
+      let pids = indexes.map((index) => readText(data, `node${index + 1}`, 'pid'));
+      if (certificate) {
+        // `dev` has no TLS, so it only founds the cluster.
+        await dev.stop();
+        served.push(...nodeApis.map(({ id }) => new Child('Rowlock', rowlock, ['serve', '--data', join(data, `node${id}`), ...certificate.options], nodeEnvironment)));
+        pids = served.map(({ pid }) => pid);
+        for (const node of nodeApis) await until(`node ${node.id} to serve TLS`, async () => (await node.status())?.ready);
+      }
       async function findLeader() {
         const isLeader = async (node) => (await node.status())?.role === 'leader';
         const id = await until('a leader', async () => (await Promise.all(nodeApis.map(isLeader))).indexOf(true) + 1);
@@ -108,6 +118,7 @@ async function withRowlock({ interrupted, rowlock, nodes = 3, nodeOptions = [], 
       return use({ addresses, pids, token, data, certificates, nodeApis, loadOptions, findLeader });
     });
   } finally {
+    await Promise.all(served.map((child) => child.stop()));
     rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
   }
 }

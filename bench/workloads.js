@@ -8,7 +8,7 @@ import { keptUp, type, typeAfterIdling, typeThroughFailover } from './typing.js'
 const KEYS_PER_S = 2;
 const SLOW_SYNC = join(BUILD_DIRECTORY, 'bench/slow_sync.so');
 
-const timing = ({ seed, warmUp, seconds }) => ({ seed, 'warm-up': warmUp, seconds });
+const timing = ({ seed, warmUp, extraWarmUp = 0, seconds }) => ({ seed, 'warm-up': warmUp + extraWarmUp, seconds });
 const closedLoop = (workload, title) => ({ title, measure: (run) => type(run, { ...timing(run), workload }), field: 'acks_per_s', unit: 'acks/s' });
 
 const crowd = (writers) => ({

@@ -154,8 +154,8 @@ void client_connect(struct client *client)
 
 static void reconnect(struct client *client)
 {
-    if (!client->version)
-        give_up("lost the connection to %s while setting up", client->connection.address);
+    if (!client->version || client->awaits == AWAITS_FETCH || client->awaits == AWAITS_CUT)
+        give_up("lost the connection to %s while nobody typed", client->connection.address);
     meter_count_loss(&client->workspace->meter);
     connection_close(&client->connection);
     client->recovering = true;
@@ -385,6 +385,9 @@ static void on_op(struct client *client, const struct message *message)
         on_ack(client, message, version);
     } else if (version == client->version && version < first_version) {
         on_create_or_cut(client, message, own);
+    } else if (version < first_version && options->fills_gaps) {
+        /* The broadcast of the create may take longer than a subscription. */
+        client->workspace->meter.repeats++;
     } else if (version < first_version || (own && version == client->version)) {
         reject(client, message, "unexpected op");
     } else if (own && (options->reconnects || options->fills_gaps)) {
@@ -410,8 +413,8 @@ static void on_handshake(struct client *client, const struct message *message)
     if (author != client->author)
         reject(client, message, "the client id has changed");
     client_subscribe(client);
-    if (client->sent)
-        send_keystroke(client, oldest_flight(client));
+    for (size_t i = 0; i < client->sent; i++)
+        send_keystroke(client, oldest_flight(client) + i);
 }
 
 static void on_reply(struct client *client, const struct message *message)

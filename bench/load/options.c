@@ -218,8 +218,8 @@ static void default_to(uint64_t *setting, uint64_t preset)
 
 static void check_combination(const struct options *options)
 {
-    if (options->pipelines && (!options->rate || options->writers > 1 || options->reconnects))
-        refuse("--pipeline", "it needs --rate and one writer, and cannot reconnect");
+    if (options->pipelines && (!options->rate || options->writers > 1))
+        refuse("--pipeline", "it needs --rate and one writer");
     if (options->until_seen &&
         (options->rate || options->documents > 1 || options->writers > 1 || options->watchers != 1))
         refuse("--until-seen", "it needs one document, writer and watcher, and no --rate");
