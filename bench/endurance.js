@@ -3,11 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { formatNumber, median } from './report.js';
 import { heapBytes, wholeNumber } from './scenario.js';
 import { SERVERS } from './servers.js';
-import { finish, megabytes, residentBytes, type } from './typing.js';
+import { finish, residentBytes, type } from './typing.js';
 
 const SAMPLE_MS = 500;
-const ALLOWED_GROWTH = 0.1;
-const ALLOWED_NOISE_BYTES = 2e6;
 
 export const enduranceOptions = {
   peak: wholeNumber('acks a second; 0 measures it', 0, 0),
@@ -66,15 +64,6 @@ export function earlyAndLate(list) {
   const quarter = Math.max(Math.floor(list.length / 4), 1);
   return [list.slice(quarter, 2 * quarter), list.slice(-quarter)];
 }
-
-/** A row for each node, given its heap early and late in the run. */
-export const judgeHeaps = (early, late) =>
-  early.map((bytes, node) => ({
-    name: `heap of node ${node + 1}`,
-    figure: `${megabytes(bytes)} in the second quarter, ${megabytes(late[node])} in the last`,
-    goal: `up by at most ${100 * ALLOWED_GROWTH}% and ${megabytes(ALLOWED_NOISE_BYTES)}`,
-    isMet: late[node] <= bytes * (1 + ALLOWED_GROWTH) + ALLOWED_NOISE_BYTES,
-  }));
 
 export const megabytesPanel = (title, samples, field) => ({
   title: `${title}, MB`,

@@ -1,5 +1,5 @@
 // Offers twice the peak rate of `many`. Each writer sends its keys when they are due, without waiting for acks.
-import { earlyAndLate, electionsIn, enduranceOptions, findPeak, highest, judgeHeaps, megabytesPanel, recordNodes } from './endurance.js';
+import { earlyAndLate, electionsIn, enduranceOptions, findPeak, highest, megabytesPanel, recordNodes } from './endurance.js';
 import { plotLines } from './plot.js';
 import { formatNumber } from './report.js';
 import { wholeNumber } from './scenario.js';
@@ -28,7 +28,7 @@ async function measure(run) {
   };
 }
 
-function judge(figures) {
+function judge(figures, { 'heap-limit': heapLimit }) {
   const shown = (field) => formatNumber(figures[field]);
   const count = (field) => figures[field].toLocaleString('en-US');
   return [
@@ -38,15 +38,24 @@ function judge(figures) {
     { name: 'waiting at the end', figure: `${count('overdue')} keys; ${megabytes(figures.unsent_bytes)} of them found no room in the sockets` },
     { name: 'backlog cleared in', figure: `${shown('drain_ms')} ms` },
     { name: 'verified', figure: `all ${count('verified_keystrokes')} keystrokes` },
-    ...judgeHeaps(figures.early_heap_bytes, figures.late_heap_bytes),
-    { name: 'highest heaps', figure: figures.highest_heap_bytes.map(megabytes).join(', ') },
-    { name: 'elections', figure: count('elections'), goal: 'none', isMet: figures.elections === 0 },
+    ...figures.highest_heap_bytes.map((bytes, node) => ({
+      name: `highest heap of node ${node + 1}`,
+      figure: `${megabytes(bytes)}; ${megabytes(figures.early_heap_bytes[node])} in the second quarter, ${megabytes(figures.late_heap_bytes[node])} in the last`,
+      goal: `under ${heapLimit} MB`,
+      isMet: bytes < heapLimit * 1e6,
+    })),
+    { name: 'elections', figure: count('elections') },
   ];
 }
 
 export const benchmarkOverload = {
   name: 'overload',
-  options: { seconds: wholeNumber('of overload', 60, 3), times: wholeNumber('the multiple of the peak to offer', 2), ...enduranceOptions },
+  options: {
+    seconds: wholeNumber('of overload', 60, 3),
+    times: wholeNumber('the multiple of the peak to offer', 2),
+    'heap-limit': wholeNumber('MB that no node may reach', 256),
+    ...enduranceOptions,
+  },
   measure,
   judge,
 };

@@ -76,7 +76,7 @@ function withShareDBOnMongo(settings, use) {
         addresses: [...first.addresses, ...second.addresses],
         pids: [...first.pids, ...second.pids, ...pids],
         token: '',
-        loadOptions: ['--fill-gaps'],
+        loadOptions: ['--lenient'],
         // At a few hundred edits a second, its compiler and its pools of connections need longer.
         extraWarmUp: 3,
         findLeader: findPrimary,

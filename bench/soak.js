@@ -1,11 +1,13 @@
 // Types at half the peak rate of `many` for a long time, on the same connections and documents throughout.
 // After each interval they are verified and cut back to 1 KiB, so that only their history grows.
-import { compactionsIn, earlyAndLate, electionsIn, enduranceOptions, findPeak, highest, judgeHeaps, megabytesPanel, recordNodes } from './endurance.js';
+import { compactionsIn, earlyAndLate, electionsIn, enduranceOptions, findPeak, highest, megabytesPanel, recordNodes } from './endurance.js';
 import { plotLines } from './plot.js';
 import { formatNumber, markdownTable, median, saveReport } from './report.js';
 import { wholeNumber } from './scenario.js';
 import { keptUp, megabytes, resultsOf, startTyping, sum } from './typing.js';
 
+const ALLOWED_GROWTH = 0.1;
+const ALLOWED_NOISE_BYTES = 2e6;
 const ALLOWED_P99_GROWTH = 1.5;
 const ALLOWED_P99_SPIKE = 5;
 
@@ -47,6 +49,14 @@ async function measure(run) {
   if (!run.json) report(intervals, samples);
   return { peak_per_s: peak, compactions: compactionsIn(samples), elections: electionsIn(samples), intervals };
 }
+
+const judgeHeaps = (early, late) =>
+  early.map((bytes, node) => ({
+    name: `heap of node ${node + 1}`,
+    figure: `${megabytes(bytes)} in the second quarter, ${megabytes(late[node])} in the last`,
+    goal: `up by at most ${100 * ALLOWED_GROWTH}% and ${megabytes(ALLOWED_NOISE_BYTES)}`,
+    isMet: late[node] <= bytes * (1 + ALLOWED_GROWTH) + ALLOWED_NOISE_BYTES,
+  }));
 
 function judge({ peak_per_s: peak, compactions, elections, intervals }) {
   const quarters = earlyAndLate(intervals);

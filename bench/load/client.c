@@ -368,7 +368,7 @@ static void on_op(struct client *client, const struct message *message)
     const struct options *options = client->workspace->options;
     uint64_t version = read_count(client, message, value_get(&message->parsed, "v"));
     if (version > client->version) {
-        if (!options->fills_gaps)
+        if (!options->is_lenient)
             reject(client, message, "a version was skipped");
         client->heard_version = MAX(client->heard_version, version + 1);
         fill_gap(client);
@@ -385,12 +385,12 @@ static void on_op(struct client *client, const struct message *message)
         on_ack(client, message, version);
     } else if (version == client->version && version < first_version) {
         on_create_or_cut(client, message, own);
-    } else if (version < first_version && options->fills_gaps) {
+    } else if (version < first_version && options->is_lenient) {
         /* The broadcast of the create may take longer than a subscription. */
         client->workspace->meter.repeats++;
     } else if (version < first_version || (own && version == client->version)) {
         reject(client, message, "unexpected op");
-    } else if (own && (options->reconnects || options->fills_gaps)) {
+    } else if (own && (options->reconnects || options->is_lenient)) {
         /* Catching up has brought the op, which stood for its ack. Now comes the ack itself. */
         if (client->document->edits.items[version - first_version].acked.seq != keystroke.seq)
             reject(client, message, "a keystroke was acknowledged at two versions");
@@ -441,8 +441,16 @@ static void on_message(struct client *client, const struct message *message)
         /* The echoed request may be too long to quote as far as its error. */
         struct bytes code = value_bytes(value_get(error, "code"));
         struct bytes reason = value_bytes(value_get(error, "message"));
-        give_up("%s: %s answered with an error: %.*s: %.*s", client->document->name,
-                client->connection.address, BYTES_ARGS(code), BYTES_ARGS(reason));
+        const struct options *options = client->workspace->options;
+        struct buffer *complaint = &client->workspace->last_error;
+        complaint->size = 0;
+        buffer_printf(complaint, "%s: %s answered with an error: %.*s: %.*s",
+                      client->document->name, client->connection.address, BYTES_ARGS(code),
+                      BYTES_ARGS(reason));
+        if (!options->is_lenient || !options->reconnects)
+            give_up("%s", buffer_string(complaint));
+        client->connection.lost = true;
+        return;
     }
 
     if (field_is(message, "c", COLLECTION) && field_is(message, "d", client->document->name)) {

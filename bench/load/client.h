@@ -24,6 +24,7 @@ struct workspace {
     int epoll;
     struct arena arena;
     struct buffer scratch;
+    struct buffer last_error; /* that a client carried on after */
     struct meter meter;
 };
 

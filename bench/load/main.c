@@ -76,9 +76,11 @@ static void settle(struct run *run)
     uint64_t deadline = deadline_ns(run->options.timeout_s);
     for (const struct client *client; (client = find_waiting_client(run)); turn_loop(run))
         if (meter_now_ns() > deadline)
-            give_up("stalled: a client of %s at version %" PRIu64 " on %s waited %g s for %s",
+            give_up("stalled: a client of %s at version %" PRIu64 " on %s waited %g s for %s%s%s",
                     client->document->name, client->version, client->connection.address,
-                    run->options.timeout_s, client_waits_for(client));
+                    run->options.timeout_s, client_waits_for(client),
+                    run->workspace.last_error.size ? "; " : "",
+                    buffer_string(&run->workspace.last_error));
 }
 
 /* The keys fall due at even steps, and go round the writers, whatever the server does. */
@@ -246,6 +248,7 @@ static void run_free(struct run *run)
     close(run->workspace.epoll);
     meter_free(&run->workspace.meter);
     buffer_free(&run->workspace.scratch);
+    buffer_free(&run->workspace.last_error);
     arena_free(&run->workspace.arena);
     options_free(&run->options);
 }

@@ -21,7 +21,8 @@ static const char USAGE[] =
     "  --intervals N     measure, check and print N times, and cut the documents back between\n"
     "  --hold            once all have subscribed, print \"ready\" and wait for SIGUSR1\n"
     "  --reconnect       after losing a connection, resubscribe and resend at the next address\n"
-    "  --fill-gaps       fetch what a broadcast skips, which ShareDB over Redis needs\n"
+    "  --lenient         for ShareDB on MongoDB and Redis: fetch what a broadcast skips, and\n"
+    "                    with --reconnect, start again after an error too\n"
     "  --msgpack         use the subprotocol rowlock.msgpack\n"
     "  --tls FILE        connect through TLS, and trust this certificate\n"
     "  --source HOST     the local address to connect from\n"
@@ -61,7 +62,7 @@ static const struct option FLAGS[] = {
     {"intervals", required_argument, NULL, 'I'},
     {"hold", no_argument, NULL, 'H'},
     {"reconnect", no_argument, NULL, 'C'},
-    {"fill-gaps", no_argument, NULL, 'G'},
+    {"lenient", no_argument, NULL, 'G'},
     {"msgpack", no_argument, NULL, 'M'},
     {"tls", required_argument, NULL, 'T'},
     {"source", required_argument, NULL, 'S'},
@@ -152,7 +153,7 @@ static void read_flag(struct options *options, int flag)
         options->reconnects = true;
         break;
     case 'G':
-        options->fills_gaps = true;
+        options->is_lenient = true;
         break;
     case 'M':
         options->format = FORMAT_MSGPACK;

@@ -18,7 +18,7 @@ struct options {
     bool until_seen;
     bool pipelines;
     bool reconnects;
-    bool fills_gaps;
+    bool is_lenient;
     bool holds;
     enum json_format format;
     const char *tls_authority;
