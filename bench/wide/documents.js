@@ -79,7 +79,7 @@ async function fetchText({ via, rest, d, size, timed, content }) {
 async function merge(trial) {
   const text = plainText(trial.content.make(trial.size));
   await trial.rest.put(trial.d, text);
-  await trial.timed(trial.merged, { settles: false });
+  await trial.timed(trial.merged);
   await assertText(trial, text);
 }
 
@@ -211,7 +211,8 @@ export const DOCUMENT_CASES = [
     ['large create', create, ['ws'], [...LARGE, 'JSON of many keys']],
     ['large create', create, ['msgpack+tls', 'rest'], ['JSON']],
     ['large PUT', putNew, ['rest', 'cli'], ['prose']],
-    ['large merge', merge, ['rest'], ['prose']],
+    // Its time is mostly the pause before it.
+    ['large merge', merge, ['rest'], ['prose'], 'unjudged'],
     ['large fetch', reading('fetch'), ['ws'], LARGE],
     ['large fetch', reading('fetch'), ['msgpack+tls', 'c'], ['JSON']],
     ['large cold read', readCold, ['rest'], ['prose', 'JSON']],

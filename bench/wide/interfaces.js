@@ -19,7 +19,7 @@ const IN_FLIGHT = 200;
 const PAGE = 1000;
 const IDS_AT_ONCE = 10_000;
 // Longer than any case, so that nothing needs renewing.
-const TTL_MS = 600_000;
+export const TTL_MS = 600_000;
 
 /** Calls `start` for 0 to `count - 1`, with `width` of them under way. */
 export async function pipeline(count, start, width = IN_FLIGHT) {

@@ -6,10 +6,11 @@ import { Exported } from '../../tests/migration/exports.js';
 import { cursorIn, joinCrowd } from '../presence.js';
 import { until } from '../scenario.js';
 import { INSERTS, prose, times } from './inputs.js';
-import { EVERYWHERE, OVER_HTTP, pipeline, SOCKETS } from './interfaces.js';
+import { EVERYWHERE, OVER_HTTP, pipeline, SOCKETS, TTL_MS } from './interfaces.js';
 
 const ROW = 'a row to lock\n';
 const KEYS = 200;
+const RELEASES = 10;
 const LOCKERS = ['ws', 'msgpack+tls', 'rest', 'js'];
 
 const assertCount = (items, count) => assert.equal(items.length, count);
@@ -84,6 +85,18 @@ const putAmongLocks = amongLocks(async ({ via, rest, d, size, timed }) => {
   const text = `${ROW}a changed row\n`.repeat(size);
   await timed(() => via.put(d, text));
   assert.ok((await rest.export(d, 'text')) === text);
+});
+
+/** Each release has the whole queue looked at again. */
+const releaseBeforeWaiters = amongLocks(async ({ ws, rest, open, d, size, timed }) => {
+  const [waiter, locks] = [await open('ws'), await rest.locks(d)];
+  const awaited = locks.slice(-Math.ceil(size / 10));
+  const waits = await pipeline(awaited.length, (turn) => waiter.request('lock', { d, index: awaited[turn].index, wait: TTL_MS, ttl: TTL_MS }), 1);
+  assert.ok(waits.every(({ ticket }) => ticket));
+  const freed = locks.slice(0, Math.min(RELEASES, size - awaited.length));
+  await timed(() => pipeline(freed.length, (turn) => ws.request('unlock', { fence: freed[turn].fence }), 1));
+  assertCount(await rest.locks(d), size - freed.length);
+  await rest.call('DELETE', `sessions/${waits[0].session}`);
 });
 
 const endSession = amongLocks(async ({ ws, rest, d, timed }) => {
@@ -182,6 +195,7 @@ export const SERVICE_CASES = [
   [`many locks, type ${KEYS} keys`, typeAmongLocks, ['ws'], 10_000, 'locks', 'flat'],
   [`many locks, open and type ${KEYS} keys`, typeAmongLocks, ['js'], 10_000, 'locks'],
   ['many locks, PUT between them', putAmongLocks, ['rest'], 10_000, 'locks'],
+  [`many locks, ${RELEASES} releases before a queue`, releaseBeforeWaiters, ['ws'], 10_000, 'locks'],
   ['many locks, end their session', endSession, ['ws'], 10_000, 'locks'],
   ['named locks, take', lockNames, LOCKERS, 500, 'locks'],
   ['named locks, list', listNames, OVER_HTTP, 5000, 'locks'],

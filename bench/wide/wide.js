@@ -21,8 +21,6 @@ const GOAL_P99_MS = 50;
 const GROWTH = { flat: 2.5, linear: 25, square: 250, unjudged: Infinity };
 // A time below this is mostly noise, and growth is judged as if it were this.
 const NOISE_MS = 5;
-// After writing this much, a case waits for the merge, so that bystanders feel only its request.
-const SETTLING_BYTES = 5e6;
 
 function selectCases({ only = '', traces }) {
   const all = [...DOCUMENT_CASES, ...(traces ? readTraces(traces).map(traceCase) : []), ...PORT_CASES, ...SERVICE_CASES];
@@ -85,7 +83,7 @@ async function timeRequest(run, request) {
   return { result, figures: { ms, cpu_ms, leader: felt[leader], follower, elections: (await leadership(run)).term - term } };
 }
 
-async function playAt(run, { play, via, unit }, size) {
+async function playAt(run, { play, via }, size) {
   const addresses = run.addresses.slice(0, TLS_NODE);
   const { leader } = await leadership(run);
   const node = INTERFACES[via].usesTls ? TLS_NODE : Number(leader === 0);
@@ -96,8 +94,7 @@ async function playAt(run, { play, via, unit }, size) {
   }
   const merged = () => allMerged(run);
   let figures;
-  async function timed(request, { settles = unit === 'bytes' && size >= SETTLING_BYTES } = {}) {
-    if (settles) await merged();
+  async function timed(request) {
     const measured = await timeRequest(run, request);
     figures = { size, ...measured.figures };
     return measured.result;
@@ -143,7 +140,8 @@ async function measure(cluster) {
     const results = [];
     for (const oneCase of cases) {
       results.push(await playCase(run, oneCase));
-      if (process.stderr.isTTY) process.stderr.write(`${results.length} of ${cases.length}\r`);
+      const { figure } = judgeCase(results.at(-1));
+      console.error(`${results.length} of ${cases.length}, ${oneCase.name}: ${figure.trim().replaceAll(/ {2,}/g, '  ')}`);
     }
     return results;
   } finally {
@@ -152,7 +150,7 @@ async function measure(cluster) {
   }
 }
 
-const COLUMNS = ['size', 'ms at 1/10', 'ms', 'growth', 'nodes CPU ms', 'leader p99/max', 'follower p99/max'];
+const COLUMNS = ['size', 'ms at 1/10', 'ms in full', 'growth', 'nodes CPU ms', 'leader p99/max', 'follower p99/max'];
 const columns = (cells) => cells.map((cell, index) => cell.padStart(index ? COLUMNS[index].length + 3 : 20)).join('');
 
 function judgeCase({ error, unit, growth, small, large }) {
