@@ -2,7 +2,7 @@
 
 #include "base/logging.h"
 
-size_t bulk_bytes = 256 * KIB;
+size_t bulk_bytes = USUAL_BULK_BYTES;
 
 static void run(struct job *job)
 {

@@ -9,6 +9,7 @@
 
 /* From this size on, work on a request, an edit or a document is a chore. Tests lower it. */
 extern size_t bulk_bytes;
+#define USUAL_BULK_BYTES (256 * KIB)
 
 struct chore {
     /* Frees the struct around it, on the loop. The owner sets this, and zeroes the rest. */

@@ -34,6 +34,7 @@ enum frame_type {
     FRAME_PRESENCE_CONFIRM,
     FRAME_UPLOAD, /* from here on, since BULK_VERSION */
     FRAME_READY,
+    FRAME_LOAD,
     FRAME_TYPES
 };
 

@@ -5,6 +5,7 @@
 #include "consensus/vote.h"
 #include "state/effects.h"
 #include "state/locks.h"
+#include "state/staging.h"
 
 /* A new cluster's first index is 2. With 1, libraft would look in the log for the entry that a new
  * member lacks, instead of asking for a copy of the store. */
@@ -42,6 +43,7 @@ void cluster_refound(struct state *state, uint64_t epoch, uint64_t term,
     members_encode(&charter->members, &members);
     state_apply_members(state, term, buffer_bytes(&members));
     buffer_free(&members);
+    stagings_drop_all(state);
     /* A prepared transaction has promised to wait for its decision. */
     struct session *session, *next;
     HASH_ITER (hh, state->sessions_by_id, session, next)

@@ -86,11 +86,14 @@ void node_apply_next(struct node *node)
     merger_freeze_for_check(node);
     struct entry entry = log_get(consensus_log(node->consensus), node->state->meta.index + 1);
     uint64_t weight_bytes = ledger_weight_bytes(node->state->ledger);
+    size_t staged_bytes = node->state->staged.applied_bytes;
     if (entry.type == ENTRY_MEMBERS)
         state_apply_members(node->state, entry.term, entry.payload);
     else
         gate_hold_result(node, state_apply(node->state, entry.term, entry.payload));
-    merger_count(node, (int64_t)(entry.payload.size + UNMERGED_OVERHEAD_BYTES) +
+    /* Staged edits have a limit of their own, so that they make no keystroke wait for a merge. */
+    staged_bytes = node->state->staged.applied_bytes - staged_bytes;
+    merger_count(node, (int64_t)(entry.payload.size - staged_bytes + UNMERGED_OVERHEAD_BYTES) +
                            (int64_t)(ledger_weight_bytes(node->state->ledger) - weight_bytes));
     check_cluster_version(node);
 }
@@ -155,13 +158,19 @@ static void adopt_copy(struct node *node, struct store *copy)
         topic_publish(topic, &(struct news){.kind = NEWS_GAP});
 }
 
+/* A new leader cannot merge before it has committed, for which it must apply everything. Nor can
+ * anyone merge before the staged edits have ended. */
+static bool may_apply(const struct node *node)
+{
+    return node->leader.term || node->state->stagings ||
+           (merger_has_room(node) && bulk_lets_apply(node));
+}
+
 static void apply_entries(struct node *node)
 {
     uint64_t last = node->leader.term ? log_last_index(consensus_log(node->consensus))
                                       : consensus_commit_index(node->consensus);
-    /* A new leader cannot merge before it has committed, for which it must apply everything. */
-    while (node->state->meta.index < last && (node->leader.term || merger_has_room(node)) &&
-           node_has_time(node))
+    while (node->state->meta.index < last && may_apply(node) && node_has_time(node))
         node_apply_next(node);
 }
 
@@ -184,9 +193,12 @@ bool node_turn(struct node *node)
         gate_release(node);
         presence_turn(node);
         outbound_send(node);
+        bulk_turn(node);
         leader_work(node);
-        merger_turn(node);
+        if (!node->state->stagings)
+            merger_turn(node);
         documents_evict(node->state, node->options.cache_bytes);
+        node->more_to_do |= documents_load(node->state);
     }
     consensus_flush(node->consensus);
 
@@ -223,6 +235,8 @@ bool node_receive(struct node *node, uint64_t peer, struct bytes frame)
         return node->is_removed = true;
     if (type >= FRAME_PRESENCE && type <= FRAME_PRESENCE_CONFIRM)
         return presence_receive(node, peer, type, &fields);
+    if (type == FRAME_READY || type == FRAME_LOAD)
+        return bulk_receive(node, peer, type, &fields);
     return inbound_receive(node, peer, type, &fields);
 }
 

@@ -86,6 +86,10 @@ void node_read_cancel(struct node *node, struct node_read *read);
  * until the next call to the node. */
 struct edit *node_edit(struct node *node, struct bytes document_key, uint64_t version);
 
+/* Whether a document's text can be had without holding up the loop. If not, it is being loaded;
+ * ask again after each turn. */
+bool node_has_at_hand(struct node *node, struct bytes document_key);
+
 struct topics *node_topics(struct node *node);
 
 /* Borrowed until the next turn. On a leader, it may not have committed yet. */

@@ -38,6 +38,7 @@ struct outbound {
     size_t bytes;
 };
 
+struct bulk;
 struct inquiry;
 struct slow_stream;
 
@@ -49,6 +50,8 @@ struct leader {
     VECTOR(struct origin) last_taken;
     struct inquiry *inbox, *slow;
     struct slow_stream *slow_streams;
+    uint64_t round; /* counts the turns in which it worked on those */
+    struct bulk *bulks;
     struct effects effects;
     struct buffer result, entry;
 
@@ -144,11 +147,43 @@ void outbound_expire(struct node *node, uint64_t now_ms);
 /* inbound.c. Takes FRAME_FORWARD and FRAME_UPLOAD. */
 bool inbound_receive(struct node *node, uint64_t peer, enum frame_type type, struct fields *fields);
 
-/* leader.c. It holds a reference to the request, and never changes it. */
+/* inquiries.c. It holds a reference to the request, and never changes it. */
 void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_t stream,
                  struct shared *packed_request);
+void inquiries_work(struct node *node, uint64_t clock_ms);
+void inquiries_drop(struct node *node);
+
+/* leader.c */
 void leader_work(struct node *node);
 void leader_resign(struct node *node);
+bool leader_has_room(const struct node *node);
+bool leader_has_room_to_stage(const struct node *node);
+void leader_begin_decision(struct node *node, struct decision *decision, uint64_t clock_ms);
+
+/* Logs and applies the effects and the result that have been packed. */
+void leader_append_entry(struct node *node, struct origin origin, uint64_t time_ms);
+
+/* The same for the leader's own effects, if there are any. */
+void leader_append_own_entry(struct node *node);
+
+/* bulk.c. A bulk is a request's draft, and how far it is staged. NULL if there are too many. */
+struct bulk *bulk_begin(struct node *node, struct shared *packed_request);
+void bulk_end(struct node *node, struct bulk *bulk);
+struct draft *bulk_draft(const struct bulk *bulk);
+
+/* True when it is time to decide the request again. */
+bool bulk_advance(struct node *node, struct bulk *bulk);
+
+/* After an unfinished decision: whether the draft is what it waits for. */
+bool bulk_has_taken_over(struct node *node, struct bulk *bulk);
+bool bulk_is_staging(struct node *node, const struct bulk *bulk);
+
+/* Whether another than `own` is working on that document. */
+bool bulk_holds(const struct node *node, const struct bulk *own, struct bytes document_key);
+void bulk_ask_to_load(struct node *node, struct bytes document_key);
+bool bulk_receive(struct node *node, uint64_t peer, enum frame_type type, struct fields *fields);
+bool bulk_lets_apply(const struct node *node);
+void bulk_turn(struct node *node);
 
 /* merger.c */
 void merger_turn(struct node *node);

@@ -292,6 +292,32 @@ void chunk_tree_forget_changes(struct chunk_tree *tree)
     VECTOR_FREE(tree->removed_ids);
 }
 
+static struct chunk_node *copy_subtree(struct chunk_tree *tree, const struct chunk_node *node)
+{
+    if (!node)
+        return NULL;
+    struct chunk_node *copy = NEW(struct chunk_node);
+    copy->chunk = chunk_hold(node->chunk);
+    copy->total = node->total;
+    copy->nesting = node->nesting;
+    copy->height = node->height;
+    copy->id = node->id;
+    adopt(copy, LEFT, copy_subtree(tree, node->children[LEFT]));
+    if (node->changed)
+        chunk_tree_mark_changed(tree, copy);
+    adopt(copy, RIGHT, copy_subtree(tree, node->children[RIGHT]));
+    return copy;
+}
+
+struct chunk_tree chunk_tree_copy(const struct chunk_tree *tree)
+{
+    struct chunk_tree copy = {.last_id = tree->last_id};
+    copy.root = copy_subtree(&copy, tree->root);
+    VECTOR_EACH (id, tree->removed_ids)
+        VECTOR_PUSH(copy.removed_ids, *id);
+    return copy;
+}
+
 static void free_subtree(struct chunk_node *node)
 {
     if (!node)

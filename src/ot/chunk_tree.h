@@ -73,6 +73,9 @@ void chunk_tree_mark_changed(struct chunk_tree *tree, struct chunk_node *node);
 void chunk_tree_forget_changes(struct chunk_tree *tree);
 void chunk_tree_free(struct chunk_tree *tree);
 
+/* It shares the chunks, and has the same ids and notes of change, but no index. */
+struct chunk_tree chunk_tree_copy(const struct chunk_tree *tree);
+
 /* Rolling back undoes every insert, replace, splice and remove since the trial began. It leaves the
  * same nodes with the same chunks, ids and notes of change, though perhaps balanced otherwise. */
 void chunk_tree_begin_trial(struct chunk_tree *tree, struct chunk_trial *trial);

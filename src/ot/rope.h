@@ -13,6 +13,11 @@ struct rope {
 
 struct measure rope_measure(const struct rope *rope);
 
+static inline struct rope rope_copy(const struct rope *rope)
+{
+    return (struct rope){chunk_tree_copy(&rope->tree), rope->last_row_id};
+}
+
 static inline size_t rope_length(const struct rope *rope)
 {
     return rope_measure(rope).units;

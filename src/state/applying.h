@@ -31,6 +31,10 @@ enum effect_kind {
     EFFECT_ANNOUNCE, /* from here on, since SERVICES_VERSION */
     EFFECT_NAMED_LOCK,
     EFFECT_FEED,
+    EFFECT_STAGE_PIECE, /* since BULK_VERSION */
+    EFFECT_END_STAGING,
+    EFFECT_DROP_STAGING,
+    EFFECT_STAGED_EDIT,
     EFFECT_KINDS
 };
 
@@ -43,11 +47,19 @@ struct applying {
 /* Returns the buffer to pack that many fields into. */
 struct buffer *effect_begin(struct effects *effects, enum effect_kind kind, size_t field_count);
 
+/* The same, for fields after a document's key. */
+struct buffer *effect_begin_on(struct effects *effects, enum effect_kind kind,
+                               struct bytes document_key, size_t field_count);
+
 /* Stops the node, since skipping an entry would make this replica differ from the others. */
 void apply_require(const struct state *state, bool condition);
 
+struct document *apply_read_document(struct applying *applying);
 struct session *apply_read_session(struct applying *applying);
 uint64_t apply_read_new_serial(struct applying *applying);
 
 void apply_named_lock(struct applying *applying);
 void apply_feed(struct applying *applying);
+void apply_stage_piece(struct applying *applying);
+void apply_end_staging(struct applying *applying);
+void apply_drop_staging(struct applying *applying);

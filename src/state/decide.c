@@ -19,7 +19,10 @@ static void decide_recall(struct decision *decision)
 enum trait {
     CHECKS_FENCE = 1, /* by itself, or means something else by it */
     ADDS_CONTENT = 2,
-    MAY_CREATE = 4
+    MAY_CREATE = 4,
+    NEEDS_TEXT = 8,
+    MAY_BE_DRAFTED = 16,
+    EDITS_TEXT = NEEDS_TEXT | MAY_BE_DRAFTED
 };
 
 static const struct {
@@ -27,26 +30,26 @@ static const struct {
     enum right needed; /* on the request's document */
     unsigned traits;
 } kinds[REQUEST_KINDS] = {
-    [REQUEST_CREATE] = {decide_edit, RIGHT_MANAGE, CHECKS_FENCE | ADDS_CONTENT},
-    [REQUEST_OP] = {decide_edit, RIGHT_EDIT, CHECKS_FENCE | ADDS_CONTENT},
+    [REQUEST_CREATE] = {decide_edit, RIGHT_MANAGE, CHECKS_FENCE | ADDS_CONTENT | MAY_BE_DRAFTED},
+    [REQUEST_OP] = {decide_edit, RIGHT_EDIT, CHECKS_FENCE | ADDS_CONTENT | EDITS_TEXT},
     [REQUEST_DELETE] = {decide_edit, RIGHT_MANAGE, CHECKS_FENCE},
-    [REQUEST_PUT_TEXT] = {decide_put, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE},
-    [REQUEST_PUT_DATA] = {decide_put, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE},
-    [REQUEST_INSERT_BEFORE] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT},
-    [REQUEST_INSERT_AFTER] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT},
-    [REQUEST_REPLACE_ROW] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT},
-    [REQUEST_DELETE_ROW] = {decide_rows, RIGHT_EDIT, 0},
+    [REQUEST_PUT_TEXT] = {decide_put, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE | EDITS_TEXT},
+    [REQUEST_PUT_DATA] = {decide_put, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE | EDITS_TEXT},
+    [REQUEST_INSERT_BEFORE] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT | EDITS_TEXT},
+    [REQUEST_INSERT_AFTER] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT | EDITS_TEXT},
+    [REQUEST_REPLACE_ROW] = {decide_rows, RIGHT_EDIT, ADDS_CONTENT | EDITS_TEXT},
+    [REQUEST_DELETE_ROW] = {decide_rows, RIGHT_EDIT, EDITS_TEXT},
     [REQUEST_DESCRIBE] = {decide_description, RIGHT_EDIT, 0},
     [REQUEST_SET_MODE] = {decide_mode, RIGHT_EDIT, 0},
-    [REQUEST_RESTORE] = {decide_restore, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE},
-    [REQUEST_UNDELETE] = {decide_restore, RIGHT_MANAGE, ADDS_CONTENT},
+    [REQUEST_RESTORE] = {decide_restore, RIGHT_EDIT, ADDS_CONTENT | MAY_CREATE | EDITS_TEXT},
+    [REQUEST_UNDELETE] = {decide_restore, RIGHT_MANAGE, ADDS_CONTENT | EDITS_TEXT},
     [REQUEST_NAME_VERSION] = {decide_version_name, RIGHT_EDIT, 0},
     [REQUEST_UNNAME_VERSION] = {decide_version_name, RIGHT_EDIT, 0},
     [REQUEST_PURGE] = {decide_purge, RIGHT_OWN, 0},
     [REQUEST_SET_MEMBER] = {decide_member, RIGHT_OWN, 0},
     [REQUEST_ADD_LINK] = {decide_add_link, RIGHT_OWN, 0},
     [REQUEST_REMOVE_LINK] = {decide_remove_link, RIGHT_OWN, 0},
-    [REQUEST_LOCK] = {decide_lock, RIGHT_EDIT, 0},
+    [REQUEST_LOCK] = {decide_lock, RIGHT_EDIT, NEEDS_TEXT},
     [REQUEST_UNLOCK] = {decide_unlock, RIGHT_NONE, CHECKS_FENCE},
     [REQUEST_BREAK_LOCK] = {decide_break_lock, RIGHT_OWN, CHECKS_FENCE},
     [REQUEST_OPEN_SESSION] = {decide_session, RIGHT_NONE, 0},
@@ -73,6 +76,16 @@ static const struct {
 bool request_adds_content(enum request_kind kind)
 {
     return kinds[kind].traits & ADDS_CONTENT;
+}
+
+bool request_may_be_drafted(enum request_kind kind)
+{
+    return kinds[kind].traits & MAY_BE_DRAFTED;
+}
+
+bool request_needs_text(enum request_kind kind)
+{
+    return kinds[kind].traits & NEEDS_TEXT;
 }
 
 static bool check_credential(struct decision *decision)
@@ -220,6 +233,8 @@ struct document *decision_known_document(struct decision *decision)
 
 struct session *decision_session(struct decision *decision)
 {
+    if (decision->copied_session)
+        return decision->copied_session;
     return session_prove(decision->state, decision->request.session_key,
                          decision->request.author.user);
 }

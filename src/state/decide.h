@@ -53,7 +53,19 @@ struct decision {
     bool unfinished;
     /* Optional. The edit is only tried: it is left here, and no lock or mode is asked. */
     struct edit *rehearsed;
+
+    bool may_draft;
+    struct draft *draft;            /* which has unpacked the request */
+    bool is_drafted;                /* the edit has come from there */
+    struct session *copied_session; /* the request's, in a draft's own decision */
 };
+
+/* Makes the op or the content that a request comes to. It may run in a draft, so it uses nothing
+ * of the state but the scratch arena, and the document's text, locks and missed edits. */
+typedef bool edit_shaper(struct decision *decision, struct document *document, struct delta *out);
+
+bool request_may_be_drafted(enum request_kind kind);
+bool request_needs_text(enum request_kind kind);
 
 bool request_adds_content(enum request_kind kind);
 
@@ -127,6 +139,16 @@ struct document *decision_known_document(struct decision *decision);
  * and changes anything. The result is the version after it. */
 void decision_commit_change(struct decision *decision, struct document *document,
                             struct delta delta);
+
+struct edit decision_new_edit(const struct decision *decision, const struct document *document,
+                              enum edit_kind kind, struct delta delta);
+
+/* The first that the edit which has just been decided gives out. */
+uint64_t decision_first_row_id(const struct decision *decision, const struct document *document);
+
+/* Whether a create or an op fits, and is admitted. */
+bool decision_check_content(struct decision *decision, struct document *document,
+                            struct edit *edit);
 
 /* Plain text as content of a type that has rows. */
 bool decision_parse_text(struct decision *decision, const struct type *type, struct bytes text,

@@ -6,14 +6,18 @@
 #include "base/planted.h"
 #include "base/text.h"
 #include "ot/rich_text.h"
+#include "state/draft.h"
 #include "state/locks.h"
 #include "state/past.h"
+#include "state/staging.h"
 #include "state/transactions/reservations.h"
 
 #define PACKED_NULL BYTES("\xc0")
 
 static bool check_fit(struct decision *decision, struct document *document, struct edit *edit)
 {
+    if (!decision_check_bulk(decision, delta_is_bulk(edit->delta)))
+        return false;
     bool creates = edit->kind == EDIT_CREATE;
     struct rope empty = {0}, *rope = creates ? &empty : document_text(decision->state, document);
     const struct type *type = edit_algebra(edit);
@@ -22,10 +26,17 @@ static bool check_fit(struct decision *decision, struct document *document, stru
     struct error error;
     if (type->check(&decision->state->scratch, rope, &edit->delta, &limits, &error))
         return true;
-    /* The leader first asks the others for time, and then tries again. */
+    /* The leader tries again, with a draft or having asked the others for time. */
     decision->request.is_heavy = decision->unfinished =
         limits.is_hurried && error.code == ERR_LIMIT_EXCEEDED;
     return !decision->unfinished && decision_fail(decision, &error);
+}
+
+bool decision_check_content(struct decision *decision, struct document *document, struct edit *edit)
+{
+    /* The part that locks refuse may have been what made room for the rest. */
+    return check_fit(decision, document, edit) && decision_admit(decision, document, edit) &&
+           (!edit->amendment.size || check_fit(decision, document, edit));
 }
 
 static bool check_edit(struct decision *decision, struct document *document, struct edit *edit)
@@ -46,13 +57,12 @@ static bool check_edit(struct decision *decision, struct document *document, str
         return false;
     if (edit->kind == EDIT_OP && !decision_existing_document(decision))
         return false;
-    /* The part that locks refuse may have been what made room for the rest. */
-    return check_fit(decision, document, edit) && decision_admit(decision, document, edit) &&
-           (!edit->amendment.size || check_fit(decision, document, edit));
+    return decision->is_drafted ? decision_take_draft(decision, edit)
+                                : decision_check_content(decision, document, edit);
 }
 
-static struct edit draft(const struct decision *decision, const struct document *document,
-                         enum edit_kind kind, struct delta delta)
+struct edit decision_new_edit(const struct decision *decision, const struct document *document,
+                              enum edit_kind kind, struct delta delta)
 {
     const struct request *request = &decision->request;
     enum document_type type = kind == EDIT_CREATE ? request->type : document->type;
@@ -65,14 +75,25 @@ static struct edit draft(const struct decision *decision, const struct document 
                          .delta = delta};
 }
 
+static bool is_staged(const struct decision *decision)
+{
+    return decision->is_drafted && decision->draft->is_staged;
+}
+
+uint64_t decision_first_row_id(const struct decision *decision, const struct document *document)
+{
+    return is_staged(decision) ? document->staging->first_row_id
+                               : decision->state->meta.next_row_id;
+}
+
 static void commit(struct decision *decision, const struct edit *edit)
 {
     struct session *session = decision_session(decision);
     if (decision->rehearsed)
         *decision->rehearsed = *edit;
     else
-        effect_edit(decision->effects, decision->request.document_key, edit,
-                    session ? session->id : 0);
+        (is_staged(decision) ? effect_staged_edit : effect_edit)(
+            decision->effects, decision->request.document_key, edit, session ? session->id : 0);
     decision->result.version = edit->version;
     decision->result.amended = edit->amendment.size > 0;
     decision->edit_count++;
@@ -82,7 +103,7 @@ static void commit(struct decision *decision, const struct edit *edit)
 static void commit_if_allowed(struct decision *decision, struct document *document,
                               enum edit_kind kind, struct delta delta)
 {
-    struct edit edit = draft(decision, document, kind, delta);
+    struct edit edit = decision_new_edit(decision, document, kind, delta);
     if (!check_edit(decision, document, &edit))
         return;
     if (kind == EDIT_CREATE && decision->request.kind != REQUEST_RESTORE &&
@@ -94,15 +115,30 @@ static void commit_if_allowed(struct decision *decision, struct document *docume
 }
 
 /* The op stays as it was sent: by a later turn, the document may be another, of another type. */
-static void commit_request(struct decision *decision, struct document *document)
+static bool shape_sent(struct decision *decision, struct document *document, struct delta *out)
 {
     struct request *request = &decision->request;
     struct bytes sent_op = request->sent_op;
     struct delta delta = request->delta;
-    if (!document->type || decision_parse_op(decision, document->type))
-        commit_if_allowed(decision, document, (enum edit_kind)request->kind, request->delta);
+    bool is_parsed = !document->type || decision_parse_op(decision, document->type);
+    *out = request->delta;
     request->sent_op = sent_op;
     request->delta = delta;
+    return is_parsed;
+}
+
+static bool shape_late(struct decision *decision, struct document *document, struct delta *out)
+{
+    return decision_rebase(decision, document) && shape_sent(decision, document, out);
+}
+
+static void commit_request(struct decision *decision, struct document *document, edit_shaper *shape)
+{
+    enum edit_kind kind = (enum edit_kind)decision->request.kind;
+    struct delta delta = decision->request.delta;
+    bool has_content = kind == (document->type ? EDIT_OP : EDIT_CREATE);
+    if (!has_content || decision_shape(decision, document, shape, &delta))
+        commit_if_allowed(decision, document, kind, delta);
 }
 
 static void decide_import(struct decision *decision, struct document *document)
@@ -114,7 +150,7 @@ static void decide_import(struct decision *decision, struct document *document)
         return;
     }
     if (request->version == document->version) {
-        commit_request(decision, document);
+        commit_request(decision, document, shape_sent);
         return;
     }
     if (document->version || request->kind == REQUEST_OP || request->version >= MAX_SAFE_INTEGER) {
@@ -123,7 +159,8 @@ static void decide_import(struct decision *decision, struct document *document)
                         request->version);
         return;
     }
-    struct edit edit = draft(decision, document, (enum edit_kind)request->kind, request->delta);
+    struct edit edit =
+        decision_new_edit(decision, document, (enum edit_kind)request->kind, request->delta);
     edit.version = request->version;
     if (!check_edit(decision, document, &edit))
         return;
@@ -145,8 +182,10 @@ void decide_edit(struct decision *decision)
         result_unpack(&decision->state->scratch, refusal, &decision->result);
         return;
     }
-    if (decision_rebase(decision, document))
-        commit_request(decision, document);
+    if (decision_leaves_rebase_to_draft(decision, document))
+        commit_request(decision, document, shape_late);
+    else if (decision_rebase(decision, document))
+        commit_request(decision, document, shape_sent);
 
     if (decision->result.code && request->is_resend) {
         struct buffer reason = {0};
@@ -219,6 +258,25 @@ static struct delta diff_for_put(struct decision *decision, struct document *doc
                                     decision->request.kind != REQUEST_PUT_TEXT, locked, count);
 }
 
+static bool check_diff_size(struct decision *decision, const struct document *document)
+{
+    return decision_check_bulk(decision, document->type && document->size_bytes >= bulk_bytes);
+}
+
+static bool shape_put(struct decision *decision, struct document *document, struct delta *out)
+{
+    const struct request *request = &decision->request;
+    const struct type *type = type_of(request->type);
+    if (!check_diff_size(decision, document) ||
+        !(request->kind == REQUEST_PUT_TEXT
+              ? decision_parse_text(decision, type, request->text, out)
+              : parse_data(decision, type, out)))
+        return false;
+    if (document->type)
+        *out = diff_for_put(decision, document, *out);
+    return true;
+}
+
 void decide_put(struct decision *decision)
 {
     struct request *request = &decision->request;
@@ -238,11 +296,8 @@ void decide_put(struct decision *decision)
         return;
     }
     struct delta delta;
-    if (!(is_text ? decision_parse_text(decision, type, request->text, &delta)
-                  : parse_data(decision, type, &delta)))
+    if (!decision_shape(decision, document, shape_put, &delta))
         return;
-    if (document->type)
-        delta = diff_for_put(decision, document, delta);
     decision_commit_change(decision, document, delta);
     if (document->type && !decision->result.code && !decision->unfinished)
         decision_describe(decision, document);
@@ -251,8 +306,9 @@ void decide_put(struct decision *decision)
 /* No op changes a document's type. */
 static void restore_with_other_type(struct decision *decision, struct document *document)
 {
-    struct edit delete = draft(decision, document, EDIT_DELETE, (struct delta){0});
-    struct edit create = draft(decision, document, EDIT_CREATE, decision->request.delta);
+    struct edit delete = decision_new_edit(decision, document, EDIT_DELETE, (struct delta){0});
+    struct edit create =
+        decision_new_edit(decision, document, EDIT_CREATE, decision->request.delta);
     create.version++;
     if (!check_edit(decision, document, &delete) || !check_fit(decision, document, &create))
         return;
@@ -261,26 +317,34 @@ static void restore_with_other_type(struct decision *decision, struct document *
     decision->result.version++;
 }
 
+static bool shape_restore(struct decision *decision, struct document *document, struct delta *out)
+{
+    struct state *state = decision->state;
+    *out = decision->request.delta;
+    if (!check_diff_size(decision, document))
+        return false;
+    if (document->type)
+        *out = type_of(document->type)->diff(&state->scratch, document_text(state, document), *out);
+    return true;
+}
+
 void decide_restore(struct decision *decision)
 {
     const struct request *request = &decision->request;
     struct state *state = decision->state;
     struct document *document = document_find(state, request->document_key);
     struct error error;
+    struct delta delta;
     /* A purge may have come since the content was read. */
     if (!past_keeps(state, document, request->version, &error))
         decision_fail(decision, &error);
     else if (request->kind == REQUEST_UNDELETE && request->version != document->trashed_version)
         decision_refuse(decision, ERR_NOT_FOUND, NOT_IN_TRASH_REFUSAL);
-    else if (!document->type)
-        decision_commit_change(decision, document, request->delta);
-    else if (document->type != request->type)
+    else if (document->type && document->type != request->type)
         restore_with_other_type(decision, document);
-    else if (decision_admit_replacement(decision, document))
-        decision_commit_change(
-            decision, document,
-            type_of(document->type)
-                ->diff(&state->scratch, document_text(state, document), request->delta));
+    else if ((!document->type || decision_admit_replacement(decision, document)) &&
+             decision_shape(decision, document, shape_restore, &delta))
+        decision_commit_change(decision, document, delta);
 }
 
 void decide_purge(struct decision *decision)
@@ -294,7 +358,7 @@ void decide_purge(struct decision *decision)
             return;
         }
     }
-    struct edit delete = draft(decision, document, EDIT_DELETE, (struct delta){0});
+    struct edit delete = decision_new_edit(decision, document, EDIT_DELETE, (struct delta){0});
     if (document->type)
         commit(decision, &delete);
     decision->result.version = document->version + decision->edit_count;

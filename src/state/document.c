@@ -1,11 +1,13 @@
 #include "state/document.h"
 
+#include "base/chore.h"
 #include "base/crypto.h"
 #include "base/pack.h"
 #include "state/catalog.h"
 #include "state/keys.h"
 #include "state/past.h"
 #include "state/stored_text.h"
+#include "state/text_load.h"
 
 #define REFUSAL_HASH_BYTES 16
 #define NAME_BYTES 128 /* about what a version's name takes in memory */
@@ -128,19 +130,62 @@ struct document *document_find(struct state *state, struct bytes key)
     return document;
 }
 
+static struct text_load *take_load(struct state *state, struct document *document)
+{
+    struct text_load *load = document->load;
+    size_t place = 0;
+    while (state->loading.items[place] != document)
+        place++;
+    VECTOR_REMOVE(state->loading, place, 1);
+    document->load = NULL;
+    return load;
+}
+
 struct rope *document_text(struct state *state, struct document *document)
 {
-    if (!document->text_loaded) {
-        stored_text_load(&document->rope.tree, state->store, document->number,
-                         document->first_chunk_id);
-        document->text_loaded = true;
-        recount(state, document);
-    }
+    if (document->text_loaded)
+        return &document->rope;
+    uint64_t last_id = document->rope.tree.last_id;
+    document->rope.tree =
+        text_load_finish(document->load ? take_load(state, document)
+                                        : text_load_new(document->number, document->first_chunk_id),
+                         state->store);
+    document->rope.tree.last_id = last_id;
+    document->text_loaded = true;
+    recount(state, document);
     return &document->rope;
 }
 
-static void unload_text(struct document *document)
+bool document_is_at_hand(struct state *state, struct document *document)
 {
+    if (document->text_loaded || !document->type || document->size_bytes < bulk_bytes)
+        return true;
+    if (!document->load) {
+        document->load = text_load_new(document->number, document->first_chunk_id);
+        VECTOR_PUSH(state->loading, document);
+    }
+    return false;
+}
+
+bool documents_load(struct state *state)
+{
+    if (!state->loading.count)
+        return false;
+    struct document *smallest = state->loading.items[0];
+    VECTOR_EACH (document, state->loading)
+        if ((*document)->size_bytes < smallest->size_bytes)
+            smallest = *document;
+    if (text_load_go_on(smallest->load, state->store)) {
+        document_text(state, smallest);
+        note_used(state, smallest);
+    }
+    return true;
+}
+
+static void unload_text(struct state *state, struct document *document)
+{
+    if (document->load)
+        text_load_cancel(take_load(state, document));
     uint64_t last_id = document->rope.tree.last_id;
     chunk_tree_free(&document->rope.tree);
     document->rope.tree.last_id = last_id;
@@ -166,9 +211,9 @@ void document_mark_changed(struct state *state, struct document *document)
     document->changed_index = state->meta.index;
 }
 
-static void clear_content(struct document *document)
+static void clear_content(struct state *state, struct document *document)
 {
-    unload_text(document);
+    unload_text(state, document);
     document->first_chunk_id = 0;
     document->stored_text_obsolete = true;
     document->is_strict = false;
@@ -205,23 +250,28 @@ void document_describe(struct state *state, struct document *document,
     recount(state, document);
 }
 
-bool document_apply(struct state *state, struct document *document, struct edit *edit)
+bool document_apply(struct state *state, struct document *document, struct edit *edit,
+                    struct rope *result)
 {
     ASSERT(edit->version == document->version);
     document_mark_changed(state, document);
     if (edit->kind != EDIT_OP)
         catalog_leave(state, document);
     if (edit->kind == EDIT_DELETE)
-        clear_content(document);
+        clear_content(state, document);
     struct rope *rope = document_text(state, document);
     size_t old_size_bytes = rope_measure(rope).size_bytes;
     if (edit->kind == EDIT_CREATE) {
         document->created_version = edit->version;
         document->created_ms = edit->time_ms;
-        rope->last_row_id = state->meta.next_row_id++;
     }
-    bool fits = edit->kind == EDIT_DELETE ||
-                edit_apply(edit, rope, &state->meta.next_row_id, &state->scratch);
+    if (result) {
+        struct rope old = *rope;
+        *rope = *result;
+        *result = old;
+    }
+    bool fits = result || edit->kind == EDIT_DELETE ||
+                edit_apply_with_rows(edit, rope, &state->meta.next_row_id, &state->scratch);
 
     update_summary(document, edit);
     document->type = edit->type;
@@ -325,7 +375,7 @@ void document_free(struct state *state, struct document *document)
     TABLE_DELETE(hh, state->documents, document);
     DL_DELETE(state->by_last_use, document);
     state->cached_bytes -= document->cached_bytes;
-    chunk_tree_free(&document->rope.tree);
+    unload_text(state, document);
     history_free(&document->history);
     drop_refusals(document, false);
     checkpoints_free(&document->checkpoints);
@@ -344,13 +394,14 @@ void documents_evict(struct state *state, size_t limit_bytes)
     for (int skips = 0; state->cached_bytes > limit_bytes && skips < EVICTION_MAX_SKIPS;) {
         struct document *document = state->by_last_use;
         ASSERT(document); /* every cached byte is some document's */
-        bool merged = document->changed_index <= state->merged_index;
-        if (merged && !document->locks.count) {
+        bool is_idle =
+            document->changed_index <= state->merged_index && !document->load && !document->staging;
+        if (is_idle && !document->locks.count) {
             document_free(state, document);
             continue;
         }
-        if (merged) {
-            unload_text(document);
+        if (is_idle) {
+            unload_text(state, document);
             history_free(&document->history);
             recount(state, document);
         }
@@ -366,4 +417,5 @@ void documents_free(struct state *state)
     VECTOR_FREE(state->changed_documents);
     VECTOR_FREE(state->frozen_documents);
     VECTOR_FREE(state->listed_late);
+    VECTOR_FREE(state->loading);
 }

@@ -42,6 +42,8 @@ struct document {
     struct rope rope; /* has its chunks only if text_loaded */
     uint64_t first_chunk_id;
     bool text_loaded;
+    struct text_load *load; /* while it is being loaded in turns */
+    struct staging *staging;
     bool stored_text_obsolete;
 
     struct history history;
@@ -91,12 +93,20 @@ struct document *document_visit(struct state *state, struct bytes key);
 
 struct rope *document_text(struct state *state, struct document *document);
 
+/* Whether document_text would be quick. If not, it is loaded in turns of documents_load. */
+bool document_is_at_hand(struct state *state, struct document *document);
+
+/* Does a short slice of that work. False if there was none. */
+bool documents_load(struct state *state);
+
 /* The edit that applied to `version`, borrowed until the next call for this document. NULL if it
  * is no longer kept. */
 struct edit *document_edit(struct state *state, struct document *document, uint64_t version);
 
-/* Applies the edit, and takes over the caller's reference. False if it does not fit. */
-bool document_apply(struct state *state, struct document *document, struct edit *edit);
+/* Applies the edit, and takes over the caller's reference. False if it does not fit. If its
+ * `result` is given, that only changes places with the text. */
+bool document_apply(struct state *state, struct document *document, struct edit *edit,
+                    struct rope *result);
 
 void document_describe(struct state *state, struct document *document,
                        const struct description *description);

@@ -66,10 +66,43 @@ void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edi
     edit->amendment = fields->left ? fields_bytes(fields) : NO_BYTES;
 }
 
+void author_pack(struct buffer *out, const struct authorship *author)
+{
+    pack_string(out, author->user);
+    pack_string(out, author->source);
+    pack_uint(out, author->sequence);
+}
+
+struct authorship author_read(struct fields *fields)
+{
+    struct bytes user = fields_bytes(fields), source = fields_bytes(fields);
+    return (struct authorship){user, source, fields_uint(fields)};
+}
+
+void edit_pack_authored(struct buffer *out, const struct edit *edit)
+{
+    author_pack(out, &edit->author);
+    edit_pack_body(out, edit);
+}
+
+void edit_read_authored(struct arena *arena, struct fields *fields, struct edit *edit)
+{
+    edit->author = author_read(fields);
+    edit_read_body(arena, fields, edit);
+}
+
 bool edit_apply(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
                 struct arena *scratch)
 {
     return edit_algebra(edit)->apply(rope, edit->delta, next_row_id, scratch);
+}
+
+bool edit_apply_with_rows(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
+                          struct arena *scratch)
+{
+    if (edit->kind == EDIT_CREATE)
+        rope->last_row_id = (*next_row_id)++;
+    return edit_apply(edit, rope, next_row_id, scratch);
 }
 
 void conflict_pack(struct buffer *out, const struct lock_conflict *conflict)

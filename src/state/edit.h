@@ -56,6 +56,19 @@ static inline size_t edit_body_fields(const struct edit *edit)
 void edit_pack_body(struct buffer *out, const struct edit *edit);
 void edit_read_body(struct arena *arena, struct fields *fields, struct edit *edit);
 
+#define AUTHOR_FIELDS 3
+void author_pack(struct buffer *out, const struct authorship *author);
+struct authorship author_read(struct fields *fields);
+
+/* The author, and then the body. */
+static inline size_t edit_authored_fields(const struct edit *edit)
+{
+    return AUTHOR_FIELDS + edit_body_fields(edit);
+}
+
+void edit_pack_authored(struct buffer *out, const struct edit *edit);
+void edit_read_authored(struct arena *arena, struct fields *fields, struct edit *edit);
+
 /* What checks and applies a create or an op. Content is a delta of inserts, whatever its type. */
 static inline const struct type *edit_algebra(const struct edit *edit)
 {
@@ -65,6 +78,10 @@ static inline const struct type *edit_algebra(const struct edit *edit)
 /* Applies a create or an op. False, with the rope in any state, if it does not fit. */
 bool edit_apply(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
                 struct arena *scratch);
+
+/* The same, but a create also gives the last row its id. */
+bool edit_apply_with_rows(const struct edit *edit, struct rope *rope, uint64_t *next_row_id,
+                          struct arena *scratch);
 
 #define CONFLICT_MAX_ROWS 32
 

@@ -9,6 +9,7 @@
 #include "state/feed/feed.h"
 #include "state/locks.h"
 #include "state/past.h"
+#include "state/staging.h"
 
 struct buffer *effect_begin(struct effects *effects, enum effect_kind kind, size_t field_count)
 {
@@ -18,7 +19,7 @@ struct buffer *effect_begin(struct effects *effects, enum effect_kind kind, size
     return &effects->packed;
 }
 
-static struct buffer *begin_on(struct effects *effects, enum effect_kind kind,
+struct buffer *effect_begin_on(struct effects *effects, enum effect_kind kind,
                                struct bytes document_key, size_t field_count)
 {
     pack_binary(effect_begin(effects, kind, 1 + field_count), document_key);
@@ -31,21 +32,6 @@ void apply_require(const struct state *state, bool condition)
         fatal("log entry %" PRIu64 " cannot be applied", state->meta.index);
 }
 
-#define AUTHOR_FIELDS 3
-
-static void pack_author(struct buffer *out, const struct authorship *author)
-{
-    pack_string(out, author->user);
-    pack_string(out, author->source);
-    pack_uint(out, author->sequence);
-}
-
-static struct authorship read_author(struct fields *fields)
-{
-    struct bytes user = fields_bytes(fields), source = fields_bytes(fields);
-    return (struct authorship){user, source, fields_uint(fields)};
-}
-
 struct session *apply_read_session(struct applying *applying)
 {
     struct session *session = session_find(applying->state, fields_uint(&applying->fields));
@@ -53,7 +39,7 @@ struct session *apply_read_session(struct applying *applying)
     return session;
 }
 
-static struct document *read_document(struct applying *applying)
+struct document *apply_read_document(struct applying *applying)
 {
     struct bytes key = fields_bytes(&applying->fields);
     apply_require(applying->state, key.size <= DOCUMENT_KEY_MAX_BYTES);
@@ -68,16 +54,29 @@ uint64_t apply_read_new_serial(struct applying *applying)
     return serial;
 }
 
-void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
-                 uint64_t session_id)
+static struct buffer *begin_edit(struct effects *effects, enum effect_kind kind,
+                                 struct bytes document_key, const struct edit *edit,
+                                 uint64_t session_id, size_t more_fields)
 {
-    struct buffer *out =
-        begin_on(effects, EFFECT_EDIT, document_key, 3 + AUTHOR_FIELDS + edit_body_fields(edit));
+    struct buffer *out = effect_begin_on(effects, kind, document_key, 3 + more_fields);
     pack_uint(out, edit->version);
     pack_uint(out, edit->time_ms);
     pack_uint(out, session_id);
-    pack_author(out, &edit->author);
-    edit_pack_body(out, edit);
+    return out;
+}
+
+void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
+                 uint64_t session_id)
+{
+    edit_pack_authored(begin_edit(effects, EFFECT_EDIT, document_key, edit, session_id,
+                                  edit_authored_fields(edit)),
+                       edit);
+}
+
+void effect_staged_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
+                        uint64_t session_id)
+{
+    begin_edit(effects, EFFECT_STAGED_EDIT, document_key, edit, session_id, 0);
 }
 
 static bool edit_fits(const struct document *document, const struct edit *edit)
@@ -89,40 +88,60 @@ static bool edit_fits(const struct document *document, const struct edit *edit)
             (edit->kind == EDIT_CREATE || edit->type == document->type));
 }
 
-static void apply_edit(struct applying *applying)
+static struct edit *read_edit(struct applying *applying)
+{
+    struct edit borrowed = {0};
+    edit_read_authored(&applying->state->scratch, &applying->fields, &borrowed);
+    apply_require(applying->state, !applying->fields.failed);
+    return edit_clone(&borrowed);
+}
+
+static void apply_edit_of(struct applying *applying, struct document *document, bool is_staged)
 {
     struct state *state = applying->state;
     struct fields *fields = &applying->fields;
-    struct document *document = read_document(applying);
-    struct edit borrowed = {.log_index = state->meta.index};
-    borrowed.version = fields_uint(fields);
-    uint64_t time_ms = fields_uint(fields);
-    borrowed.time_ms = time_ms ? time_ms : applying->time_ms;
+    uint64_t version = fields_uint(fields), time_ms = fields_uint(fields);
     uint64_t session_id = fields_uint(fields);
-    borrowed.author = read_author(fields);
-    edit_read_body(&state->scratch, fields, &borrowed);
-    apply_require(state, !fields->failed && edit_fits(document, &borrowed));
+    struct rope *result = NULL;
+    struct edit *edit =
+        is_staged ? staging_finish(state, document->staging, &result) : read_edit(applying);
+    edit->log_index = state->meta.index;
+    edit->version = version;
+    edit->time_ms = time_ms ? time_ms : applying->time_ms;
+    apply_require(state, edit_fits(document, edit));
 
-    struct edit *edit = edit_clone(&borrowed);
     STATE_TELL(state, will_edit, document, edit);
-    apply_require(state, document_apply(state, document, edit));
+    apply_require(state, document_apply(state, document, edit, result));
     STATE_TELL(state, edited, document, edit);
     feed_note_edit(state, document, edit, applying->time_ms);
     locks_follow_edit(state, document, edit, session_id ? session_find(state, session_id) : NULL);
 }
 
+static void apply_edit(struct applying *applying)
+{
+    apply_edit_of(applying, apply_read_document(applying), false);
+}
+
+static void apply_staged_edit(struct applying *applying)
+{
+    struct document *document = apply_read_document(applying);
+    apply_edit_of(applying, document, true);
+    staging_drop(applying->state, document->staging);
+}
+
 void effect_refuse_resend(struct effects *effects, struct bytes document_key,
                           const struct authorship *author, struct bytes packed_result)
 {
-    struct buffer *out = begin_on(effects, EFFECT_REFUSE_RESEND, document_key, 1 + AUTHOR_FIELDS);
-    pack_author(out, author);
+    struct buffer *out =
+        effect_begin_on(effects, EFFECT_REFUSE_RESEND, document_key, 1 + AUTHOR_FIELDS);
+    author_pack(out, author);
     pack_binary(out, packed_result);
 }
 
 static void apply_refuse_resend(struct applying *applying)
 {
-    struct document *document = read_document(applying);
-    struct authorship author = read_author(&applying->fields);
+    struct document *document = apply_read_document(applying);
+    struct authorship author = author_read(&applying->fields);
     document_add_refusal(applying->state, document, &author, fields_bytes(&applying->fields));
 }
 
@@ -146,6 +165,7 @@ void effect_new_leader(struct effects *effects)
 static void apply_new_leader(struct applying *applying)
 {
     sessions_grant_grace(applying->state);
+    stagings_drop_all(applying->state);
 }
 
 void effect_open_session(struct effects *effects, uint64_t id, struct bytes key, struct bytes user,
@@ -212,7 +232,7 @@ static void apply_bind_session(struct applying *applying)
 void effect_lock(struct effects *effects, uint64_t fence, struct bytes document_key,
                  uint64_t session_id, const struct extent *extent, uint64_t deadline_ms)
 {
-    struct buffer *out = begin_on(effects, EFFECT_LOCK, document_key, 3 + EXTENT_FIELDS);
+    struct buffer *out = effect_begin_on(effects, EFFECT_LOCK, document_key, 3 + EXTENT_FIELDS);
     pack_uint(out, fence);
     pack_uint(out, session_id);
     pack_uint(out, deadline_ms);
@@ -230,7 +250,7 @@ static bool extent_fits(struct state *state, struct document *document, const st
 
 static void apply_lock(struct applying *applying)
 {
-    struct document *document = read_document(applying);
+    struct document *document = apply_read_document(applying);
     uint64_t fence = apply_read_new_serial(applying);
     struct session *session = apply_read_session(applying);
     uint64_t deadline_ms = fields_uint(&applying->fields);
@@ -268,12 +288,12 @@ static void apply_break_lock(struct applying *applying)
 
 void effect_mode(struct effects *effects, struct bytes document_key, bool is_strict)
 {
-    pack_bool(begin_on(effects, EFFECT_MODE, document_key, 1), is_strict);
+    pack_bool(effect_begin_on(effects, EFFECT_MODE, document_key, 1), is_strict);
 }
 
 static void apply_mode(struct applying *applying)
 {
-    struct document *document = read_document(applying);
+    struct document *document = apply_read_document(applying);
     document->is_strict = fields_bool(&applying->fields);
     document_mark_changed(applying->state, document);
     STATE_TELL(applying->state, mode_changed, document);
@@ -282,7 +302,7 @@ static void apply_mode(struct applying *applying)
 void effect_name_version(struct effects *effects, struct bytes document_key, struct bytes name,
                          uint64_t version, struct bytes user)
 {
-    struct buffer *out = begin_on(effects, EFFECT_NAME_VERSION, document_key, 3);
+    struct buffer *out = effect_begin_on(effects, EFFECT_NAME_VERSION, document_key, 3);
     pack_string(out, name);
     pack_int(out, (int64_t)version);
     pack_string(out, user);
@@ -290,7 +310,7 @@ void effect_name_version(struct effects *effects, struct bytes document_key, str
 
 static void apply_name_version(struct applying *applying)
 {
-    struct document *document = read_document(applying);
+    struct document *document = apply_read_document(applying);
     struct version_name added = {.name = fields_bytes(&applying->fields),
                                  .time_ms = applying->time_ms};
     added.version = (uint64_t)fields_int(&applying->fields);
@@ -309,25 +329,25 @@ static void apply_name_version(struct applying *applying)
 
 void effect_checkpoint(struct effects *effects, struct bytes document_key)
 {
-    begin_on(effects, EFFECT_CHECKPOINT, document_key, 0);
+    effect_begin_on(effects, EFFECT_CHECKPOINT, document_key, 0);
 }
 
 static void apply_checkpoint(struct applying *applying)
 {
-    past_take_checkpoint(applying->state, read_document(applying));
+    past_take_checkpoint(applying->state, apply_read_document(applying));
 }
 
 void effect_cut_history(struct effects *effects, struct bytes document_key, uint64_t version,
                         uint64_t cut_ms)
 {
-    struct buffer *out = begin_on(effects, EFFECT_CUT_HISTORY, document_key, 2);
+    struct buffer *out = effect_begin_on(effects, EFFECT_CUT_HISTORY, document_key, 2);
     pack_uint(out, version);
     pack_uint(out, cut_ms);
 }
 
 static void apply_cut_history(struct applying *applying)
 {
-    struct document *document = read_document(applying);
+    struct document *document = apply_read_document(applying);
     uint64_t version = fields_uint(&applying->fields);
     apply_require(applying->state, version > document->oldest_version &&
                                        version <= document->checkpoints.last_version);
@@ -336,22 +356,22 @@ static void apply_cut_history(struct applying *applying)
 
 void effect_forget_history(struct effects *effects, struct bytes document_key)
 {
-    begin_on(effects, EFFECT_FORGET_HISTORY, document_key, 0);
+    effect_begin_on(effects, EFFECT_FORGET_HISTORY, document_key, 0);
 }
 
 static void apply_forget_history(struct applying *applying)
 {
-    past_forget(applying->state, read_document(applying));
+    past_forget(applying->state, apply_read_document(applying));
 }
 
 void effect_skip_to_version(struct effects *effects, struct bytes document_key, uint64_t version)
 {
-    pack_uint(begin_on(effects, EFFECT_SKIP_TO_VERSION, document_key, 1), version);
+    pack_uint(effect_begin_on(effects, EFFECT_SKIP_TO_VERSION, document_key, 1), version);
 }
 
 static void apply_skip_to_version(struct applying *applying)
 {
-    struct document *document = read_document(applying);
+    struct document *document = apply_read_document(applying);
     apply_require(applying->state, !document->version);
     document->version = fields_uint(&applying->fields);
     past_forget(applying->state, document);
@@ -360,7 +380,7 @@ static void apply_skip_to_version(struct applying *applying)
 void effect_describe(struct effects *effects, struct bytes document_key,
                      const struct description *description)
 {
-    struct buffer *out = begin_on(effects, EFFECT_DESCRIBE, document_key, 3);
+    struct buffer *out = effect_begin_on(effects, EFFECT_DESCRIBE, document_key, 3);
     pack_string(out, description->title);
     pack_string(out, description->folder);
     pack_string(out, description->owner);
@@ -368,7 +388,7 @@ void effect_describe(struct effects *effects, struct bytes document_key,
 
 static void apply_describe(struct applying *applying)
 {
-    struct document *document = read_document(applying);
+    struct document *document = apply_read_document(applying);
     struct description description = {.title = fields_bytes(&applying->fields)};
     description.folder = fields_bytes(&applying->fields);
     description.owner = fields_bytes(&applying->fields);
@@ -442,6 +462,7 @@ void effect_check_replicas(struct effects *effects)
 static void apply_check_replicas(struct applying *applying)
 {
     applying->state->check_index = applying->state->meta.index;
+    stagings_drop_all(applying->state);
 }
 
 static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
@@ -471,6 +492,10 @@ static void (*const appliers[EFFECT_KINDS])(struct applying *) = {
     [EFFECT_ANNOUNCE] = apply_announce,
     [EFFECT_NAMED_LOCK] = apply_named_lock,
     [EFFECT_FEED] = apply_feed,
+    [EFFECT_STAGE_PIECE] = apply_stage_piece,
+    [EFFECT_END_STAGING] = apply_end_staging,
+    [EFFECT_DROP_STAGING] = apply_drop_staging,
+    [EFFECT_STAGED_EDIT] = apply_staged_edit,
 };
 
 void entry_pack(struct buffer *out, struct origin origin, uint64_t time_ms,

@@ -24,6 +24,9 @@ struct effects {
 /* A `time_ms` of 0 stands for the entry's. */
 void effect_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
                  uint64_t session_id);
+/* Commits the edit that is staged for the document. Of `edit`, only version and time count. */
+void effect_staged_edit(struct effects *effects, struct bytes document_key, const struct edit *edit,
+                        uint64_t session_id);
 void effect_refuse_resend(struct effects *effects, struct bytes document_key,
                           const struct authorship *author, struct bytes packed_result);
 void effect_clock(struct effects *effects, uint64_t clock_ms);

@@ -7,6 +7,7 @@
 #include "state/locks.h"
 #include "state/redis/redis.h"
 #include "state/sessions.h"
+#include "state/staging.h"
 
 void charter_load(struct charter *charter, struct store *store)
 {
@@ -53,6 +54,7 @@ struct state *state_open(struct store *store, struct state_listener *listener)
 
 void state_close(struct state *state)
 {
+    stagings_drop_all(state);
     redis_close(state);
     feed_close(state);
     locks_free(state);
@@ -67,7 +69,7 @@ void state_close(struct state *state)
 
 void state_freeze(struct state *state, struct batch *batch)
 {
-    ASSERT(state->frozen_index == state->merged_index);
+    ASSERT(state->frozen_index == state->merged_index && !state->stagings);
     VECTOR_EACH (document, state->changed_documents) {
         document_freeze(state, *document, batch);
         locks_freeze(*document, batch);
@@ -82,6 +84,7 @@ void state_freeze(struct state *state, struct batch *batch)
         freeze_charter(state, batch);
     meta_store(&state->meta, batch);
     state->frozen_index = state->meta.index;
+    state->staged.frozen_bytes = state->staged.applied_bytes;
 }
 
 void state_note_merged(struct state *state)
@@ -92,4 +95,5 @@ void state_note_merged(struct state *state)
     feed_note_merged(state);
     ledger_note_merged(state->ledger);
     state->merged_index = state->frozen_index;
+    state->staged.merged_bytes = state->staged.frozen_bytes;
 }

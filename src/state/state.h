@@ -83,7 +83,13 @@ struct state {
     size_t cached_bytes;
     VECTOR(struct document *) changed_documents, frozen_documents;
     VECTOR(struct document *) listed_late; /* some of the changed ones; see catalog.h */
+    VECTOR(struct document *) loading;
     struct ledger *ledger;
+
+    struct staging *stagings;
+    struct {
+        size_t applied_bytes, frozen_bytes, merged_bytes;
+    } staged; /* totals since the state was opened */
 
     struct session *sessions_by_id, *sessions_by_key;
     struct holder *holders;
@@ -109,6 +115,6 @@ void state_set_charter(struct state *state, const struct charter *charter);
 /* Leaves it all zeros on a member that has no state yet. */
 void charter_load(struct charter *charter, struct store *store);
 
-/* Puts all that changed into `batch`. Only one batch may be under way. */
+/* Puts all that changed into `batch`. Only one batch may be under way, and no staging. */
 void state_freeze(struct state *state, struct batch *batch);
 void state_note_merged(struct state *state);

@@ -76,7 +76,7 @@ testWithCluster('the feed begins with an upgrade, outlasts a restore, and tells 
   await node.stop();
   node.environment = {};
   await node.start();
-  await until('the upgrade', async () => (await allWell(cluster)).cluster_version === 2);
+  await until('the upgrade', async () => (await allWell(cluster)).cluster_version === 3);
 
   const receiver = await Participant.allowed(cluster, { participants: false });
   receiver.answer = () => 500;

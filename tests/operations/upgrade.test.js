@@ -9,7 +9,7 @@ import { Typists } from '../support/typists.js';
 import { until } from '../support/wait.js';
 
 const LATER_RELEASE = { TEST_CLUSTER_VERSION: '4' };
-const TOO_OLD = /newer format: it is at cluster version 3, and this program supports only 2/;
+const TOO_OLD = /newer format: it is at cluster version 4, and this program supports only 3/;
 
 async function restartAs(node, environment) {
   await node.stop();
@@ -29,21 +29,21 @@ testWithCluster('the cluster version rises once every member supports it, and ol
   }
 
   await restartAs(first, LATER_RELEASE);
-  await assertVersions('3,2,2', 2);
+  await assertVersions('4,3,3', 3);
   // Until then, a node can go back.
   await restartAs(first, {});
-  await assertVersions('2,2,2', 2);
+  await assertVersions('3,3,3', 3);
   await restartAs(first, LATER_RELEASE);
   await restartAs(second, LATER_RELEASE);
-  await assertVersions('3,3,2', 2);
+  await assertVersions('4,4,3', 3);
 
   // One that is down might come back as it was.
   await third.stop();
   await typists.progress();
   await cluster.allMerged();
-  assert.equal((await first.status()).cluster_version, 2);
+  assert.equal((await first.status()).cluster_version, 3);
   await restartAs(third, LATER_RELEASE);
-  await assertVersions('3,3,3', 3);
+  await assertVersions('4,4,4', 4);
   await typists.finish(cluster.nodes);
 
   await cluster.allMerged();
@@ -54,7 +54,7 @@ testWithCluster('the cluster version rises once every member supports it, and ol
   await restartAs(third, LATER_RELEASE);
 
   const joiner = blankNode(cluster);
-  await assertRefused(cluster, ['init', '--join', await invite(cluster), ...placeOf(cluster, joiner)], /at version 3, and the new node supports only 2/);
+  await assertRefused(cluster, ['init', '--join', await invite(cluster), ...placeOf(cluster, joiner)], /at version 4, and the new node supports only 3/);
   joiner.environment = LATER_RELEASE;
   await (await enrol(cluster, joiner)).start();
   assert.equal((await allWell(cluster)).members.length, 4);
@@ -63,7 +63,7 @@ testWithCluster('the cluster version rises once every member supports it, and ol
   await succeed(cluster, ['backup', backup]);
   const restored = blankNode(cluster, { environment: LATER_RELEASE });
   await assertRefused(cluster, ['restore', backup, ...placeOf(cluster, restored)], TOO_OLD);
-  assert.equal((await (await restore(cluster, backup, restored)).status()).cluster_version, 3);
+  assert.equal((await (await restore(cluster, backup, restored)).status()).cluster_version, 4);
 });
 
 testWithCluster('services wait for the last member to be upgraded', UNFOUNDED, async (cluster) => {
@@ -74,7 +74,7 @@ testWithCluster('services wait for the last member to be upgraded', UNFOUNDED, a
   for (const write of writes) assert.deepEqual(await rest.refusal('POST', ...write), [501, 'ERR_NOT_SUPPORTED']);
 
   await restartAs(node, {});
-  await until('version 2', async () => (await node.status()).cluster_version === 2);
+  await until('version 3', async () => (await node.status()).cluster_version === 3);
   for (const write of writes) await rest.must('POST', ...write);
   assert.equal((await rest.send('GET', '/v1/docs/docs/old/text')).text, 'kept');
 });

@@ -43,6 +43,7 @@ struct sim *sim_open(uint64_t seed, struct sim_options options)
     sim->machines.items = &sim->nodes[1];
     sim->now_ms = 1;
     sim->max_delay_ms = 3;
+    bulk_bytes = options.bulk_bytes ? options.bulk_bytes : USUAL_BULK_BYTES;
     sim_logging_start(seed);
     sim_speak_as(sim, 0);
 

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 
+#include "base/chore.h"
 #include "consensus/vote.h"
 #include "node/node.h"
 #include "sim/memory_disk.h"
@@ -141,7 +142,8 @@ struct sim_actor {
     actor_->event(actor_, __VA_ARGS__)
 
 struct sim_options {
-    uint64_t seeds; /* how many to try; 0 for a few */
+    size_t bulk_bytes; /* 0 for the usual */
+    uint64_t seeds;    /* how many to try; 0 for a few */
     size_t voters, standbys;
     size_t log_retention_bytes; /* 0 for more than any test writes */
     size_t cache_bytes;

@@ -95,6 +95,7 @@ static struct plan draw_plan(uint64_t seed)
     plan.locksmiths = RANDOM_PICK(&random, 0, 0, 0, 2, MOST_LOCKSMITHS);
     plan.locking_gap_ms = RANDOM_PICK(&random, 80, 250);
     plan.numbering_gap_ms = RANDOM_PICK(&random, 0, 0, 0, 40, 150);
+    plan.cluster.bulk_bytes = RANDOM_PICK(&random, 0, 0, 60, 200, 1000);
     return plan;
 }
 

@@ -59,6 +59,8 @@
     X(SNOWFLAKE_RUNS, "runs of Snowflake ids taken")             \
     X(STRICT_EDITS, "edits in strict mode")                      \
     X(JSON_EDITS, "edits of JSON")                               \
+    X(STAGINGS, "large edits staged")                            \
+    X(STAGED_EDITS, "of them committed")                         \
     X(DELETES, "documents deleted")                              \
     X(NAMINGS, "versions named")                                 \
     X(RESTORES, "versions restored")                             \

@@ -3,6 +3,7 @@
 #include "base/seal.h"
 #include "sim/calls.h"
 #include "sim/plain_text.h"
+#include "state/staging.h"
 
 static struct witness *witness_of(struct state_listener *listener)
 {
@@ -24,6 +25,7 @@ static void on_edited(struct state_listener *listener, const struct document *do
 {
     struct witness *witness = witness_of(listener);
     uint64_t sequence = edit->author.sequence;
+    witness->actor.sim->tally[TALLY_STAGED_EDITS] += document->staging != NULL;
     for (struct chronicle *each = witness->chronicles; each < witness->chronicles + SHELVES;
          each++) {
         if (!bytes_equal(document->key, each->key))
@@ -72,6 +74,8 @@ static void apply(struct sim_actor *actor, uint64_t index, struct entry entry)
     } else {
         state_apply(witness->state, entry.term, entry.payload);
     }
+    for (const struct staging *each = witness->state->stagings; each; each = each->next)
+        actor->sim->tally[TALLY_STAGINGS] += each->end_index == index;
     lock_rules_check(&witness->locks, witness->state);
 }
 
