@@ -27,10 +27,11 @@ function summarize(results, workload, servers) {
     const rounds = select(results, { workload, server });
     if (!rounds.length) return [];
     const [label, failure] = [SERVERS[server].title, failureIn(rounds)];
-    if (failure) return { workload, label, failure, note: 'fails' };
-    const medians = mediansOf(rounds);
-    const note = medians.offered_per_s && !keptUp(medians) ? 'falls behind' : '';
-    return { workload, label, note, medians, ...spread(rounds, WORKLOADS[workload].field) };
+    const served = rounds.filter((result) => !result.failure);
+    if (!served.length) return { workload, label, failure, note: 'fails' };
+    const medians = mediansOf(served);
+    const notes = [medians.offered_per_s && !keptUp(medians) && 'falls behind', failure && `fails in ${rounds.length - served.length} of ${rounds.length}`];
+    return { workload, label, failure, note: notes.filter(Boolean).join(', '), medians, ...spread(served, WORKLOADS[workload].field) };
   });
 }
 

@@ -14,6 +14,8 @@ const closedLoop = (workload, title) => ({ title, measure: (run) => type(run, { 
 const crowd = (writers) => ({
   title: `${formatNumber(writers)} typists on one document`,
   measure: (run) => type(run, { ...timing(run), workload: 'hot', writers, rate: KEYS_PER_S * writers, timeout: 15 }),
+  // A failure takes the whole timeout, so it is not repeated.
+  endsAtFailure: true,
   field: 'p99_ms',
   unit: 'p99, ms',
 });
