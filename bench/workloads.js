@@ -51,7 +51,7 @@ export const WORKLOADS = {
   // Last, because it leaves MongoDB a member short.
   gap: {
     title: 'writes after kill -9 of the leader',
-    measure: (run) => typeThroughFailover(run, { workload: 'small', seed: run.seed, seconds: 1.5, timeout: 20 }),
+    measure: (run) => typeThroughFailover(run, { documents: run.addresses.length, writers: 1, watchers: 1, seed: run.seed, seconds: 1.5, timeout: 20 }),
     runsOn: (server) => server !== 'sharedb',
     field: 'longest_wait_ms',
     unit: 'longest wait, ms',
