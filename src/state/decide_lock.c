@@ -78,7 +78,8 @@ static void refuse_lock(struct decision *decision, const struct document *docume
                         BYTES_ARGS(conflict->holder));
         return;
     }
-    VECTOR_EACH (lock, document->locks)
+    struct lock_span near = locks_near(document, extent->range);
+    VECTOR_EACH (lock, near)
         if ((*lock)->session != session && extents_overlap(&(*lock)->extent, extent))
             conflict_add(conflict, (*lock)->session, &(*lock)->extent, &document->rope,
                          extent->range);
@@ -107,8 +108,8 @@ void decide_lock(struct decision *decision)
     if (!find_extent(decision, document, &extent))
         return;
 
-    const struct lock *same =
-        find_same(document->locks.items, document->locks.count, session, &extent);
+    struct lock_span near = locks_near(document, extent.range);
+    const struct lock *same = find_same(near.items, near.count, session, &extent);
     const struct lock *obstacle =
         same ? NULL : lock_find_obstacle(document, session, &extent, document->waiters.count);
     if (obstacle && !decision->request.lock.wait_ms) {

@@ -355,10 +355,14 @@ static struct runs collect_runs(struct arena *arena, const struct document *docu
         near.start = MIN(near.start, change.position - MIN(change.position, reach));
         near.end = change.position + change.old_length + reach;
     }
-    struct run *first = arena_allocate(arena, (document->locks.count + 1) * sizeof *first);
+    /* In strict mode the runs are the gaps between locks, and a far lock can bound one. */
+    struct lock_span locks = locks_near(
+        document, document->is_strict ? (struct range){0}
+                                      : (struct range){near.start - !!near.start, near.end + 1});
+    struct run *first = arena_allocate(arena, (locks.count + 1) * sizeof *first);
     struct runs runs = {first, first};
     struct run gap = {.is_sealed = true};
-    VECTOR_EACH (lock, document->locks) {
+    VECTOR_EACH (lock, locks) {
         const struct extent *extent = &(*lock)->extent;
         if (!document->is_strict && (*lock)->session != author) {
             add_run(&runs,

@@ -114,6 +114,32 @@ static void follow(struct state *state, struct lock *lock, const struct edit *ed
         follow_rows(state, lock, changes, author);
 }
 
+/* Locks before the first change stay, and those past the last all move alike. */
+static void follow_held(struct state *state, struct document *document, const struct edit *edit,
+                        const change_list *changes, const struct session *author)
+{
+    struct lock **locks = document->locks.items;
+    const struct change *last = change_before(changes, SIZE_MAX);
+    struct range changed = {0};
+    if (edit->kind == EDIT_OP && changes->count && !extent_is_path(&locks[0]->extent))
+        changed = (struct range){changes->items[0].position, old_end(last) + 1};
+    struct lock_span near = locks_near(document, changed);
+    size_t first = (size_t)(near.items - locks);
+    size_t past_count = document->locks.count - first - near.count;
+    for (size_t i = near.count; i-- > 0;)
+        follow(state, near.items[i], edit, changes, author);
+
+    size_t count = document->locks.count, reach = first ? locks[first - 1]->reach : 0;
+    size_t growth = last->new_position + last->new_length - old_end(last); /* may wrap */
+    for (size_t i = first; i < count; i++) {
+        struct range *range = &locks[i]->extent.range;
+        if (i >= count - past_count)
+            *range = (struct range){range->start + growth, range->end + growth};
+        locks[i]->reach = reach = MAX(reach, range->end);
+    }
+    document->locks_changed |= past_count > 0;
+}
+
 void locks_follow_edit(struct state *state, struct document *document, const struct edit *edit,
                        const struct session *author)
 {
@@ -125,7 +151,7 @@ void locks_follow_edit(struct state *state, struct document *document, const str
     /* From the back, so that no release has to move the others up. */
     for (size_t i = document->waiters.count; i-- > 0;)
         follow(state, document->waiters.items[i], edit, &changes, author);
-    for (size_t i = document->locks.count; i-- > 0;)
-        follow(state, document->locks.items[i], edit, &changes, author);
+    if (document->locks.count)
+        follow_held(state, document, edit, &changes, author);
     VECTOR_FREE(changes);
 }

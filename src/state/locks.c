@@ -10,6 +10,52 @@ struct lock *lock_find(struct state *state, uint64_t fence)
     return lock;
 }
 
+static size_t start_of(const struct lock *lock)
+{
+    return lock->extent.range.start;
+}
+
+static size_t reach_of(const struct lock *lock)
+{
+    return lock->reach;
+}
+
+/* Both measures rise along a document's locks. */
+static size_t count_up_to(const struct document *document, size_t (*measure)(const struct lock *),
+                          size_t position)
+{
+    size_t low = 0;
+    for (size_t high = document->locks.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (measure(document->locks.items[middle]) <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct lock_span locks_near(const struct document *document, struct range range)
+{
+    if (!range.end || !document->locks.count)
+        return (struct lock_span){document->locks.items, document->locks.count};
+    size_t end = count_up_to(document, start_of, range.end - 1);
+    size_t first = MIN(end, count_up_to(document, reach_of, range.start));
+    return (struct lock_span){document->locks.items + first, end - first};
+}
+
+/* A lock has come or gone at `place`. */
+static void mend_reaches(struct document *document, size_t place)
+{
+    struct lock **locks = document->locks.items;
+    for (size_t i = place; i < document->locks.count; i++) {
+        size_t reach = MAX(i ? locks[i - 1]->reach : 0, locks[i]->extent.range.end);
+        if (i > place && reach == locks[i]->reach)
+            return;
+        locks[i]->reach = reach;
+    }
+}
+
 static void enter(struct state *state, struct lock *lock)
 {
     struct document *document = lock->document;
@@ -20,27 +66,35 @@ static void enter(struct state *state, struct lock *lock)
         state->earliest_deadline_ms = MIN(state->earliest_deadline_ms, lock->deadline_ms);
         return;
     }
+    size_t place = count_up_to(document, start_of, start_of(lock));
     VECTOR_PUSH(document->locks, lock);
-    struct lock **place = &VECTOR_LAST(document->locks);
-    for (;
-         place > document->locks.items && place[-1]->extent.range.start > lock->extent.range.start;
-         place--)
-        *place = place[-1];
-    *place = lock;
+    struct lock **slot = &document->locks.items[place];
+    memmove(slot + 1, slot, (document->locks.count - 1 - place) * sizeof(struct lock *));
+    *slot = lock;
+    mend_reaches(document, place);
+}
+
+/* Not by its start, since it can go while only some of the others have followed an edit. From both
+ * ends, since sessions release from the front, and edits from the back. */
+static size_t place_of(struct lock *const *list, size_t count, const struct lock *lock)
+{
+    size_t front = 0, back = count - 1;
+    for (; list[front] != lock && list[back] != lock; back--)
+        front++;
+    return list[front] == lock ? front : back;
 }
 
 static void leave(struct state *state, struct lock *lock)
 {
     struct document *document = lock->document;
-    struct lock **list = lock->deadline_ms ? document->waiters.items : document->locks.items;
-    size_t place = 0;
-    while (list[place] != lock)
-        place++;
     if (lock->deadline_ms) {
+        size_t place = place_of(document->waiters.items, document->waiters.count, lock);
         VECTOR_REMOVE(document->waiters, place, 1);
         DL_DELETE2(state->waiters, lock, waiter_prev, waiter_next);
     } else {
+        size_t place = place_of(document->locks.items, document->locks.count, lock);
         VECTOR_REMOVE(document->locks, place, 1);
+        mend_reaches(document, place);
     }
     TABLE_DELETE(hh, state->locks, lock);
 }
@@ -143,7 +197,8 @@ void lock_note_moved(struct state *state, struct lock *lock, bool tell)
 static const struct lock *find_overlap(const struct document *document, const struct extent *wanted,
                                        const struct session *session, bool of_that_session)
 {
-    VECTOR_EACH (lock, document->locks)
+    struct lock_span near = locks_near(document, wanted->range);
+    VECTOR_EACH (lock, near)
         if (((*lock)->session == session) == of_that_session &&
             extents_overlap(&(*lock)->extent, wanted))
             return *lock;

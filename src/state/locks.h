@@ -17,6 +17,7 @@ struct lock {
     uint64_t fence;       /* while it is waited for, a ticket from the same series */
     uint64_t deadline_ms; /* of the wait, in cluster time; 0 once it is held */
     uint64_t ticket;      /* only while listeners hear how its wait has ended */
+    size_t reach;         /* the furthest end of it and the locks before it in the document */
     struct extent extent; /* owns its path */
     struct document *document;
     struct session *session;
@@ -28,6 +29,15 @@ struct lock {
 };
 
 struct lock *lock_find(struct state *state, uint64_t fence);
+
+struct lock_span {
+    struct lock *const *items;
+    size_t count;
+};
+
+/* A stretch of the document's locks that has all those that overlap `range`, and mostly no others.
+ * Those after it start at the range's end or later. For a path's empty range, it is all. */
+struct lock_span locks_near(const struct document *document, struct range range);
 
 /* Grants it, or with a deadline puts it in the queue. */
 void lock_add(struct state *state, uint64_t fence, struct document *document,

@@ -30,6 +30,19 @@ static const char *user_of(const struct session *session)
     return users[i];
 }
 
+/* The stretch runs from the first lock that ends in or after the range to the last that starts
+ * before its end. */
+static void check_search(const struct document *document, struct range range)
+{
+    struct lock_span near = locks_near(document, range);
+    bool has_begun = false;
+    VECTOR_EACH (lock, document->locks) {
+        has_begun |= (*lock)->extent.range.end > range.start;
+        CHECK((lock >= near.items && lock < near.items + near.count) ==
+              (has_begun && (*lock)->extent.range.start < range.end));
+    }
+}
+
 static struct scene observe(struct arena *arena, struct bytes key)
 {
     const struct rope *rope = machine_text(key);
@@ -42,6 +55,12 @@ static struct scene observe(struct arena *arena, struct bytes key)
     VECTOR_EACH (lock, document->locks)
         scene.locks[scene.lock_count++] =
             (struct held){(*lock)->fence, user_of((*lock)->session), (*lock)->extent.range};
+    VECTOR_EACH (lock, document->locks) {
+        struct range range = (*lock)->extent.range;
+        check_search(document, range);
+        check_search(document, (struct range){range.end - 1, range.end});
+        check_search(document, (struct range){range.end, range.end + 1});
+    }
     return scene;
 }
 
@@ -260,6 +279,17 @@ static void lock_and_check(struct test_case *test, struct bytes key)
           !memcmp(&lock_find(machine.state, result.fence)->extent.range, &rows, sizeof rows));
 }
 
+static void unlock_one(struct test_case *test, struct bytes key)
+{
+    struct scene scene = observe(&test->arena, key);
+    if (!scene.lock_count)
+        return;
+    const struct held *lock = &scene.locks[below(test, scene.lock_count)];
+    struct request request = request_from(lock->user, REQUEST_UNLOCK, key);
+    request.fence = lock->fence;
+    CHECK(!machine_submit(&test->arena, request).code);
+}
+
 static void restart_and_check(struct arena *arena, struct bytes key)
 {
     struct scene before = observe(arena, key);
@@ -280,6 +310,8 @@ static void play(struct test_case *test, const struct op_shape *shape, unsigned 
     for (int step = 0; step < 16; step++) {
         if (step < 2 || chance(test, 15))
             lock_and_check(test, key);
+        if (chance(test, 5))
+            unlock_one(test, key);
         const char *user = PICK(test, users);
         edit_and_check(arena, key, user, random_op(test, shape, rope_length(machine_text(key))));
         if (chance(test, restart_percent))
