@@ -177,6 +177,19 @@ describeWithCluster('the ZooKeeper port', { settings: SETTINGS }, (cluster) => {
       assert.equal(await errorOf(client.exists('/guarded')), 'NoNode');
     });
 
+    test('a long listing has every child once, whether merged or not', async () => {
+      const client = await connect(cluster);
+      const names = [];
+      await ok(client.create('/long'));
+      for (const count of [256, 257, 513, 700]) {
+        const added = times(count - names.length, (i) => `${(i * 7) % 1000}-of-${count}`);
+        await ok(client.multi(added.map((name) => requests.create(`/long/${name}`))));
+        names.push(...added);
+        assert.deepEqual((await client.getChildren('/long')).children.sort(), names.sort());
+        if (count === 257) await cluster.allMerged();
+      }
+    });
+
     test('paths, data and multis are bounded', async () => {
       const client = await connect(cluster);
       const longest = '/'.padEnd(480, 'p');

@@ -2,6 +2,8 @@
 
 #include "base/pack.h"
 
+#define PAGE_RECORDS 256
+
 /* Every ZooKeeper has these, and Curator reads the first. They are not stored. */
 static const char *const system_names[] = {"config", "quota"};
 
@@ -119,6 +121,27 @@ struct bytes tree_data(struct state *state, struct bytes path, const struct znod
     return fields_bytes(&fields);
 }
 
+/* In pages, since a record that is unpacked takes some forty times the room of its name. */
+static void list_names(struct state *state, struct arena *arena, struct bytes prefix,
+                       struct bytes *names, size_t count)
+{
+    struct arena records;
+    struct record_key from = {0};
+    arena_init(&records);
+    for (size_t done = 0; done < count; arena_clear(&records)) {
+        size_t wanted = MIN(count - done, PAGE_RECORDS);
+        struct ledger_page page = ledger_list(state->ledger, &records, prefix,
+                                              record_key_add(&from, NO_BYTES), wanted + 1);
+        if (page.count < MIN(count - done, wanted + 1))
+            store_report_damage(prefix, "is missing");
+        for (size_t i = 0; i < wanted; i++)
+            names[done++] = arena_clone(arena, bytes_from(page.items[i].key, prefix.size));
+        from.size = 0;
+        record_key_add(&from, page.items[page.count - 1].key);
+    }
+    arena_free(&records);
+}
+
 struct bytes *tree_children(struct state *state, struct arena *arena, struct bytes path,
                             const struct znode *znode)
 {
@@ -138,10 +161,6 @@ struct bytes *tree_children(struct state *state, struct arena *arena, struct byt
     tree_key(&storage, TREE_ZNODE, NO_BYTES);
     record_key_add(&storage, is_root ? NO_BYTES : path);
     struct bytes prefix = record_key_add(&storage, BYTES("\0"));
-    struct ledger_page page = ledger_list(state->ledger, arena, prefix, NO_BYTES, count);
-    if (page.count < count)
-        store_report_damage(prefix, "is missing");
-    for (size_t i = 0; i < count; i++)
-        names[i] = bytes_from(page.items[i].key, prefix.size);
+    list_names(state, arena, prefix, names, count);
     return names;
 }
