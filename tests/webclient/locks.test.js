@@ -42,6 +42,22 @@ describeWithCluster('locks', {}, (cluster) => {
     assert.deepEqual([lock.held, ada.held, ada.seen.lost], [false, [], []]);
   });
 
+  test('a listener that comes late hears of changes since, and of nothing else', async () => {
+    const { id, ada } = await pair();
+    const unheard = await new Tab(cluster).client.open(COLLECTION, id);
+    const lock = await ada.lock({ index: 4 });
+    await sees(unheard, ['two\n']);
+    const heard = [];
+    unheard.on('locks', (locks) => heard.push(locks.map(({ index }) => index)));
+    edit(unheard, TEXT.length, 'after');
+    await saved(unheard);
+    edit(unheard, 0, 'x');
+    await saved(unheard);
+    await lock.release();
+    await sees(unheard, []);
+    assert.deepEqual(heard, [[5], []]);
+  });
+
   test('typing into a locked row comes back as text, and the rest is saved', async () => {
     const { id, ada, bob } = await pair();
     await ada.lock({ index: 4 });

@@ -5,7 +5,7 @@ import { errorFrom, RowlockError } from './errors.js';
 import { HeldLocks } from './held-locks.js';
 import type { ClientState, DocumentEvents, LiveDocument, Lock, LockOptions, LockView, LossReason, RowNotice, SaveState, Unsent } from './interface.js';
 import { Keeper } from './keeper.js';
-import { LockTable, type LocksMessage } from './lock-table.js';
+import { areAlike, LockTable, type LocksMessage } from './lock-table.js';
 import type { LockTarget, Mode } from './records.js';
 import type { Requests } from './requests.js';
 import type { Session, SessionKey } from './session.js';
@@ -49,8 +49,9 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
   /** Errors that an `unsent` event has told of, or that the client has dealt with. */
   readonly #settled = new WeakSet<Error>();
   #view: readonly LockView[] | undefined;
-  #shownFences = new Set<number>();
-  #announced = { locks: '[]', save: '' };
+  readonly #doubtfulFences = new Set<number>();
+  #announcedLocks: readonly LockView[] | undefined;
+  #announcedSave = '';
   #isAnnouncing = false;
   #refusal: OpMessage['refused'];
   #titleReads = 0;
@@ -96,14 +97,17 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
   }
 
   get locks(): readonly LockView[] {
-    // A first lock is pushed just before the answer that tells that its session is ours.
-    const mayMistakeOwn = this.#held.isOpeningSession && this.#host.state === 'online';
-    const isCertain = ({ fence, holder }: LockView) => !mayMistakeOwn || this.#shownFences.has(fence) || !this.#host.mayBeSelf(holder);
-    if (!this.#view) {
-      this.#view = this.#table.view().filter(isCertain);
-      this.#shownFences = new Set(this.#view.map(({ fence }) => fence));
-    }
-    return this.#view;
+    return (this.#view ??= this.#table.view().filter(({ fence }) => !(this.#doubtfulFences.has(fence) && this.#mayMistakeOwn)));
+  }
+
+  /** A first lock is pushed just before the answer that tells that its session is ours. */
+  get #mayMistakeOwn(): boolean {
+    return this.#held.isOpeningSession && this.#host.state === 'online';
+  }
+
+  override on<Name extends keyof DocumentEvents>(name: Name, listener: (...args: DocumentEvents[Name]) => void): () => void {
+    if (name === 'locks' && !this.isHeard(name)) this.#announcedLocks = this.#isAnnouncing ? undefined : this.locks;
+    return super.on(name, listener);
   }
 
   get held(): readonly Lock[] {
@@ -194,8 +198,9 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
     queueMicrotask(() => {
       this.keeper.save();
       this.#isAnnouncing = false;
-      if (this.#isNews('save', [this.saveState, this.hasPendingEdits, Boolean(this.storageError)])) this.emit('save', this.saveState);
-      if (this.#isNews('locks', this.locks)) this.emit('locks', this.locks);
+      if (!this.#mayMistakeOwn) this.#doubtfulFences.clear();
+      this.#announceSave();
+      this.#announceLocks();
     });
   }
 
@@ -221,9 +226,18 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
     for (const cleanUp of this.#cleanUps) cleanUp();
   }
 
-  #isNews(subject: 'save' | 'locks', value: unknown): boolean {
-    const before = this.#announced[subject];
-    return before !== (this.#announced[subject] = JSON.stringify(value));
+  #announceSave(): void {
+    const before = this.#announcedSave;
+    this.#announcedSave = JSON.stringify([this.saveState, this.hasPendingEdits, Boolean(this.storageError)]);
+    if (before !== this.#announcedSave) this.emit('save', this.saveState);
+  }
+
+  /** Listing them goes through all locks and the text, so it is done only for a listener. */
+  #announceLocks(): void {
+    if (!this.isHeard('locks')) return;
+    const before = this.#announcedLocks;
+    this.#announcedLocks = this.locks;
+    if (!before || !areAlike(before, this.#announcedLocks)) this.emit('locks', this.#announcedLocks);
   }
 
   /** Wraps `callback` so that it is called once, and at the latest when the document ends. */
@@ -363,6 +377,9 @@ export class Document extends Emitter<DocumentEvents> implements LiveDocument<un
   }
 
   #receiveLocks(message: LocksMessage): void {
+    for (const { fence, holder } of this.#mayMistakeOwn ? (message.held ?? []) : []) {
+      if (!this.#table.has(fence) && this.#host.mayBeSelf(holder)) this.#doubtfulFences.add(fence);
+    }
     this.#table.receive(message);
     this.changed();
     for (const { fence, reason } of message.freed ?? []) this.#held.lose(fence, reason);

@@ -16,6 +16,10 @@ export class Emitter<Events extends Record<keyof Events, unknown[]>> implements 
     this.#listeners.get(name)?.delete(listener);
   }
 
+  protected isHeard(name: keyof Events): boolean {
+    return Boolean(this.#listeners.get(name)?.size);
+  }
+
   /** A listener's exception is thrown later, because inside ShareDB's apply it would cost all unsent edits. */
   emit<Name extends keyof Events>(name: Name, ...args: Events[Name]): void {
     for (const listener of [...(this.#listeners.get(name) ?? [])]) {

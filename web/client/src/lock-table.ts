@@ -31,6 +31,12 @@ function followOthers(changes: Change[], span: Span): Span {
 const reachesInto = (changes: Change[], { start, end }: Span) => changes.some(({ position, oldLength }) => position < end && position + oldLength > start);
 const touches = (changes: Change[], { start, end }: Span) => reachesInto(changes, { start: start - 1, end: end + 1 });
 
+/** A fence settles a lock's holder, session and kind. */
+const isAlike = (a: LockView, b: LockView | undefined) =>
+  a.fence === b?.fence && a.index === b.index && a.length === b.length && a.mine === b.mine && (!a.path || JSON.stringify(a.path) === JSON.stringify(b.path));
+
+export const areAlike = (a: readonly LockView[], b: readonly LockView[]): boolean => a.length === b.length && a.every((lock, place) => isAlike(lock, b[place]));
+
 export class LockTable {
   readonly #doc: StockDoc;
   readonly #ownSession: () => string | undefined;
@@ -85,15 +91,20 @@ export class LockTable {
     const text = hasRows(type) ? inUnits(type, plainText(type, data)) : '';
     const pending = hasRows(type) ? ops.map((op) => changesOf(type, op)) : [];
 
-    const views = [...this.#entries.values()].flatMap(({ fence, holder, session, path, whole = false, span }): LockView[] => {
-      const view = { fence, holder, session, mine: session === this.#ownSession(), whole, index: 0, length: 0 };
-      if (path) return [{ ...view, path: ops.reduce<typeof path>((at, op) => followPath(type, at, op) ?? at, path) }];
-      if (whole) return [{ ...view, length: text.length }];
-      const moved = pending.reduce((at, changes) => (view.mine ? followHolder : followOthers)(changes, at), span);
-      const isDeleted = moved.end <= moved.start && span.end > span.start && moved.start < text.length;
-      const { start, end } = rowsUnder(text, moved);
-      return isDeleted ? [] : [{ ...view, index: start, length: end - start }];
-    });
+    const views: LockView[] = [];
+    for (const { fence, holder, session, path, whole = false, span } of this.#entries.values()) {
+      const view: LockView = { fence, holder, session, mine: session === this.#ownSession(), whole, index: 0, length: 0 };
+      if (path) view.path = ops.reduce<typeof path>((at, op) => followPath(type, at, op) ?? at, path);
+      else if (whole) view.length = text.length;
+      else {
+        const moved = pending.reduce((at, changes) => (view.mine ? followHolder : followOthers)(changes, at), span);
+        if (moved.end <= moved.start && span.end > span.start && moved.start < text.length) continue; // a pending edit deletes it
+        const { start, end } = rowsUnder(text, moved);
+        view.index = start;
+        view.length = end - start;
+      }
+      views.push(view);
+    }
     return views.sort((a, b) => a.index - b.index || a.fence - b.fence);
   }
 }
