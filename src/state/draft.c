@@ -241,7 +241,8 @@ bool decision_shape(struct decision *decision, struct document *document, edit_s
 bool decision_take_draft(struct decision *decision, struct edit *edit)
 {
     struct draft *draft = decision->draft;
-    decision->result = draft->copy->decision.result;
+    if (!draft->copy->is_admitted)
+        decision->result = draft->copy->decision.result;
     edit->delta = draft->copy->edit.delta;
     edit->amendment = draft->copy->edit.amendment;
     decision->unfinished = draft->awaits_staging = draft->packed_edit.size && !draft->is_staged;

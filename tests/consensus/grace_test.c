@@ -1,4 +1,4 @@
-/* Large entries get time, but a dead leader does not. */
+/* Large entries that are not staged get time, but a dead leader does not. */
 #include "sim/calls.h"
 #include "sim/testing.h"
 
@@ -53,9 +53,12 @@ static void a_leader_that_dies_meanwhile_is_replaced_as_usual(struct sim *sim)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        SCENARIO(a_leader_that_is_slow_with_a_large_entry_stays, .voters = 3, .seeds = 2),
-        SCENARIO(a_leader_waits_for_followers_that_are_slow_with_it, .voters = 3, .seeds = 2),
-        SCENARIO(a_leader_that_dies_meanwhile_is_replaced_as_usual, .voters = 3, .seeds = 2),
+        SCENARIO(a_leader_that_is_slow_with_a_large_entry_stays, .voters = 3, .seeds = 2,
+                 .bulk_bytes = SIZE_MAX),
+        SCENARIO(a_leader_waits_for_followers_that_are_slow_with_it, .voters = 3, .seeds = 2,
+                 .bulk_bytes = SIZE_MAX),
+        SCENARIO(a_leader_that_dies_meanwhile_is_replaced_as_usual, .voters = 3, .seeds = 2,
+                 .bulk_bytes = SIZE_MAX),
     };
     return RUN_TESTS(tests, argc, argv);
 }
