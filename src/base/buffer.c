@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/chore.h"
+
 #define KEPT_CAPACITY_BYTES (256 * KIB)
 
 void buffer_grow(struct buffer *buffer, size_t extra)
@@ -37,7 +39,7 @@ void buffer_drop_front(struct buffer *buffer, size_t size)
 
 void buffer_free(struct buffer *buffer)
 {
-    free(buffer->data);
+    chore_free_memory(buffer->data, buffer->capacity);
     *buffer = (struct buffer){0};
 }
 

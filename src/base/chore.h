@@ -25,3 +25,8 @@ void chore_start(struct chore *chore, struct host *host, void (*work)(struct cho
 
 /* Frees it now, or when its work ends. */
 void chore_drop(struct chore *chore);
+
+/* Giving much memory back to the system is slow too. On a thread that has named its host, as a
+ * server's loop does, this leaves that to a worker. */
+void chore_free_memory(void *memory, size_t size_bytes);
+extern _Thread_local struct host *freeing_host;

@@ -6,6 +6,7 @@
 struct shared {
     size_t references;
     struct buffer buffer;
+    size_t awaited_bytes; /* if not 0, the buffer is yet to come, and will be about this large */
 };
 
 static inline struct shared *shared_new(void)

@@ -44,6 +44,7 @@ struct task {
     /* Takes about a millisecond at most. It may stop and free its task, and any other. */
     void (*step)(struct task *task);
     struct task *prev, *next; /* `prev` is NULL unless it runs */
+    bool is_stalled;
 };
 
 struct listener {
@@ -60,7 +61,9 @@ struct front {
     SSL_CTX *tls; /* or NULL */
     bool is_draining, is_stopped;
     struct client *clients, *waiting, *idle;
-    struct task *tasks;
+    struct task *tasks, *stalled_tasks;
+    bool has_task_stalled; /* in the step that is under way */
+    struct pack_reading *pack_readings;
     struct account *accounts;
     struct topic *rights_topic;
     struct subscriber rights_subscriber;
@@ -82,6 +85,9 @@ void front_listen(struct front *front, const char *address, const char *whom,
 /* Both do nothing if it is so already. */
 void task_start(struct front *front, struct task *task);
 void task_stop(struct front *front, struct task *task);
+
+/* From its own step: it waits for a chore, so it gets no more steps until another turn. */
+void task_stall(struct front *front, struct task *task);
 
 /* While it waits, nothing is read, and each turn calls the protocol's resume. */
 void client_set_waiting(struct client *client, bool waiting);

@@ -133,20 +133,37 @@ void task_start(struct front *front, struct task *task)
 
 void task_stop(struct front *front, struct task *task)
 {
-    if (task->prev)
-        DL_DELETE(front->tasks, task);
+    if (!task->prev)
+        return;
+    struct task **list = task->is_stalled ? &front->stalled_tasks : &front->tasks;
+    DL_DELETE(*list, task);
     task->prev = NULL;
+    task->is_stalled = false;
 }
 
-static void run_tasks(struct front *front)
+void task_stall(struct front *front, struct task *task)
 {
+    task_stop(front, task);
+    DL_APPEND(front->stalled_tasks, task);
+    task->is_stalled = front->has_task_stalled = true;
+}
+
+/* Returns true unless all of them only waited. */
+static bool run_tasks(struct front *front)
+{
+    for (struct task *task; (task = front->stalled_tasks); task_start(front, task))
+        task_stop(front, task);
+    bool did_any = false;
     for (uint64_t until_ns = uv_hrtime() + TASKS_PER_TURN_NS;
          front->tasks && uv_hrtime() < until_ns;) {
         struct task *task = front->tasks;
         DL_DELETE(front->tasks, task);
         DL_APPEND(front->tasks, task);
+        front->has_task_stalled = false;
         task->step(task);
+        did_any |= !front->has_task_stalled;
     }
+    return did_any || front->tasks;
 }
 
 static void ration_catch_ups(struct front *front)
@@ -163,9 +180,7 @@ bool front_turn(struct front *front)
 {
     ration_catch_ups(front);
     signatures_begin_turn();
-    bool took_any = front->tasks;
-    if (front->tasks)
-        run_tasks(front);
+    bool took_any = (front->tasks || front->stalled_tasks) && run_tasks(front);
     struct client *client, *next;
     DL_FOREACH_SAFE2 (front->waiting, client, next, waiting_next)
         took_any |= !client_is_ending(client) && client->protocol->resume(client->protocol);

@@ -1,7 +1,7 @@
 /* past_read: a document as it was at a version, at a time or under a name. */
 #pragma once
 
-#include "front/client.h"
+#include "front/edit_wait.h"
 #include "state/past.h"
 #include "state/snapshot.h"
 
@@ -21,13 +21,16 @@ static inline bool moment_is_latest(struct moment moment)
 
 #define RESTORE_NEEDS_MOMENT "say what to restore, by v, ts or name"
 
-/* The caller owns this. It starts as all zeros but for `on_done`, and perhaps `read.is_stale`. */
+/* The caller owns this. It starts as all zeros but for the first three fields, and perhaps
+ * `read.is_stale`. */
 struct past_read {
     /* Without an error, `snapshot` is there. */
     void (*on_done)(struct past_read *read, const struct error *error);
-    /* Optional, for a version that is not the latest. Gets the content in place of `snapshot`. */
-    void (*on_replayed)(struct past_read *read, struct rope *rope);
-    struct snapshot snapshot;
+    bool wants_content;
+    struct edit *to_invert; /* an op on the version that is read, or NULL */
+
+    struct snapshot snapshot; /* without chunks if `made` is there */
+    struct edit *made;        /* its delta is the content or the inverse, if one is wanted */
 
     struct front *front;
     struct bytes document_key;
@@ -38,6 +41,8 @@ struct past_read {
     struct task task;
     uint64_t step_started_ns;
     struct replay replay;
+    struct edit_wait wait;
+    struct past_work *work;
 };
 
 void past_read_start(struct past_read *read, struct front *front, struct bytes document_key,
@@ -46,6 +51,5 @@ void past_read_start(struct past_read *read, struct front *front, struct bytes d
 /* Also cancels it. */
 void past_read_free(struct past_read *read);
 
-/* The request that brings back what was read. It borrows from `read` and `arena`. */
-bool past_read_restore(const struct past_read *read, struct arena *arena, struct request *out,
-                       struct error *error);
+/* The request that brings back the content that was wanted. It borrows from `read`. */
+bool past_read_restore(const struct past_read *read, struct request *out, struct error *error);

@@ -1,15 +1,17 @@
 /* render: snapshots, locks and refusals as clients get them, whichever front end they use.
  *
  * A snapshot is written in pieces, so that a large one takes neither its size in memory again nor
- * a long turn of the loop. */
+ * a long turn of the loop. What cannot be cut into pieces, such as a huge embed, is a chore. */
 #pragma once
 
 #include "base/json.h"
 #include "base/text.h"
 #include "state/snapshot.h"
 
-/* All zeros before the first piece of a snapshot. */
+/* All zeros before the first piece of a snapshot, but for `client`, which freeing leaves alone. */
 struct rendering {
+    struct client *client; /* whose stream stalls during a chore; NULL to do all on the loop */
+    struct heavy_part *heavy;
     bool started;
     size_t next_chunk;
     struct content_writer content;
@@ -18,7 +20,8 @@ struct rendering {
 
 void rendering_free(struct rendering *rendering);
 
-/* Writes the next piece, and returns true if there are more. */
+/* Writes the next piece, and returns true if there are more. Then let the stream have its turn,
+ * since the piece may be empty. */
 typedef bool renderer(struct rendering *rendering, const struct snapshot *snapshot,
                       struct json *json);
 

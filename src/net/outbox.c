@@ -10,6 +10,8 @@ struct queued {
     struct outbox *outbox;
     struct shared *messages;
     size_t offset;
+    size_t counted_bytes; /* its share of the outbox's `queued_bytes` */
+    bool is_shared;
     bool growing; /* it is the outbox's tail, and not counted yet */
 };
 
@@ -23,27 +25,42 @@ static struct queued *growing_tail(const struct outbox *outbox)
     return queued && queued->growing ? queued : NULL;
 }
 
+static void recount(struct queued *queued)
+{
+    const struct shared *messages = queued->messages;
+    queued->outbox->queued_bytes -= queued->counted_bytes;
+    queued->counted_bytes = messages->awaited_bytes + messages->buffer.size - queued->offset;
+    queued->outbox->queued_bytes += queued->counted_bytes;
+    queued->growing = false;
+}
+
 static void close_tail(struct outbox *outbox)
 {
     struct queued *tail = growing_tail(outbox);
-    if (tail) {
-        tail->growing = false;
-        outbox->queued_bytes += tail->messages->buffer.size;
+    if (tail)
+        recount(tail);
+}
+
+bool outbox_pour(struct outbox *outbox, const struct shared *whole, size_t *offset,
+                 struct buffer *out)
+{
+    if (whole->awaited_bytes) {
+        stream_stall(outbox->stream);
+        return true;
     }
+    size_t size = MIN(whole->buffer.size - *offset, SOURCE_PIECE_BYTES);
+    if (size)
+        buffer_add(out, (struct bytes){whole->buffer.data + *offset, size});
+    *offset += size;
+    return *offset < whole->buffer.size;
 }
 
 static bool produce_queued(struct source *source, struct buffer *out)
 {
     struct queued *queued = CONTAINER_OF(source, struct queued, source);
-    if (queued->growing)
-        close_tail(queued->outbox);
-    const struct buffer *messages = &queued->messages->buffer;
-    size_t size = MIN(messages->size - queued->offset, SOURCE_PIECE_BYTES);
-    if (size)
-        buffer_add(out, (struct bytes){messages->data + queued->offset, size});
-    queued->offset += size;
-    queued->outbox->queued_bytes -= size;
-    return queued->offset < messages->size;
+    bool has_more = outbox_pour(queued->outbox, queued->messages, &queued->offset, out);
+    recount(queued);
+    return has_more;
 }
 
 static void free_queued(struct source *source)
@@ -63,7 +80,10 @@ static void append(struct outbox *outbox, struct source *source)
 static struct queued *add_queued(struct outbox *outbox, struct shared *messages)
 {
     struct queued *queued = NEW(struct queued);
-    *queued = (struct queued){{produce_queued, free_queued, NULL, NULL}, outbox, messages, 0, true};
+    *queued = (struct queued){.source = {.produce = produce_queued, .free = free_queued},
+                              .outbox = outbox,
+                              .messages = messages,
+                              .growing = true};
     append(outbox, &queued->source);
     return queued;
 }
@@ -78,11 +98,11 @@ struct buffer *outbox_tail(struct outbox *outbox)
 
 void outbox_add_shared(struct outbox *outbox, struct shared *message)
 {
-    if (message->buffer.size <= COPY_MAX_BYTES) {
+    if (!message->awaited_bytes && message->buffer.size <= COPY_MAX_BYTES) {
         buffer_add(outbox_tail(outbox), buffer_bytes(&message->buffer));
         return;
     }
-    add_queued(outbox, shared_hold(message));
+    add_queued(outbox, shared_hold(message))->is_shared = true;
     close_tail(outbox);
 }
 
@@ -97,6 +117,18 @@ size_t outbox_backlog(const struct outbox *outbox)
     const struct queued *tail = growing_tail(outbox);
     return stream_backlog(outbox->stream) + outbox->queued_bytes +
            (tail ? tail->messages->buffer.size : 0);
+}
+
+size_t outbox_largest_bytes(const struct outbox *outbox)
+{
+    size_t largest = 0;
+    for (const struct source *each = outbox->queue; each; each = each->next) {
+        const struct queued *queued =
+            each->produce == produce_queued ? CONTAINER_OF(each, struct queued, source) : NULL;
+        if (queued && queued->is_shared)
+            largest = MAX(largest, queued->counted_bytes);
+    }
+    return largest;
 }
 
 static void drop_first(struct outbox *outbox)

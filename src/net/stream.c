@@ -7,6 +7,10 @@
 
 /* What one stream encrypts, or asks its owner for, in one turn. */
 #define TURN_BYTES (512 * KIB)
+
+/* Streams that are in the middle of something long share this much of a turn. */
+#define LONG_OUTPUT_NS 2000000
+
 #define LISTEN_BACKLOG 4096
 
 static struct stream *stream_of(void *handle)
@@ -305,11 +309,12 @@ static void write_next_piece(struct stream *stream)
 /* Returns true if it should be flushed again. */
 static bool flush(struct stream *stream)
 {
-    set_reading(stream, !stream->paused);
+    stream->is_stalled = false;
     if (stream->writing)
         return false;
-    bool more = stream->handler->refill && stream->open &&
-                (stream_backlog(stream) >= TURN_BYTES || stream->handler->refill(stream));
+    bool more = stream->has_more =
+        stream->handler->refill && stream->open &&
+        (stream_backlog(stream) >= TURN_BYTES || stream->handler->refill(stream));
     if (stream->closing)
         return false;
     if (!stream->shut_down)
@@ -330,17 +335,34 @@ static bool flush(struct stream *stream)
     return false;
 }
 
+static void move_to_end(struct stream *stream)
+{
+    unmark_due(stream);
+    mark_due(stream);
+}
+
 bool streams_flush(struct streams *streams)
 {
     size_t count;
-    struct stream *stream;
+    uint64_t long_output_ns = 0;
+    struct stream *stream, *first_put_off = NULL;
     DL_COUNT(streams->due, stream, count);
     for (; count && (stream = streams->due); count--) {
+        set_reading(stream, !stream->paused);
+        if (stream->has_more && long_output_ns >= LONG_OUTPUT_NS) {
+            first_put_off = first_put_off ? first_put_off : stream;
+            move_to_end(stream);
+            continue;
+        }
+        uint64_t started_ns = stream->has_more ? uv_hrtime() : 0;
         /* It stays marked meanwhile, so that its own output does not mark it again. */
-        bool again = flush(stream);
-        unmark_due(stream);
-        if (again)
-            mark_due(stream);
+        (flush(stream) ? move_to_end : unmark_due)(stream);
+        long_output_ns += started_ns ? uv_hrtime() - started_ns : 0;
     }
-    return streams->due;
+    /* Those that were put off go first next time. */
+    while (first_put_off && first_put_off->is_due && streams->due != first_put_off)
+        move_to_end(streams->due);
+    for (stream = streams->due; stream && stream->is_stalled && !stream_backlog(stream);)
+        stream = stream->next;
+    return stream || first_put_off;
 }

@@ -45,6 +45,7 @@ struct stream {
     uint64_t blocked_since_ms; /* while `writing` */
 
     bool open, paused, reading, writing, finishing, shut_down, closing, is_due;
+    bool has_more, is_stalled;  /* as of its last refill */
     struct stream *prev, *next; /* while due */
 };
 
@@ -71,6 +72,13 @@ size_t stream_backlog(const struct stream *stream);
 static inline uint64_t stream_blocked_ms(const struct stream *stream, uint64_t now_ms)
 {
     return stream->writing ? now_ms - stream->blocked_since_ms : 0;
+}
+
+/* From within a refill: what comes next waits for a chore, so there is no more until another turn.
+ */
+static inline void stream_stall(struct stream *stream)
+{
+    stream->is_stalled = true;
 }
 
 void stream_pause(struct stream *stream, bool paused);

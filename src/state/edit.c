@@ -1,5 +1,6 @@
 #include "state/edit.h"
 
+#include "base/chore.h"
 #include "base/pack.h"
 #include "ot/delta_codec.h"
 
@@ -43,7 +44,7 @@ struct edit *edit_hold(struct edit *edit)
 void edit_release(struct edit *edit)
 {
     if (--edit->references == 0)
-        free(edit);
+        chore_free_memory(edit, edit->size_bytes);
 }
 
 void edit_pack_body(struct buffer *out, const struct edit *edit)

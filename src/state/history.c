@@ -187,11 +187,45 @@ static bool keep_copy(void *run, const struct edit *edit)
 void history_walk(const struct history *history, struct store *store, uint64_t document_number,
                   uint64_t version, edit_visitor *visit, void *context)
 {
-    if (!run_find(&history->unmerged, version))
+    const struct edit_run *run =
+        run_find(&history->unmerged, version) ? &history->unmerged : &history->last_read_pack;
+    if (!run_find(run, version))
         walk_pack(store, document_number, version, version, visit, context);
-    for (const struct edit *edit;
-         (edit = run_find(&history->unmerged, version++)) && visit(context, edit);)
+    for (const struct edit *edit; (edit = run_find(run, version++)) && visit(context, edit);)
         continue;
+}
+
+static bool note_latest_time(void *latest_ms, const struct edit *edit)
+{
+    *(uint64_t *)latest_ms = edit->latest_ms;
+    return false;
+}
+
+static bool note_first_latest_time(void *latest_ms, struct record record)
+{
+    struct arena arena;
+    struct pack pack = {0};
+    arena_init(&arena);
+    pack_read(&pack, &arena, record, record_key_last_number(record.key));
+    *(uint64_t *)latest_ms = pack.first_latest_ms;
+    pack_free(&pack);
+    arena_free(&arena);
+    return false;
+}
+
+uint64_t history_latest_ms(const struct history *history, struct store *store,
+                           uint64_t document_number, uint64_t version)
+{
+    uint64_t latest_ms = 0, pack_version;
+    struct record_key key;
+    /* A large edit has a pack to itself, whose head tells this with no copy and no unpacking. */
+    if (history_is_far(history, store, document_number, version, &pack_version) &&
+        pack_version == version)
+        store_scan(store, record_key_pair(&key, RECORD_HISTORY, document_number, version),
+                   note_first_latest_time, &latest_ms);
+    else
+        history_walk(history, store, document_number, version, note_latest_time, &latest_ms);
+    return latest_ms;
 }
 
 void history_add(struct history *history, struct edit *edit)
@@ -219,19 +253,25 @@ bool history_is_far(const struct history *history, struct store *store, uint64_t
            peek_at_pack(store, document_number, version, pack_version) >= bulk_bytes;
 }
 
-static bool copy_pack(void *run, struct record record)
+struct copying {
+    uint64_t version;
+    struct edit_run *out;
+};
+
+static bool copy_pack(void *context, struct record record)
 {
-    walk_record(record, record_key_last_number(record.key), 0, keep_copy, run);
+    struct copying *copying = context;
+    walk_record(record, copying->version, 0, keep_copy, copying->out);
     return false;
 }
 
 void history_read_pack(struct store *store, struct store_view *view, uint64_t document_number,
-                       uint64_t pack_version, struct edit_run *out)
+                       uint64_t pack_version, uint64_t version, struct edit_run *out)
 {
     struct record_key storage;
     store_visit_in_view(store, view,
                         record_key_pair(&storage, RECORD_HISTORY, document_number, pack_version),
-                        copy_pack, out);
+                        copy_pack, &(struct copying){version, out});
 }
 
 void history_adopt_pack(struct history *history, const struct edit_run *pack)

@@ -33,13 +33,17 @@ typedef bool edit_visitor(void *context, const struct edit *edit);
 void history_walk(const struct history *history, struct store *store, uint64_t document_number,
                   uint64_t version, edit_visitor *visit, void *context);
 
+/* The `latest_ms` of an edit that exists. */
+uint64_t history_latest_ms(const struct history *history, struct store *store,
+                           uint64_t document_number, uint64_t version);
+
 /* Whether history_get would have to read a large pack, which then starts at `*pack_version`. */
 bool history_is_far(const struct history *history, struct store *store, uint64_t document_number,
                     uint64_t version, uint64_t *pack_version);
 
 /* On any thread. `out` stays empty if the view has been given up. */
 void history_read_pack(struct store *store, struct store_view *view, uint64_t document_number,
-                       uint64_t pack_version, struct edit_run *out);
+                       uint64_t pack_version, uint64_t version, struct edit_run *out);
 
 /* The next history_get finds these edits in memory. */
 void history_adopt_pack(struct history *history, const struct edit_run *pack);

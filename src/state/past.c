@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/chore.h"
 #include "state/catalog.h"
 
 /* Some 600 keystrokes. */
 #define REPLAY_COST_PER_STEP (8 * KIB)
+
+/* Dropping text is about this many times as quick as adding it. */
+#define DROPPED_UNITS_PER_BYTE 32
 
 struct version_names *past_names(struct state *state, struct document *document)
 {
@@ -35,18 +39,9 @@ bool past_keeps(struct state *state, struct document *document, uint64_t version
     return history_refuse_trimmed(version, document->oldest_version, error);
 }
 
-static bool note_latest_time(void *latest_ms, const struct edit *edit)
-{
-    *(uint64_t *)latest_ms = edit->latest_ms;
-    return false;
-}
-
 uint64_t past_latest_ms(struct state *state, struct document *document, uint64_t version)
 {
-    uint64_t latest_ms = 0;
-    history_walk(&document->history, state->store, document->number, version, note_latest_time,
-                 &latest_ms);
-    return latest_ms;
+    return history_latest_ms(&document->history, state->store, document->number, version);
 }
 
 uint64_t past_version_at(struct state *state, struct document *document, uint64_t time_ms)
@@ -124,23 +119,39 @@ struct replaying {
     size_t cost;
 };
 
-static bool replay_edit(void *context, const struct edit *edit)
+void replay_apply(struct checkpoint_reader *content, const struct edit *edit, struct arena *scratch)
 {
-    struct replaying *replaying = context;
-    struct checkpoint_reader *content = &replaying->replay->content;
     uint64_t unused_row_id = 0;
     if (edit->kind == EDIT_DELETE)
         chunk_tree_free(&content->rope.tree);
-    else if (!edit_apply(edit, &content->rope, &unused_row_id, &replaying->arena))
+    else if (!edit_apply(edit, &content->rope, &unused_row_id, scratch))
         fatal("version %" PRIu64 " of a document's history does not apply", edit->version);
-    arena_clear(&replaying->arena);
+    arena_clear(scratch);
     content->type = edit->type;
     content->version++;
-    replaying->cost += edit_replay_cost(edit);
-    if (edit->type == TYPE_JSON0 && replaying->replay->must_pause &&
-        replaying->replay->must_pause(replaying->replay))
+}
+
+static bool is_bulk(const struct edit *edit, const struct rope *rope)
+{
+    if (edit->size_bytes >= bulk_bytes)
+        return true;
+    size_t dropped = edit->kind == EDIT_DELETE ? rope_length(rope) : 0;
+    for (size_t i = 0; i < edit->delta.count; i++)
+        dropped += edit->delta.items[i].kind == DELETE ? edit->delta.items[i].length : 0;
+    return edit_replay_cost(edit) + dropped / DROPPED_UNITS_PER_BYTE >= bulk_bytes;
+}
+
+static bool replay_edit(void *context, const struct edit *edit)
+{
+    struct replaying *replaying = context;
+    struct replay *replay = replaying->replay;
+    if ((replay->is_at_bulk = replay->stops_at_bulk && is_bulk(edit, &replay->content.rope)))
         return false;
-    return !replay_is_done(replaying->replay) && replaying->cost < REPLAY_COST_PER_STEP;
+    replay_apply(&replay->content, edit, &replaying->arena);
+    replaying->cost += edit_replay_cost(edit);
+    if (edit->type == TYPE_JSON0 && replay->must_pause && replay->must_pause(replay))
+        return false;
+    return !replay_is_done(replay) && replaying->cost < REPLAY_COST_PER_STEP;
 }
 
 bool replay_step(struct replay *replay, struct state *state, struct bytes document_key,
@@ -156,9 +167,16 @@ bool replay_step(struct replay *replay, struct state *state, struct bytes docume
         replay->oldest_version = document->oldest_version;
         replay->started = true;
     }
+    replay->is_at_bulk = false;
+    if (replay_is_done(replay))
+        return true;
     if (!replay->content.finished) {
         checkpoints_read(&document->checkpoints, state->store, document->number, &replay->content);
-    } else if (!replay_is_done(replay)) {
+    } else if (replay->stops_at_bulk &&
+               history_is_far(&document->history, state->store, document->number,
+                              replay->content.version, &(uint64_t){0})) {
+        replay->is_at_bulk = true;
+    } else {
         struct replaying replaying = {.replay = replay};
         arena_init(&replaying.arena);
         history_walk(&document->history, state->store, document->number, replay->content.version,
@@ -171,5 +189,7 @@ bool replay_step(struct replay *replay, struct state *state, struct bytes docume
 void replay_free(struct replay *replay)
 {
     chunk_tree_free(&replay->content.rope.tree);
-    *replay = (struct replay){.target = replay->target, .must_pause = replay->must_pause};
+    *replay = (struct replay){.target = replay->target,
+                              .must_pause = replay->must_pause,
+                              .stops_at_bulk = replay->stops_at_bulk};
 }

@@ -31,15 +31,16 @@ void past_forget(struct state *state, struct document *document);
 /* Comes after the document's edits and checkpoints have been frozen. */
 void past_freeze(struct state *state, struct document *document, struct batch *batch);
 
-/* Rebuilds a committed version, a little at a time. Start with only the first two fields set. */
+/* Rebuilds a committed version, a little at a time. Start with only the first three fields set. */
 struct replay {
     uint64_t target;
     /* Optional. A small json0 edit can be much work, so this is asked after each. */
     bool (*must_pause)(const struct replay *replay);
+    bool stops_at_bulk; /* such an edit is left to the caller, who has workers */
 
     struct checkpoint_reader content; /* which the edits then bring forward */
     uint64_t oldest_version;          /* when it started */
-    bool started;
+    bool started, is_at_bulk;
 };
 
 static inline bool replay_is_done(const struct replay *replay)
@@ -50,4 +51,9 @@ static inline bool replay_is_done(const struct replay *replay)
 /* Fails if history has been cut past the target meanwhile. */
 bool replay_step(struct replay *replay, struct state *state, struct bytes document_key,
                  struct error *error);
+
+/* On any thread. The edit is that of the content's version. */
+void replay_apply(struct checkpoint_reader *content, const struct edit *edit,
+                  struct arena *scratch);
+
 void replay_free(struct replay *replay);

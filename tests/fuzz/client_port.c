@@ -72,8 +72,8 @@ void client_port_run(struct client_port *port, uint64_t duration_ms)
 static bool is_busy(const struct client_port *port)
 {
     struct node_status status = sim_status(port->node);
-    bool is_busy =
-        port->front->waiting || port->front->tasks || status.applied_index < status.last_index;
+    bool is_busy = port->front->waiting || port->front->tasks || port->front->stalled_tasks ||
+                   status.applied_index < status.last_index;
     for (size_t i = 0; i < CLIENT_PORT_ENDS; i++)
         is_busy |= port->ends[i].unsent.size > 0;
     return is_busy;

@@ -143,8 +143,8 @@ export class Cluster {
   }
 
   /** A raw socket that has shaken hands. Other options go into its `hs`. */
-  async socket({ node = this.nodes[0], token, ...handshake } = {}) {
-    const socket = new RawSocket(node.socketUrl(token));
+  async socket({ node = this.nodes[0], token, msgpack, ...handshake } = {}) {
+    const socket = new RawSocket(node.socketUrl(token), { msgpack });
     this.#connections.push(socket);
     await socket.shakeHands(handshake);
     return socket;

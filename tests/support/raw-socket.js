@@ -3,6 +3,7 @@ import { EventEmitter, once } from 'node:events';
 
 import WebSocket from 'ws';
 
+import { pack, SUBPROTOCOL, unpack } from '../../examples/msgpack-socket.js';
 import { COLLECTION } from './node.js';
 import { within } from './wait.js';
 
@@ -15,17 +16,19 @@ export class RawSocket {
   /** `{code, reason}`, once it has closed. */
   closure = null;
   #changes = new EventEmitter();
+  #format;
   #sequence = 0;
   #problem = '';
   #webSocket;
 
-  constructor(url) {
-    this.#webSocket = new WebSocket(url, { maxPayload: MAX_PAYLOAD_BYTES });
+  constructor(url, { msgpack = false } = {}) {
+    this.#format = msgpack ? { write: pack, read: unpack } : { write: JSON.stringify, read: JSON.parse };
+    this.#webSocket = new WebSocket(url, msgpack ? [SUBPROTOCOL] : [], { maxPayload: MAX_PAYLOAD_BYTES });
     // The connection underneath, for frames that `ws` would not send and for not reading.
     this.#webSocket.on('upgrade', (response) => (this.tcp = response.socket));
     this.#webSocket.on('error', (error) => (this.#problem = error.message));
     this.#webSocket.on('message', (data) => {
-      this.inbox.push(JSON.parse(data));
+      this.inbox.push(this.#format.read(data));
       this.#changes.emit('change');
     });
     this.#webSocket.on('close', (code, reason) => {
@@ -42,7 +45,7 @@ export class RawSocket {
 
   /** A string goes as it is, and a Buffer as a binary message. */
   send(message) {
-    this.#webSocket.send(typeof message === 'string' || Buffer.isBuffer(message) ? message : JSON.stringify(message));
+    this.#webSocket.send(typeof message === 'string' || Buffer.isBuffer(message) ? message : this.#format.write(message));
   }
 
   /** Removes and returns the first message that matches. Throws if the socket closes first. */

@@ -19,11 +19,17 @@ void heap_start(void)
     mallopt(M_TRIM_THRESHOLD, KEPT_AT_TOP_BYTES);
 }
 
-void heap_trim_if_due(struct server *server)
+static void trim(struct chore *chore)
 {
-    if (uv_now(&server->loop) < server->next_trim_ms)
-        return;
-    server->next_trim_ms = uv_now(&server->loop) + TRIM_INTERVAL_MS;
+    (void)chore;
     if (mallinfo2().fordblks > KEPT_FREE_BYTES)
         malloc_trim(0);
+}
+
+void heap_trim_if_due(struct server *server)
+{
+    if (uv_now(&server->loop) < server->next_trim_ms || server->trimming.is_running)
+        return;
+    server->next_trim_ms = uv_now(&server->loop) + TRIM_INTERVAL_MS;
+    chore_start(&server->trimming, &server->host.host, trim);
 }

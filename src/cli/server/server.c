@@ -211,7 +211,9 @@ enum exit_status server_run(const char *directory, const struct settings *settin
     open_parts(server, identity);
     log_line(LOG_INFO, "serving clients on %s%s", settings->listen,
              settings->tls_key[0] ? ", with TLS" : "");
+    freeing_host = &server->host.host;
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    freeing_host = NULL;
     close_parts(server);
     uv_loop_close(&server->loop);
     enum exit_status status = server->lifecycle.exit_status;

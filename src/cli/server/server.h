@@ -1,6 +1,7 @@
 /* server: a node, wired to the real clock, disk and network. Shared by the files of this folder. */
 #pragma once
 
+#include "base/chore.h"
 #include "cli/settings.h"
 #include "front/front.h"
 #include "front/join/reception.h"
@@ -38,6 +39,7 @@ struct server {
 
     X509 *peer_certificate; /* borrowed from the links */
     uint64_t next_renewal_check_ms, next_trim_ms;
+    struct chore trimming;
     struct disk *disk;
     struct store *store;
     struct links *links;

@@ -78,14 +78,29 @@ static bool is_page_full(const struct feed_reader *reader)
                               reader->page.events.size >= reader->max_bytes);
 }
 
+static bool has_at_hand(struct feed_reader *reader, struct state *state,
+                        const struct feed_event *event)
+{
+    if (event->kind == EVENT_MESSAGE)
+        return true;
+    struct document *document = document_visit(state, event->subject);
+    return event->version < document->oldest_version ||
+           edit_wait_is_over(&reader->wait, reader->front, document, event->version);
+}
+
 static void read_on(struct feed_reader *reader, struct state *state, uint64_t end)
 {
     struct feed_page *page = &reader->page;
     uint64_t until_ns = uv_hrtime() + STEP_NS;
     struct feed_run run = feed_after(state, page->cursor.position);
     for (size_t i = 0; i < run.count && page->cursor.position < end; i++) {
-        page->cursor.position++;
         bool is_seen = may_see(reader, state, &run.items[i]);
+        if (is_seen && !has_at_hand(reader, state, &run.items[i])) {
+            task_stall(reader->front, &reader->task);
+            return;
+        }
+        edit_wait_cancel(&reader->wait);
+        page->cursor.position++;
         if (is_seen && !page_add(page, state, &run.items[i], is_last_seen(reader, state, run, i),
                                  reader_shared_events(reader)))
             note_reliance(reader, state);

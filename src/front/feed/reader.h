@@ -5,6 +5,7 @@
 #pragma once
 
 #include "front/access.h"
+#include "front/edit_wait.h"
 #include "front/feed/events.h"
 
 #define STREAM_PAGE_BYTES (64 * KIB)
@@ -46,6 +47,7 @@ struct feed_reader {
     struct node_read read;
     struct error refusal;
     struct task task;
+    struct edit_wait wait;
     struct feed_page page;
     uint64_t page_start, known_end;
     uint64_t unsettled_index, unsettled_term; /* the page rests on the state as of that entry */

@@ -101,6 +101,7 @@ void reader_stop(struct feed_reader *reader)
         topic_release(watch->topic);
     }
     VECTOR_FREE(reader->watches);
+    edit_wait_cancel(&reader->wait);
     bytes_free(reader->query.filter);
     bytes_free(reader->query.consumer);
     buffer_free(&reader->page.events);

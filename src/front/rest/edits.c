@@ -158,11 +158,9 @@ static void create_copy(struct exchange *exchange)
 {
     struct request request = *(struct request *)exchange->work, content;
     struct error error;
-    struct arena arena; /* not the exchange's, which would hold the content until the answer */
-    arena_init(&arena);
     if (access_check(exchange->client->front, &exchange->identity, RIGHT_MANAGE,
                      request.document_key, &error) &&
-        past_read_restore(&exchange->past, &arena, &content, &error) &&
+        past_read_restore(&exchange->past, &content, &error) &&
         exchange_check_match(exchange, exchange->past.snapshot.version, &error)) {
         request.type = content.type;
         request.delta = content.delta;
@@ -171,7 +169,6 @@ static void create_copy(struct exchange *exchange)
     } else {
         exchange_refuse(exchange, &error);
     }
-    arena_free(&arena);
 }
 
 void post_copy(struct exchange *exchange)
@@ -185,6 +182,7 @@ void post_copy(struct exchange *exchange)
     const value *collection = value_get(&body, "c"), *id = value_get(&body, "d");
     exchange->is_plain_edit = true;
     exchange->on_written = respond_copied;
+    exchange->past.wants_content = true;
     if (document_key_make(&exchange->arena,
                           value_is_null(collection) ? exchange->arguments[0]
                                                     : value_bytes(collection),

@@ -1,6 +1,8 @@
 /* A document's list of edits, its named versions, restoring and purging. */
 #include "front/rest/exchange.h"
 
+#include "front/edit_encoding.h"
+#include "front/edit_wait.h"
 #include "state/keys.h"
 
 #define DEFAULT_OPS_LIMIT 1000
@@ -8,6 +10,9 @@
 struct listing {
     uint64_t next, limit;
     bool started;
+    struct edit_wait wait;
+    struct shared *large; /* the entry that is going out in pieces, or NULL */
+    size_t poured_bytes;
 };
 
 static void write_refusal(struct json *json, const struct edit *edit)
@@ -37,6 +42,31 @@ static void write_entry(struct json *json, const struct edit *edit)
     json_close(json, '}');
 }
 
+static void write_large_entry(struct buffer *out, const struct edit_encoding *encoding)
+{
+    write_entry(&(struct json){.out = out, .after_value = encoding->form}, encoding->edit);
+}
+
+static void begin_large_entry(struct exchange *exchange, struct edit *edit)
+{
+    struct listing *listing = exchange->work;
+    listing->large = edit_encoding_start(
+        exchange->client->front, &(struct edit_encoding){.write = write_large_entry,
+                                                         .edit = edit,
+                                                         .form = exchange->json.after_value});
+    listing->poured_bytes = 0;
+    exchange->json.after_value = true;
+}
+
+static void end_entry(struct exchange *exchange)
+{
+    struct listing *listing = exchange->work;
+    edit_wait_cancel(&listing->wait);
+    if (listing->large)
+        shared_release(listing->large);
+    listing->large = NULL;
+}
+
 /* The list ends early if history is cut meanwhile; asking for the rest then says so. */
 static bool write_ops(struct exchange *exchange)
 {
@@ -49,13 +79,30 @@ static bool write_ops(struct exchange *exchange)
         JSON_UINT(json, "oldest", exchange->snapshot.oldest_version);
         JSON_OPEN(json, "ops", '[');
     }
-    for (const struct edit *edit; listing->limit && listing->next < exchange->snapshot.version;
-         listing->limit--) {
+    struct client *client = exchange->client;
+    while (listing->large || (listing->limit && listing->next < exchange->snapshot.version)) {
         if (json->out->size >= SOURCE_PIECE_BYTES)
             return true;
-        if (!(edit = node_edit(exchange->node, exchange->document_key, listing->next++)))
+        if (listing->large) {
+            if (outbox_pour(&client->outbox, listing->large, &listing->poured_bytes, json->out))
+                return true;
+            end_entry(exchange);
+            continue;
+        }
+        struct edit *edit;
+        if (!edit_wait_get(&listing->wait, client->front, exchange->document_key, listing->next,
+                           &edit)) {
+            stream_stall(&client->stream);
+            return true;
+        }
+        if (!edit)
             break;
-        write_entry(json, edit);
+        if (edit->size_bytes < bulk_bytes)
+            write_entry(json, edit);
+        else
+            begin_large_entry(exchange, edit);
+        listing->next++;
+        listing->limit--;
     }
     json_close(json, ']');
     json_close(json, '}');
@@ -81,6 +128,7 @@ void get_ops(struct exchange *exchange)
 {
     struct listing *listing = exchange->work = arena_allocate(&exchange->arena, sizeof *listing);
     *listing = (struct listing){.next = CURRENT_VERSION, .limit = DEFAULT_OPS_LIMIT};
+    exchange->free_work = end_entry;
     struct error error;
     value query;
     if (!exchange_parse_query(exchange, &query))
@@ -153,18 +201,16 @@ static void write_restored(struct exchange *exchange)
 {
     struct request request;
     struct error error;
-    struct arena arena;
-    arena_init(&arena);
-    if (past_read_restore(&exchange->past, &arena, &request, &error))
+    if (past_read_restore(&exchange->past, &request, &error))
         exchange_write(exchange, &request, respond_edited);
     else
         exchange_refuse(exchange, &error);
-    arena_free(&arena);
 }
 
 static void restore(struct exchange *exchange, struct moment moment)
 {
     exchange->on_written = respond_edited;
+    exchange->past.wants_content = true;
     exchange_read_past(exchange, moment, write_restored);
 }
 

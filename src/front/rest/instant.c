@@ -87,7 +87,6 @@ static bool write_next_piece(struct exchange *exchange)
         return true;
     json_close(json, '}');
     rendering_free(&exchange->rendering);
-    exchange->rendering = (struct rendering){0};
     instant->written_count++;
     return true;
 }

@@ -129,6 +129,7 @@ void respond_streamed(struct exchange *exchange, const char *content_type,
                       bool (*write)(struct exchange *))
 {
     respond_in_pieces(exchange, content_type);
+    exchange->rendering.client = exchange->client;
     struct streamed_body *self = NEW(struct streamed_body);
     *self = (struct streamed_body){{.produce = produce_body, .free = free_body}, exchange, write};
     outbox_add_source(&exchange->client->outbox, &self->source);

@@ -145,16 +145,13 @@ static void on_reversed(struct reversal *reversal, const struct error *error)
 {
     struct exchange *exchange = CONTAINER_OF(reversal, struct reverting, reversal)->exchange;
     struct bytes packed = buffer_bytes(&reversal->clauses);
-    struct clauses clauses;
     if (error) {
         exchange_refuse(exchange, error);
     } else if (reversal->id.size) {
         send_order(exchange, (struct transaction_order){.verb = VERB_REVERT, .clauses = packed});
-    } else if (clauses_unpack(&exchange->arena, packed, &clauses)) {
-        exchange->is_plain_edit = clauses.items->request.kind != REQUEST_UNDELETE;
-        exchange_write(exchange, &clauses.items->request, respond_edited);
     } else {
-        respond_failure(exchange, ERR_INTERNAL, "the edit cannot be inverted");
+        exchange->is_plain_edit = reversal->request.kind != REQUEST_UNDELETE;
+        exchange_write(exchange, &reversal->request, respond_edited);
     }
 }
 

@@ -86,33 +86,27 @@ static void add_clause(struct reversal *self, struct request request)
                              : outcome.kind == CLAUSE_COUNT
                                  ? identity_granted(self->identity, SERVICE_IDS, outcome.name)
                                  : access_claimant(self->identity, outcome.name).granted;
-    clause_pack(&self->clauses, &clause);
+    if (self->id.size) {
+        clause_pack(&self->clauses, &clause);
+        return;
+    }
+    self->request = clause.request;
+    self->made = self->past.made ? edit_hold(self->past.made) : NULL;
 }
 
-static void invert(struct past_read *past, struct rope *rope)
+static bool add_what_was_read(struct reversal *self)
 {
-    struct reversal *self = CONTAINER_OF(past, struct reversal, past);
-    const struct edit *edit = self->undoings.items[self->done_count].edit;
-    struct arena arena;
-    arena_init(&arena);
-    add_clause(
-        self, (struct request){.kind = REQUEST_OP,
-                               .version = edit->version + 1,
-                               .delta = op_invert(&arena, type_of(edit->type), rope, edit->delta)});
-    arena_free(&arena);
-}
-
-static bool undelete(struct reversal *self)
-{
-    struct request request;
-    struct arena arena;
-    arena_init(&arena);
-    bool existed = past_read_restore(&self->past, &arena, &request, &self->error);
-    request.kind = REQUEST_UNDELETE;
-    if (existed)
-        add_clause(self, request);
-    arena_free(&arena);
-    return existed;
+    const struct past_read *past = &self->past;
+    struct request request = {.kind = REQUEST_OP, .delta = past->made->delta};
+    if (past->to_invert) {
+        request.version = past->to_invert->version + 1;
+    } else {
+        if (!past_read_restore(past, &request, &self->error))
+            return false;
+        request.kind = REQUEST_UNDELETE;
+    }
+    add_clause(self, request);
+    return true;
 }
 
 static void on_past_read(struct past_read *past, const struct error *error);
@@ -121,7 +115,7 @@ static void go_on(struct reversal *self)
 {
     while (self->done_count < self->undoings.count) {
         const struct undoing *undoing = &self->undoings.items[self->done_count];
-        const struct edit *edit = undoing->edit;
+        struct edit *edit = undoing->edit;
         if (!edit || edit->kind == EDIT_CREATE) {
             add_clause(self, (struct request){.kind = REQUEST_DELETE,
                                               .version = edit ? edit->version + 1 : 0});
@@ -130,7 +124,8 @@ static void go_on(struct reversal *self)
         struct moment moment = LATEST_MOMENT;
         moment.version = edit->version;
         self->past = (struct past_read){.on_done = on_past_read,
-                                        .on_replayed = edit->kind == EDIT_OP ? invert : NULL};
+                                        .wants_content = edit->kind == EDIT_DELETE,
+                                        .to_invert = edit->kind == EDIT_OP ? edit : NULL};
         past_read_start(&self->past, self->front, undoing->outcome.name, moment);
         return;
     }
@@ -149,7 +144,7 @@ static void on_past_read(struct past_read *past, const struct error *error)
     struct reversal *self = CONTAINER_OF(past, struct reversal, past);
     if (error)
         self->error = *error;
-    bool holds = !error && (past->on_replayed || undelete(self)) &&
+    bool holds = !error && add_what_was_read(self) &&
                  (self->clauses.size <= 2 * self->front->options.document_bytes ||
                   FAIL(&self->error, ERR_LIMIT_EXCEEDED,
                        "what it would bring back is more than twice max-document-size"));
@@ -191,5 +186,7 @@ void reversal_free(struct reversal *reversal)
     forget_undoings(reversal);
     VECTOR_FREE(reversal->undoings);
     buffer_free(&reversal->clauses);
+    if (reversal->made)
+        edit_release(reversal->made);
     arena_free(&reversal->arena);
 }

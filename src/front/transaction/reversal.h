@@ -19,6 +19,9 @@ struct reversal {
     uint64_t version;
 
     struct buffer clauses;
+    /* For one edit, these come in place of the clauses, so that a large one is not packed twice. */
+    struct request request;
+    struct edit *made; /* holds its delta, or NULL */
 
     struct front *front;
     struct arena arena;

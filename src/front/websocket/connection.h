@@ -132,7 +132,7 @@ action_handler handle_op;
 
 /* If the edit is what a pending op asked for, sends the ack now, in its place among the edits. */
 bool writes_acknowledge(struct connection *connection, struct bytes document_key,
-                        const struct edit *edit);
+                        struct edit *edit);
 
 /* locks.c */
 action_handler handle_lock, handle_unlock, handle_break, handle_count, handle_ids, handle_mode;

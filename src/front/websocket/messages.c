@@ -22,13 +22,15 @@ void message_end(struct message *message)
     websocket_end_frame(message->json.out, message->start, opcode_of(&message->json), true);
 }
 
-/* The newest message does not count, so that one of any size gets through to a client that keeps
- * up. There is no close frame: the client would read it last. */
+/* The newest or the largest message does not count, so that one of any size gets through to a
+ * client that keeps up. There is no close frame: the client would read it last. */
 static void drop_if_slow(struct connection *connection, size_t newest_bytes)
 {
     struct client *client = connection->client;
     size_t limit = client->front->options.client_queue_bytes;
-    if (outbox_backlog(&client->outbox) <= limit + newest_bytes || client->stream.closing)
+    size_t backlog = outbox_backlog(&client->outbox);
+    if (backlog <= limit + newest_bytes || client->stream.closing ||
+        backlog <= limit + outbox_largest_bytes(&client->outbox))
         return;
     log_line(LOG_INFO,
              "dropping a client of %.*s: more than max-client-queue (%zu bytes) waits for it",
@@ -66,7 +68,7 @@ static bool produce_long_reply(struct source *source, struct buffer *out)
             json_close(&reply->json, '}');
     }
     bool is_json = reply->json.format == FORMAT_JSON;
-    if (!reply->written && !is_json)
+    if (!reply->written && (!is_json || !reply->unsent.size))
         return true;
 
     struct bytes rest = bytes_from(buffer_bytes(&reply->unsent), is_json ? 0 : reply->sent_bytes);

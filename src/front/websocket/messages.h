@@ -66,6 +66,10 @@ enum edit_form {
 void write_edit(struct json *json, struct bytes document_key, const struct edit *edit,
                 enum edit_form form);
 
+/* subscriptions.c. Sends that as a message of its own, however large it is. */
+void send_edit(struct connection *connection, struct bytes document_key, struct edit *edit,
+               enum edit_form form);
+
 enum edit_form edit_form_for(const struct connection *connection, const struct edit *edit);
 
 /* The key of `c` and `id`, in the front's scratch arena, if the user has the right. */

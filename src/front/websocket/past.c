@@ -52,16 +52,13 @@ static void restore(struct pending_past *pending)
 {
     struct connection *connection = pending->connection;
     value message = echo_unpack(connection, buffer_bytes(&pending->echo));
-    struct arena arena;
     struct request request;
     struct error error;
-    arena_init(&arena);
-    if (past_read_restore(&pending->read, &arena, &request, &error) &&
+    if (past_read_restore(&pending->read, &request, &error) &&
         node_admits(connection->node, &request, &error))
         write_start(connection, &message, &request, answer_with_version);
     else
         reply_refusal(connection, &message, &error);
-    arena_free(&arena);
 }
 
 static void on_done(struct past_read *read, const struct error *error)
@@ -98,7 +95,9 @@ bool handle_past(struct connection *connection, const value *message, struct err
 
     struct pending_past *pending = connection->past = NEW(struct pending_past);
     pending->connection = connection;
+    pending->rendering.client = connection->client;
     pending->read.on_done = on_done;
+    pending->read.wants_content = restores;
     echo_pack(&pending->echo, message);
     connection->restoring = restores;
     connection->pending_count++;

@@ -88,6 +88,8 @@ static bool write_piece(struct long_reply *long_reply, struct json *json)
         if (json->out->size >= enough)
             return true;
         (reply->snapshots_left ? write_piece_of_snapshot : write_step)(reply, json);
+        if (reply->rendering.started)
+            return true;
     }
     if (reply->shape != SHAPE_BARE)
         json_close(json, reply->shape == SHAPE_MAP ? '}' : ']');
@@ -112,6 +114,7 @@ void query_reply_send(struct query_reply *reply, struct connection *connection,
                       struct query_account *account)
 {
     reply->account = account;
+    reply->rendering.client = connection->client;
     reply->size_bytes += REPLY_BYTES + ITEM_BYTES * reply->steps.count;
     account->unsent_bytes += reply->size_bytes;
     reply->reply = (struct long_reply){.write = write_piece, .free = free_reply};

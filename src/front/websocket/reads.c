@@ -130,7 +130,7 @@ static bool write_snapshots(struct long_reply *reply, struct json *json)
         if (pending->is_bulk && !pending->rendering.started)
             json_key_bytes(json, document_key_id(wanted->topic->key));
         if (render_snapshot(&pending->rendering, &wanted->snapshot, json))
-            continue;
+            return true;
         snapshot_free(&wanted->snapshot);
         rendering_free(&pending->rendering);
         pending->rendered++;
@@ -262,6 +262,7 @@ bool handle_read(struct connection *connection, const value *message, struct err
     struct pending_read *pending = NEW(struct pending_read);
     pending->read = (struct node_read){.look = look, .on_done = on_done};
     pending->connection = connection;
+    pending->rendering.client = connection->client;
     if (!describe(pending, message, error) || !reserve_subscriptions(pending, error)) {
         free_read(pending);
         return false;

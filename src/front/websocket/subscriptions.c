@@ -2,35 +2,91 @@
 #include "front/websocket/messages.h"
 
 #include "front/accounts.h"
+#include "front/edit_encoding.h"
+#include "front/edit_wait.h"
+
+static void write_message(struct buffer *out, const struct edit_encoding *encoding)
+{
+    struct message message = message_begin(out, encoding->format);
+    write_edit(&message.json, encoding->document_key, encoding->edit, encoding->form);
+    message_end(&message);
+}
+
+/* NULL if it is small enough for the loop. */
+static struct shared *encode_if_large(const struct connection *connection,
+                                      struct bytes document_key, struct edit *edit,
+                                      enum edit_form form)
+{
+    if ((form == EDIT_ACK ? edit->amendment.size : edit->size_bytes) < bulk_bytes)
+        return NULL;
+    return edit_encoding_start(connection->client->front,
+                               &(struct edit_encoding){.write = write_message,
+                                                       .edit = edit,
+                                                       .document_key = document_key,
+                                                       .format = connection->format,
+                                                       .form = form});
+}
+
+void send_edit(struct connection *connection, struct bytes document_key, struct edit *edit,
+               enum edit_form form)
+{
+    struct shared *large = encode_if_large(connection, document_key, edit, form);
+    if (large) {
+        reply_shared(connection, large);
+        shared_release(large);
+        return;
+    }
+    struct message reply = reply_begin(connection);
+    write_edit(&reply.json, document_key, edit, form);
+    reply_end(connection, &reply);
+}
 
 struct catch_up {
     struct source source;
     struct connection *connection;
     struct bytes document_key;
     uint64_t next, until;
+    struct edit_wait wait;
+    struct shared *large; /* the message that is going out in pieces, or NULL */
+    size_t poured_bytes;
 };
 
 static bool produce_catch_up(struct source *source, struct buffer *out)
 {
     struct catch_up *self = CONTAINER_OF(source, struct catch_up, source);
+    struct client *client = self->connection->client;
     for (size_t enough = out->size + SOURCE_PIECE_BYTES;
-         self->next < self->until && out->size < enough;) {
-        const struct edit *edit =
-            node_edit(self->connection->node, self->document_key, self->next++);
-        if (!edit) {
-            stream_close(&self->connection->client->stream); /* its next read gets the reason */
+         !self->large && self->next < self->until && out->size < enough; self->next++) {
+        struct edit *edit;
+        if (!edit_wait_get(&self->wait, client->front, self->document_key, self->next, &edit)) {
+            stream_stall(&client->stream);
             return true;
         }
+        if (!edit) {
+            stream_close(&client->stream); /* its next read gets the reason */
+            return true;
+        }
+        enum edit_form form = edit_form_for(self->connection, edit);
+        if ((self->large = encode_if_large(self->connection, self->document_key, edit, form)))
+            continue;
         struct message message = message_begin(out, self->connection->format);
-        write_edit(&message.json, self->document_key, edit, edit_form_for(self->connection, edit));
+        write_edit(&message.json, self->document_key, edit, form);
         message_end(&message);
     }
-    return self->next < self->until;
+    if (self->large && !outbox_pour(&client->outbox, self->large, &self->poured_bytes, out)) {
+        shared_release(self->large);
+        self->large = NULL;
+        self->poured_bytes = 0;
+    }
+    return self->large || self->next < self->until;
 }
 
 static void free_catch_up(struct source *source)
 {
     struct catch_up *self = CONTAINER_OF(source, struct catch_up, source);
+    edit_wait_cancel(&self->wait);
+    if (self->large)
+        shared_release(self->large);
     bytes_free(self->document_key);
     free(self);
 }
@@ -41,11 +97,11 @@ void send_catch_up(struct connection *connection, struct bytes document_key, uin
     if (from >= until)
         return;
     struct catch_up *self = NEW(struct catch_up);
-    *self = (struct catch_up){{.produce = produce_catch_up, .free = free_catch_up},
-                              connection,
-                              bytes_clone(document_key),
-                              from,
-                              until};
+    *self = (struct catch_up){.source = {.produce = produce_catch_up, .free = free_catch_up},
+                              .connection = connection,
+                              .document_key = bytes_clone(document_key),
+                              .next = from,
+                              .until = until};
     outbox_add_source(&connection->client->outbox, &self->source);
 }
 
@@ -133,6 +189,8 @@ static void send_encoded_once(struct connection *connection, struct bytes docume
                               void (*write)(struct json *, struct bytes, const struct news *))
 {
     struct shared **encoded = &news->encoded[2 * connection->format + (write == write_rows)];
+    if (!*encoded && news->kind == NEWS_EDIT && write == write_news)
+        *encoded = encode_if_large(connection, document_key, news->edit, EDIT_FOR_OTHERS);
     if (!*encoded) {
         *encoded = shared_new();
         struct message message = message_begin(&(*encoded)->buffer, connection->format);
@@ -147,13 +205,10 @@ static void hear_edit(struct connection *connection, struct bytes document_key, 
     if (writes_acknowledge(connection, document_key, news->edit))
         return;
     enum edit_form form = edit_form_for(connection, news->edit);
-    if (form == EDIT_FOR_OTHERS) {
+    if (form == EDIT_FOR_OTHERS)
         send_encoded_once(connection, document_key, news, write_news);
-        return;
-    }
-    struct message reply = reply_begin(connection);
-    write_edit(&reply.json, document_key, news->edit, form);
-    reply_end(connection, &reply);
+    else
+        send_edit(connection, document_key, news->edit, form);
 }
 
 static void hear(struct subscriber *subscriber, struct news *news)

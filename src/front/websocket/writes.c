@@ -84,22 +84,13 @@ void answer_with_version(struct pending_write *pending, const struct result *res
     reply_end(pending->connection, &reply);
 }
 
-static void send_ack(struct connection *connection, struct bytes document_key,
-                     const struct edit *edit)
-{
-    struct message reply = reply_begin(connection);
-    write_edit(&reply.json, document_key, edit, EDIT_ACK);
-    reply_end(connection, &reply);
-}
-
-bool writes_acknowledge(struct connection *connection, struct bytes document_key,
-                        const struct edit *edit)
+bool writes_acknowledge(struct connection *connection, struct bytes document_key, struct edit *edit)
 {
     for (struct pending_write *pending = connection->writes; pending; pending = pending->next) {
         if (!pending->acknowledged && authorship_equal(&pending->author, &edit->author) &&
             bytes_equal(pending->document_key, document_key)) {
             pending->acknowledged = true;
-            send_ack(connection, document_key, edit);
+            send_edit(connection, document_key, edit, EDIT_ACK);
             return true;
         }
     }
@@ -131,10 +122,10 @@ static void answer_op(struct pending_write *pending, const struct result *result
     if (!subscription_find(connection, key))
         send_catch_up(connection, key, pending->version, result->version);
     struct edit plain = {.version = result->version, .author = pending->author};
-    const struct edit *edit =
+    struct edit *edit =
         result->amended ? node_edit(connection->node, key, result->version) : &plain;
     if (edit)
-        send_ack(connection, key, edit);
+        send_edit(connection, key, edit, EDIT_ACK);
     else
         connection_close(connection, WEBSOCKET_TRY_AGAIN_LATER, TRIMMED_MEANWHILE_REASON);
 }
