@@ -135,10 +135,9 @@ static void copy_locks(struct working_copy *copy, const struct document *documen
             *last = (struct session){.id = holder->id, .user = arena_clone(arena, holder->user)};
         }
         struct lock *lock = arena_allocate(arena, sizeof *lock);
-        *lock = (struct lock){.fence = (*each)->fence,
-                              .extent = (*each)->extent,
-                              .document = &copy->document,
-                              .session = holder->id == copy->author.id ? &copy->author : last};
+        *lock = **each;
+        lock->document = &copy->document;
+        lock->session = holder->id == copy->author.id ? &copy->author : last;
         lock->extent.path = arena_clone(arena, lock->extent.path);
         VECTOR_PUSH(copy->document.locks, lock);
     }
