@@ -196,7 +196,7 @@ static void release(int signal_number)
 
 static void hold(struct run *run)
 {
-    signal(SIGUSR1, release);
+    (void)signal(SIGUSR1, release);
     puts("ready");
     fflush(stdout);
     for (uint64_t deadline = deadline_ns(run->options.timeout_s); !released; turn_loop(run))
@@ -258,7 +258,7 @@ int main(int argc, char **argv)
     struct run run = {0};
     logging_configure("rowlock-load", LOG_INFO, LOG_AS_TEXT);
     options_parse(&run.options, argc, argv);
-    signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGPIPE, SIG_IGN);
     if (run.options.calls) {
         calls_run(&run.options);
         options_free(&run.options);
