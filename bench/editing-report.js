@@ -67,6 +67,7 @@ export function report(results, { workloads, servers, nodes, rounds, warmUp, sec
     memoryTable(summaries),
     goalsTable(results),
     `Medians of ${rounds} round${rounds === 1 ? '' : 's'} of ${seconds} s, after ${warmUp} s of warm-up, and longer on MongoDB. Rowlock has ${nodes} nodes that sync every write. ` +
+      'ShareDB has only one round of `idle` and of the crowds. ' +
       `MongoDB and Redis are fresh for each round, and all else for each measurement. All ${keystrokes.toLocaleString('en-US')} keystrokes behind these figures were verified.`,
     describeMachine(),
   ].filter(Boolean).join('\n\n');

@@ -64,10 +64,10 @@ async function measure(settings, server, workload) {
 
 async function measureInTurn(settings, servers, results) {
   for (const workload of settings.workloads) {
-    const { runsOn = () => true, endsAtFailure, harderThan, field, unit } = WORKLOADS[workload];
+    const { runsOn = () => true, onceForPeers, harderThan, field, unit } = WORKLOADS[workload];
     for (const server of servers.filter(runsOn)) {
+      if (onceForPeers && settings.seed > 1 && !server.startsWith('rowlock')) continue;
       const hasFailed = (name) => results.some((result) => result.failure && result.server === server && result.workload === name);
-      if (endsAtFailure && hasFailed(workload)) continue;
       const figures = hasFailed(harderThan) ? { failure: `not tried, after ${harderThan}` } : await measure(settings, server, workload);
       const result = { ...figures, server, workload };
       results.push(result);

@@ -14,8 +14,7 @@ const closedLoop = (workload, title) => ({ title, measure: (run) => type(run, { 
 const crowd = (writers) => ({
   title: `${formatNumber(writers)} typists on one document`,
   measure: (run) => type(run, { ...timing(run), workload: 'hot', writers, rate: KEYS_PER_S * writers, timeout: 15 }),
-  // A failure takes the whole timeout, so it is not repeated.
-  endsAtFailure: true,
+  onceForPeers: true,
   field: 'p99_ms',
   unit: 'p99, ms',
 });
@@ -26,12 +25,16 @@ function measureWithSlowSyncs(run) {
   return WORKLOADS.many.measure(run);
 }
 
-/** `field` is the figure that counts. `runsOn` limits the servers, and `settings` are for them. */
+/**
+ * `field` is the figure that counts. `runsOn` limits the servers, and `settings` are for them.
+ * `onceForPeers` saves time where ShareDB takes long and no goal depends on it.
+ */
 export const WORKLOADS = {
   // First, while MongoDB is as fresh as the others.
   idle: {
     title: 'memory for an idle connection',
     measure: (run) => typeAfterIdling(run, [{ documents: 50, writers: 1, watchers: 99, rate: 50, seed: run.seed, 'warm-up': 0, seconds: 1 }]),
+    onceForPeers: true,
     field: 'bytes_per_connection',
     unit: 'bytes',
   },
