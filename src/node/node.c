@@ -68,6 +68,7 @@ void node_close(struct node *node)
     presence_close(node);
     stop(node);
     checker_stop(node);
+    inbound_close(node);
     VECTOR_FREE(node->gate.queue);
     VECTOR_FREE(node->reports.others);
     arena_free(&node->scratch);
@@ -216,6 +217,7 @@ void node_tick(struct node *node)
     if (node_status(node).ready)
         node->last_ready_ms = node_now_ms(node);
     outbound_expire(node, node_now_ms(node));
+    inbound_tick(node);
     gate_tick(node);
     presence_tick(node);
 }

@@ -6,12 +6,19 @@
 
 #include "base/shared.h"
 #include "consensus/consensus.h"
+#include "node/cargo.h"
 #include "node/report.h"
 #include "node/topics.h"
 #include "state/decide.h"
 
 /* How long a request waits for a quorum. */
 #define NODE_PATIENCE_MS 4000
+
+/* A write waits a second longer for each 4 MiB. */
+static inline uint64_t node_patience_ms(size_t size_bytes)
+{
+    return NODE_PATIENCE_MS + size_bytes / (4 * MIB) * 1000;
+}
 
 extern const struct error node_no_quorum;
 
@@ -43,15 +50,25 @@ struct node_write {
     void (*on_result)(struct node_write *write, const struct result *result);
     uint64_t stream; /* the writes of one stream are decided in order */
 
-    uint64_t counter, deadline_ms;
-    struct shared *packed_request;
-    bool maybe_decided;
+    uint64_t counter; /* 0 while it waits in a lane */
+    uint64_t started_ms, deadline_ms;
+    size_t size_bytes;
+    struct packing *packing;       /* or NULL */
+    struct shared *packed_request; /* once that is over */
+    struct lane *lane;             /* or NULL */
+    bool is_large, maybe_decided;
+    bool is_doomed; /* the large write before it has expired */
     struct node_write *prev, *next;
 };
 
 /* Carries out the request exactly once, across elections. If that takes too long, the result is
  * ERR_NO_QUORUM or ERR_OUTCOME_UNKNOWN, and the caller must give up the stream's other writes. */
 void node_write_start(struct node *node, struct node_write *write, const struct request *request);
+
+/* The same, but a large request is packed by a chore, which holds the cargo meanwhile. Its `text`,
+ * `sent_op` and `delta` must last as long as that. The cargo may be NULL. */
+void node_write_start_from(struct node *node, struct node_write *write,
+                           const struct request *request, struct cargo *cargo);
 
 /* Refuses at once what the leader would refuse for lack of space, so that the refusal takes none.
  */
@@ -60,8 +77,14 @@ bool node_admits(const struct node *node, const struct request *request, struct 
 /* The write may still commit. */
 void node_write_cancel(struct node *node, struct node_write *write);
 
-/* While this is true, front ends stop reading requests. */
+/* While this is true, front ends stop reading requests. No one write makes it so. */
 bool node_is_congested(const struct node *node);
+
+/* Large writes that wait for this leave room for the small ones. */
+bool node_has_room_for(const struct node *node, size_t size_bytes);
+
+/* Takes up room for a large write that is being prepared, or with a negative size gives it back. */
+void node_reserve_room(struct node *node, int64_t size_bytes);
 
 /* Likewise the caller's. A linearizable read. */
 struct node_read {

@@ -29,13 +29,38 @@ struct gate {
     struct row_changes *rows; /* of the edit that is being applied, if anyone wants them */
 };
 
+/* A large write, and the later ones of its stream, which wait for its result. */
+struct lane {
+    UT_hash_handle hh;
+    uint64_t stream;
+    struct node_write *first, *followers;
+    uint64_t upload_id; /* under which the leader has all of the first, or 0 */
+};
+
+/* The large write whose pieces are on their way. */
+struct upload {
+    struct node_write *write; /* or NULL */
+    uint64_t id, term, leader;
+    size_t sent_bytes, confirmed_bytes;
+};
+
 /* This node's own writes, on their way to the leader. */
 struct outbound {
     uint64_t boot, counter;
     struct node_write *writes; /* by counter */
     struct node_write *unsent; /* the first of them that the leader may lack */
+    struct node_write *large;  /* the first ones of lanes, until they get a counter */
+    struct lane *lanes;
+    struct upload upload;
     uint64_t sent_to;
-    size_t bytes;
+    size_t bytes, reserved_bytes;
+};
+
+/* On a leader, what has come of one peer's upload. */
+struct arrival {
+    uint64_t peer, term, boot, id, deadline_ms;
+    size_t size_bytes; /* when it is whole */
+    struct buffer packed_request;
 };
 
 struct bulk;
@@ -109,6 +134,7 @@ struct node {
 
     struct gate gate;
     struct outbound outbound;
+    VECTOR(struct arrival) arrivals;
     struct leader leader;
     struct merger merger;
     struct reports reports;
@@ -144,8 +170,24 @@ void outbound_complete(struct node *node, uint64_t counter, struct bytes packed_
 /* Ends the writes whose deadline is at most `now_ms`. */
 void outbound_expire(struct node *node, uint64_t now_ms);
 
+/* upload.c. After its type, FRAME_UPLOAD has one of these, a term, a boot and an upload's id. */
+enum upload_step {
+    UPLOAD_PIECE,   /* the whole size, an offset and bytes */
+    UPLOAD_CONFIRM, /* from the leader: how many bytes it has */
+    UPLOAD_FORWARD, /* a counter and a stream, as in FRAME_FORWARD */
+    UPLOAD_ABANDON
+};
+
+/* Starts an upload unless one is under way, and sends what the leader has room for. Returns the
+ * write once the leader has all of it. */
+struct node_write *upload_advance(struct node *node, uint64_t leader, struct node_write *next);
+void upload_confirm(struct node *node, uint64_t peer, uint64_t id, size_t size_bytes);
+void upload_abandon(struct node *node, const struct node_write *write);
+
 /* inbound.c. Takes FRAME_FORWARD and FRAME_UPLOAD. */
 bool inbound_receive(struct node *node, uint64_t peer, enum frame_type type, struct fields *fields);
+void inbound_tick(struct node *node);
+void inbound_close(struct node *node);
 
 /* inquiries.c. It holds a reference to the request, and never changes it. */
 void leader_take(struct node *node, uint64_t term, struct origin origin, uint64_t stream,

@@ -5,6 +5,9 @@
 #include "state/keys.h"
 #include "state/locks.h"
 
+#define MAX_WEIGHED_COMPONENTS 200000
+#define COMPONENT_OVERHEAD_BYTES 4
+
 /* What every edit has. */
 #define NUMBERS_OF(request)                                                                  \
     {                                                                                        \
@@ -97,6 +100,33 @@ void request_pack(struct buffer *out, const struct request *request)
     delta_pack(out, request->delta);
     if (has_rare)
         pack_rare(out, request);
+}
+
+size_t request_weight_bytes(const struct request *request)
+{
+    struct delta delta = request->delta;
+    size_t weight_bytes = request->text.size + request->sent_op.size;
+    if (delta.count > MAX_WEIGHED_COMPONENTS)
+        return weight_bytes + delta.count * sizeof *delta.items;
+    for (size_t i = 0; i < delta.count; i++)
+        weight_bytes +=
+            COMPONENT_OVERHEAD_BYTES + delta.items[i].content.size + delta.items[i].attributes.size;
+    return weight_bytes;
+}
+
+static void keep_small(struct request *request, struct bytes *part, struct arena *arena)
+{
+    if (part->size && part != &request->text && part != &request->sent_op)
+        *part = arena_clone(arena, *part);
+}
+
+void request_keep_small_parts(struct request *request, struct arena *arena)
+{
+    struct bytes *strings[] = STRINGS_OF(request), *rare[] = RARE_STRINGS_OF(request);
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        keep_small(request, strings[i], arena);
+    for (size_t i = 0; i < COUNT_OF(rare); i++)
+        keep_small(request, rare[i], arena);
 }
 
 bool request_unpack(struct arena *arena, struct bytes packed, struct request *out)

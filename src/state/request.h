@@ -166,6 +166,13 @@ struct request {
 void request_pack(struct buffer *out, const struct request *request);
 bool request_unpack(struct arena *arena, struct bytes packed, struct request *out);
 
+/* The parts that can be as large as a document are `text`, `sent_op` and `delta`. This tells about
+ * how large they are once packed, without reading them. */
+size_t request_weight_bytes(const struct request *request);
+
+/* Copies all other parts to the arena. */
+void request_keep_small_parts(struct request *request, struct arena *arena);
+
 struct result {
     enum error_code code;
     struct bytes message;

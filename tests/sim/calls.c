@@ -8,8 +8,11 @@
 static void begin(struct sim_node *node, struct sim_call *call, bool is_read)
 {
     ASSERT(node->node);
-    *call = (struct sim_call){
-        .on_end = call->on_end, .look = call->look, .node = node, .is_read = is_read};
+    *call = (struct sim_call){.on_end = call->on_end,
+                              .look = call->look,
+                              .stream = call->stream,
+                              .node = node,
+                              .is_read = is_read};
     DL_APPEND(node->calls, call);
     node->needs_turn = true;
 }
@@ -40,7 +43,7 @@ static void on_result(struct node_write *write, const struct result *result)
 void sim_write_start(struct sim_node *node, struct sim_call *call, struct request request)
 {
     begin(node, call, false);
-    call->write.on_result = on_result;
+    call->write = (struct node_write){.on_result = on_result, .stream = call->stream};
     if (!request.author.user.size)
         request.author.user = BYTES("tester");
     node_write_start(node->node, &call->write, &request);

@@ -8,6 +8,7 @@ struct sim_call {
     /* Optional, and set before the call starts. `look` is for reads. */
     void (*on_end)(struct sim_call *call);
     void (*look)(struct sim_call *call, struct state *state);
+    uint64_t stream;
 
     struct sim_node *node; /* NULL once it has ended */
     uint64_t version, number, fence, session_id;

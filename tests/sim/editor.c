@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/seal.h"
 #include "sim/plain_text.h"
 
 #define MAX_DELAY_MS 20
@@ -163,6 +164,7 @@ static void send_op(struct editor *editor, bool is_resend)
     request.is_resend = is_resend;
     struct editor_call *self = new_call(editor);
     self->is_resend = is_resend;
+    self->call.stream = checksum(request.author.user, 0); /* so that others overtake a large op */
     sim_write_start(editor->node, &self->call, request);
 }
 
