@@ -49,3 +49,15 @@ void buffer_reset(struct buffer *buffer)
         buffer_free(buffer);
     buffer->size = 0;
 }
+
+struct bytes buffer_move(struct buffer *buffer, struct arena *arena)
+{
+    struct bytes contents = buffer_bytes(buffer);
+    if (contents.size > KEPT_CAPACITY_BYTES &&
+        msgpack_zone_push_finalizer(&arena->zone, free, buffer->data))
+        buffer->data = NULL;
+    else
+        contents = arena_clone(arena, contents);
+    buffer_free(buffer);
+    return contents;
+}

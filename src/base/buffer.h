@@ -55,10 +55,5 @@ static inline const char *buffer_string(struct buffer *buffer)
     return buffer->data;
 }
 
-/* Copies the contents to `arena` and frees the buffer. */
-static inline struct bytes buffer_move(struct buffer *buffer, struct arena *arena)
-{
-    struct bytes copy = arena_clone(arena, buffer_bytes(buffer));
-    buffer_free(buffer);
-    return copy;
-}
+/* Leaves the contents to `arena`, and the buffer as if freed. */
+struct bytes buffer_move(struct buffer *buffer, struct arena *arena);

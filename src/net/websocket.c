@@ -11,6 +11,7 @@
 #define SHORT_PAYLOAD_BYTES 125
 #define MASK_BYTES 4
 #define FINAL_BIT 0x80
+#define KEPT_MESSAGE_BYTES (4 * KIB)
 
 /* It takes 5 KB, and most reads end with a message. So connections share one, and keep it only
  * while they are inside a message. */
@@ -18,7 +19,10 @@ struct frame_parser {
     wslay_event_context_ptr context;
     struct websocket_reader *reader;
     int64_t surplus_bytes; /* read, less the sizes of all frames that have begun */
-    bool awaits_fragment;
+    bool awaits_fragment, is_in_control_frame;
+    /* wslay would gather it in pieces, and then copy it all at once. */
+    struct buffer message;
+    bool is_too_big;
 };
 
 static _Thread_local struct frame_parser *spare_parser;
@@ -123,34 +127,53 @@ static ssize_t take_output(wslay_event_context_ptr context, const uint8_t *frame
     return (ssize_t)size;
 }
 
-/* wslay refuses a length that is not in its shortest form, or above our limit, before this. */
+/* wslay refuses a length that is not in its shortest form, or alone above our limit, before this.
+ */
 static void on_frame(wslay_event_context_ptr context,
                      const struct wslay_event_on_frame_recv_start_arg *frame, void *data)
 {
     struct frame_parser *parser = data;
-    (void)context;
     parser->surplus_bytes -= (int64_t)(SHORT_HEADER_BYTES + size_width_of(frame->payload_length) +
                                        MASK_BYTES + frame->payload_length);
-    if (!wslay_is_ctrl_frame(frame->opcode))
-        parser->awaits_fragment = !frame->fin;
+    parser->is_in_control_frame = wslay_is_ctrl_frame(frame->opcode);
+    if (parser->is_in_control_frame)
+        return;
+    parser->awaits_fragment = !frame->fin;
+    parser->is_too_big |=
+        parser->message.size + frame->payload_length > parser->reader->max_message_bytes;
+    if (parser->is_too_big)
+        wslay_event_shutdown_read(context);
 }
 
 static void on_chunk(wslay_event_context_ptr context,
                      const struct wslay_event_on_frame_recv_chunk_arg *chunk, void *data)
 {
+    struct frame_parser *parser = data;
     (void)context;
-    reader_of(data)->unfinished_bytes += chunk->data_length;
+    if (parser->is_in_control_frame || parser->is_too_big)
+        return;
+    buffer_add(&parser->message, (struct bytes){(const char *)chunk->data, chunk->data_length});
+    parser->reader->unfinished_bytes = parser->message.size;
 }
 
 static void on_message(wslay_event_context_ptr context,
                        const struct wslay_event_on_msg_recv_arg *message, void *data)
 {
-    struct websocket_reader *reader = reader_of(data);
+    struct frame_parser *parser = data;
+    struct websocket_reader *reader = parser->reader;
     (void)context;
-    reader->unfinished_bytes -= message->msg_length;
-    if (!wslay_is_ctrl_frame(message->opcode))
-        reader->on_message(reader, (struct bytes){(const char *)message->msg, message->msg_length},
-                           message->opcode == WSLAY_TEXT_FRAME);
+    if (wslay_is_ctrl_frame(message->opcode) || parser->is_too_big)
+        return;
+    reader->unfinished_bytes = 0;
+    reader->on_message(reader, buffer_bytes(&parser->message), message->opcode == WSLAY_TEXT_FRAME);
+    if (parser->message.capacity > KEPT_MESSAGE_BYTES)
+        buffer_free(&parser->message);
+    parser->message.size = 0;
+}
+
+struct buffer *websocket_message(struct websocket_reader *reader)
+{
+    return &reader->parser->message;
 }
 
 static void take_parser(struct websocket_reader *reader)
@@ -165,6 +188,7 @@ static void take_parser(struct websocket_reader *reader)
     spare_parser = NULL;
     if (!parser->context && wslay_event_context_server_init(&parser->context, &callbacks, parser))
         fatal("out of memory");
+    wslay_event_config_set_no_buffering(parser->context, true);
     wslay_event_config_set_max_recv_msg_length(parser->context, reader->max_message_bytes);
     parser->reader = reader;
 }
@@ -192,14 +216,15 @@ uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, str
     int status = wslay_event_recv(context);
     if (wslay_event_want_write(context))
         status |= wslay_event_send(context);
-    if (!status && !wslay_event_get_close_sent(context)) {
+    if (!status && !wslay_event_get_close_sent(context) && !reader->parser->is_too_big) {
         give_back_parser(reader);
         return 0;
     }
 
     /* The caller writes the close frame, so that it can give a reason. */
     pongs->size = size_before;
-    uint16_t code = wslay_event_get_status_code_sent(context);
+    uint16_t code = reader->parser->is_too_big ? WSLAY_CODE_MESSAGE_TOO_BIG
+                                               : wslay_event_get_status_code_sent(context);
     if (wslay_event_get_close_received(context))
         return WSLAY_CODE_NORMAL_CLOSURE;
     return code == WSLAY_CODE_MESSAGE_TOO_BIG || code == WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA
@@ -209,8 +234,10 @@ uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, str
 
 void websocket_reader_free(struct websocket_reader *reader)
 {
-    if (reader->parser)
-        wslay_event_context_free(reader->parser->context);
+    if (!reader->parser)
+        return;
+    wslay_event_context_free(reader->parser->context);
+    buffer_free(&reader->parser->message);
     free(reader->parser);
     reader->parser = NULL;
 }

@@ -37,5 +37,8 @@ struct websocket_reader {
 /* Appends to `pongs` the frames that must be sent back. Returns 0, or the code to close with. */
 uint16_t websocket_read(struct websocket_reader *reader, struct bytes input, struct buffer *pongs);
 
+/* Only within `on_message`, which may take over this buffer to keep the message. */
+struct buffer *websocket_message(struct websocket_reader *reader);
+
 /* May be called again. */
 void websocket_reader_free(struct websocket_reader *reader);

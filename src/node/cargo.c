@@ -27,12 +27,21 @@ struct cargo *cargo_new(struct host *host, struct buffer *input)
     return cargo;
 }
 
+struct cargo *cargo_of_edit(struct host *host, struct edit *edit)
+{
+    if (!edit || edit->size_bytes < bulk_bytes)
+        return NULL;
+    struct cargo *cargo = cargo_new(host, NULL);
+    cargo->edit = edit_hold(edit);
+    return cargo;
+}
+
 void cargo_release(struct cargo *cargo)
 {
     if (!cargo || --cargo->references)
         return;
-    if (cargo->free_source)
-        cargo->free_source(cargo);
+    if (cargo->edit)
+        edit_release(cargo->edit);
     chore_start(&cargo->disposal, cargo->host, empty);
     chore_drop(&cargo->disposal);
 }

@@ -4,18 +4,12 @@
 #pragma once
 
 #include "base/chore.h"
-#include "state/request.h"
+#include "state/edit.h"
 
 struct cargo {
     struct buffer input; /* as it came */
     struct arena arena;  /* what has been made of it */
-
-    /* Optional, for content that is slow to gather. The first fills in the request just before it
-     * is packed, perhaps on a worker. The second comes on the loop, after the last release. */
-    void (*complete)(struct cargo *cargo, struct request *request);
-    void (*free_source)(struct cargo *cargo);
-    void *source;
-    size_t source_bytes;
+    struct edit *edit;   /* held, or NULL */
 
     size_t references;
     struct host *host;
@@ -24,6 +18,9 @@ struct cargo {
 
 /* Takes over `input`, unless that is NULL. */
 struct cargo *cargo_new(struct host *host, struct buffer *input);
+
+/* For a request that has the edit's delta. NULL if there is no edit, or only a small one. */
+struct cargo *cargo_of_edit(struct host *host, struct edit *edit);
 
 static inline struct cargo *cargo_hold(struct cargo *cargo)
 {

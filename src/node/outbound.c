@@ -27,21 +27,10 @@ struct packing {
     struct buffer packed;
 };
 
-static void pack_from(struct buffer *out, const struct request *request, struct cargo *cargo)
-{
-    if (!cargo || !cargo->complete) {
-        request_pack(out, request);
-        return;
-    }
-    struct request whole = *request;
-    cargo->complete(cargo, &whole);
-    request_pack(out, &whole);
-}
-
 static void pack(struct chore *chore)
 {
     struct packing *packing = CONTAINER_OF(chore, struct packing, chore);
-    pack_from(&packing->packed, &packing->request, packing->cargo);
+    request_pack(&packing->packed, &packing->request);
 }
 
 static void free_packing(struct chore *chore)
@@ -129,7 +118,7 @@ void node_write_start_from(struct node *node, struct node_write *write,
                            const struct request *request, struct cargo *cargo)
 {
     *write = (struct node_write){.on_result = write->on_result, .stream = write->stream};
-    size_t size_bytes = cargo ? request_weight_bytes(request) + cargo->source_bytes : 0;
+    size_t size_bytes = cargo ? request_weight_bytes(request) : 0;
     if (cargo && size_bytes >= bulk_bytes) {
         struct packing *packing = write->packing = NEW(struct packing);
         *packing = (struct packing){
@@ -139,7 +128,7 @@ void node_write_start_from(struct node *node, struct node_write *write,
         chore_start(&packing->chore, cargo->host, pack);
     } else {
         write->packed_request = shared_new();
-        pack_from(&write->packed_request->buffer, request, cargo);
+        request_pack(&write->packed_request->buffer, request);
         size_bytes = write->packed_request->buffer.size;
     }
     enqueue(node, write, size_bytes);

@@ -26,7 +26,9 @@ static void on_read_done(struct node_read *read, const struct error *error)
 
 static bool finish_if_room(struct exchange *exchange)
 {
-    if (node_is_congested(exchange->node) && !node_status(exchange->node).cut_off)
+    const struct edit *content = exchange->past.made;
+    if (!node_has_room_for(exchange->node, content ? content->size_bytes : 0) &&
+        !node_status(exchange->node).cut_off)
         return false;
     exchange->go_on = NULL;
     finish_read(exchange, NULL);
@@ -123,9 +125,18 @@ void exchange_write(struct exchange *exchange, struct request *request,
                                           .stream = ++exchange->client->front->last_stream};
     exchange->on_written = on_written;
     exchange->writing = true;
-    node_write_start(exchange->node, &exchange->write, request);
+    node_write_start_from(exchange->node, &exchange->write, request, exchange->cargo);
+    cargo_release(exchange->cargo);
+    exchange->cargo = NULL;
     if (exchange->route->takes_document)
-        buffer_free(&exchange->request->body); /* it may be large, and has been packed */
+        buffer_free(&exchange->request->body); /* it has been packed */
+}
+
+void exchange_write_delta(struct exchange *exchange, struct request *request, struct edit *holder,
+                          void (*on_written)(struct exchange *, const struct result *))
+{
+    exchange->cargo = cargo_of_edit(exchange->client->front->options.host, holder);
+    exchange_write(exchange, request, on_written);
 }
 
 void exchange_refuse(struct exchange *exchange, const struct error *error)

@@ -114,7 +114,10 @@ static struct bytes fingerprint_of(struct exchange *exchange)
                                           "Rowlock-Session"};
     const struct http_request *request = exchange->request;
     struct buffer parts = {0};
-    sha256(buffer_bytes(&request->body), buffer_extend(&parts, SHA256_BYTES));
+    if (exchange->study)
+        buffer_add(&parts, (struct bytes){exchange->study->digest, SHA256_BYTES});
+    else
+        sha256(buffer_bytes(&request->body), buffer_extend(&parts, SHA256_BYTES));
     pack_string(&parts, bytes_of(request->method));
     pack_string(&parts, request->path);
     pack_string(&parts, request->query);

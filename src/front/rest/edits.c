@@ -23,9 +23,10 @@ static bool read_type(const value *holder, struct request *request, struct error
     return type || value_is_null(name);
 }
 
-static bool read_content(struct exchange *exchange, const value *body, struct request *request,
-                         struct error *error)
+static bool read_content(struct study *study, const value *body)
 {
+    struct request *request = &study->request;
+    struct error *error = &study->error;
     const value *data = value_get(body, "data");
     bool has_text = value_get(body, "text");
     request->kind = has_text ? REQUEST_PUT_TEXT : REQUEST_PUT_DATA;
@@ -34,43 +35,43 @@ static bool read_content(struct exchange *exchange, const value *body, struct re
     if (data) {
         struct buffer packed = {0};
         pack_value(&packed, data);
-        request->sent_op = buffer_move(&packed, &exchange->arena);
+        request->sent_op = buffer_move(&packed, study->arena);
     }
     return (!has_text || read_text(body, request, error)) && read_type(body, request, error) &&
            read_description(body, request, error);
 }
 
+static bool read_plain_text(struct study *study)
+{
+    const value *query = study->exchange->work;
+    struct request *request = &study->request;
+    struct error *error = &study->error;
+    struct buffer text = {0};
+    size_t valid = text_from_utf8(&text, study->body);
+    request->kind = REQUEST_PUT_TEXT;
+    request->text = buffer_move(&text, study->arena);
+    return (valid == study->body.size ||
+            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "the text is not UTF-8, at byte %zu", valid)) &&
+           read_type(query, request, error) && read_description(query, request, error);
+}
+
 void put_text(struct exchange *exchange)
 {
-    struct request request = {.kind = REQUEST_PUT_TEXT, .document_key = exchange->document_key};
-    struct error error;
-    value query;
-    if (!exchange_parse_query(exchange, &query))
-        return;
-    struct buffer *body = &exchange->request->body, text = {0};
-    size_t valid = text_from_utf8(&text, buffer_bytes(body));
-    request.text = buffer_bytes(&text);
-    if ((valid == body->size ||
-         FAIL(&error, ERR_MESSAGE_BADLY_FORMED, "the text is not UTF-8, at byte %zu", valid)) &&
-        read_type(&query, &request, &error) && read_description(&query, &request, &error))
-        exchange_write(exchange, &request, respond_edited);
-    else
-        respond_error(exchange, &error);
-    buffer_free(&text);
+    value *query = exchange->work = arena_allocate(&exchange->arena, sizeof *query);
+    if (exchange_parse_query(exchange, query))
+        exchange_write_body(exchange, read_plain_text, respond_edited);
+}
+
+static bool read_document(struct study *study)
+{
+    value body;
+    return study_parse_body(study, &body) && read_content(study, &body);
 }
 
 /* Without content it only creates, so that a misspelt member cannot empty a document. */
 void put_document(struct exchange *exchange)
 {
-    struct request request = {.document_key = exchange->document_key};
-    struct error error;
-    value body;
-    if (!exchange_parse_body(exchange, &body))
-        return;
-    if (read_content(exchange, &body, &request, &error))
-        exchange_write(exchange, &request, respond_edited);
-    else
-        respond_error(exchange, &error);
+    exchange_write_body(exchange, read_document, respond_edited);
 }
 
 static void add_segment(struct buffer *out, struct bytes text)
@@ -124,19 +125,18 @@ static struct bytes draw_id(struct exchange *exchange)
     return buffer_move(&id, &exchange->arena);
 }
 
+static bool read_new_document(struct study *study)
+{
+    value body;
+    return study_parse_body(study, &body) &&
+           document_key_make(study->arena, study->exchange->arguments[0], draw_id(study->exchange),
+                             &study->request.document_key, &study->error) &&
+           read_content(study, &body);
+}
+
 void post_document(struct exchange *exchange)
 {
-    struct request request = {0};
-    struct error error;
-    value body;
-    if (!exchange_parse_body(exchange, &body))
-        return;
-    if (document_key_make(&exchange->arena, exchange->arguments[0], draw_id(exchange),
-                          &request.document_key, &error) &&
-        read_content(exchange, &body, &request, &error))
-        exchange_write(exchange, &request, respond_posted);
-    else
-        respond_error(exchange, &error);
+    exchange_write_body(exchange, read_new_document, respond_posted);
 }
 
 /* What the request does not say is as the original has it. */
@@ -165,7 +165,7 @@ static void create_copy(struct exchange *exchange)
         request.type = content.type;
         request.delta = content.delta;
         describe_copy(exchange, &request);
-        exchange_write(exchange, &request, respond_copied);
+        exchange_write_delta(exchange, &request, exchange->past.made, respond_copied);
     } else {
         exchange_refuse(exchange, &error);
     }
@@ -194,23 +194,25 @@ void post_copy(struct exchange *exchange)
         respond_error(exchange, &error);
 }
 
+static bool read_op(struct study *study)
+{
+    struct request *request = &study->request;
+    struct error *error = &study->error;
+    value body;
+    request->version = CURRENT_VERSION;
+    return study_parse_body(study, &body) &&
+           (!value_is_null(value_get(&body, "op")) ||
+            FAIL(error, ERR_OT_OP_BADLY_FORMED, "op is missing")) &&
+           (value_is_null(value_get(&body, "fence")) ||
+            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "over HTTP, a fence goes in Rowlock-Fence")) &&
+           read_optional_count(value_get(&body, "v"), "v", &request->version, error) &&
+           edit_request_read(study->arena, &body, request, error);
+}
+
 void post_op(struct exchange *exchange)
 {
-    struct request request = {.document_key = exchange->document_key, .version = CURRENT_VERSION};
-    struct error error;
-    value body;
-    if (!exchange_parse_body(exchange, &body))
-        return;
     exchange->is_plain_edit = true;
-    if ((!value_is_null(value_get(&body, "op")) ||
-         FAIL(&error, ERR_OT_OP_BADLY_FORMED, "op is missing")) &&
-        (value_is_null(value_get(&body, "fence")) ||
-         FAIL(&error, ERR_MESSAGE_BADLY_FORMED, "over HTTP, a fence goes in Rowlock-Fence")) &&
-        read_optional_count(value_get(&body, "v"), "v", &request.version, &error) &&
-        edit_request_read(&exchange->arena, &body, &request, &error))
-        exchange_write(exchange, &request, respond_edited);
-    else
-        respond_error(exchange, &error);
+    exchange_write_body(exchange, read_op, respond_edited);
 }
 
 void delete_document(struct exchange *exchange)

@@ -43,11 +43,28 @@ static void begin_exchange(struct http_connection *connection)
     exchange->connection = connection;
     exchange->client = connection->client;
     exchange->node = connection->client->front->options.node;
+    exchange->max_depth = connection->client->front->options.max_depth;
     exchange->request = http_request_new();
     exchange->json.out = &exchange->body;
     arena_init(&exchange->arena);
     connection->has_had_request = true;
     note_progress(connection);
+}
+
+void exchange_free(struct exchange *exchange)
+{
+    if (exchange->free_work)
+        exchange->free_work(exchange);
+    cargo_release(exchange->cargo);
+    http_request_free(exchange->request);
+    identity_free(&exchange->identity);
+    snapshot_free(&exchange->snapshot);
+    past_read_free(&exchange->past);
+    rendering_free(&exchange->rendering);
+    buffer_free(&exchange->body);
+    buffer_free(&exchange->headers);
+    arena_free(&exchange->arena);
+    free(exchange);
 }
 
 static void free_exchange(struct http_connection *connection)
@@ -59,17 +76,12 @@ static void free_exchange(struct http_connection *connection)
         node_read_cancel(exchange->node, &exchange->read);
     if (exchange->writing)
         node_write_cancel(exchange->node, &exchange->write);
-    if (exchange->free_work)
-        exchange->free_work(exchange);
-    http_request_free(exchange->request);
-    identity_free(&exchange->identity);
-    snapshot_free(&exchange->snapshot);
-    past_read_free(&exchange->past);
-    rendering_free(&exchange->rendering);
-    buffer_free(&exchange->body);
-    buffer_free(&exchange->headers);
-    arena_free(&exchange->arena);
-    free(exchange);
+    if (exchange->study) {
+        study_end(exchange->study);
+        chore_drop(&exchange->study->chore);
+    } else {
+        exchange_free(exchange);
+    }
     connection->exchange = NULL;
     note_progress(connection);
 }
@@ -228,7 +240,8 @@ static bool advance(struct http_connection *connection, struct bytes *input)
             return false;
         admit(exchange);
     } else if (exchange && exchange->request->is_whole) {
-        if (exchange->route->takes_document && node_is_congested(exchange->node) &&
+        if (exchange->route->takes_document &&
+            !node_has_room_for(exchange->node, exchange->request->body.size) &&
             !node_status(exchange->node).cut_off)
             return false;
         exchange_handle(exchange);

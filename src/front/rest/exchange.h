@@ -1,6 +1,7 @@
 /* exchange: one HTTP request and its response. A connection has one at a time. */
 #pragma once
 
+#include "base/crypto.h"
 #include "front/access.h"
 #include "front/lock_request.h"
 #include "front/render.h"
@@ -46,12 +47,35 @@ extern const struct route named_lock_routes[], id_routes[], transaction_routes[]
 /* Writes the response to `exchange->json`, from a state that may not have committed yet. */
 typedef bool describer(struct exchange *exchange, struct state *state, struct error *error);
 
+/* The reading of a body that may be as large as a document. */
+struct study {
+    struct exchange *exchange;
+    struct bytes body;
+    struct arena *arena; /* lasts until the write has been packed, or else as the exchange does */
+    struct request request;
+    struct error error;
+
+    struct chore chore;
+    bool (*read)(struct study *study);
+    void (*then)(struct exchange *exchange);
+    size_t reserved_bytes;
+    bool is_valid;
+    char digest[SHA256_BYTES]; /* of the body, if the request is repeatable */
+};
+
+/* Fills in the request or the error. It may run on a worker, so it must not respond, nor use the
+ * client, its front or the node. */
+typedef bool body_reader(struct study *study);
+
 struct exchange {
     struct http_connection *connection;
     struct client *client;
     struct node *node;
     struct http_request *request;
     struct arena arena;
+    unsigned max_depth;
+    struct study *study; /* or NULL */
+    struct cargo *cargo; /* or NULL; what the large parts of its write are borrowed from */
 
     const struct route *route;
     struct bytes arguments[ROUTE_MAX_ARGUMENTS]; /* decoded */
@@ -94,6 +118,9 @@ struct exchange {
 /* Makes the client speak HTTP. */
 void http_start(struct client *client);
 
+/* Frees what is left of one that has lost its connection. */
+void exchange_free(struct exchange *exchange);
+
 /* Hands the connection to another protocol, with the input that has come after this request. */
 void exchange_switch(struct exchange *exchange, struct protocol *protocol);
 
@@ -102,6 +129,10 @@ void exchange_read(struct exchange *exchange, void (*look)(struct node_read *, s
                    void (*on_read)(struct exchange *));
 void exchange_write(struct exchange *exchange, struct request *request,
                     void (*on_written)(struct exchange *, const struct result *));
+
+/* A write whose delta is that of `holder`, and may be large. NULL if it has none. */
+void exchange_write_delta(struct exchange *exchange, struct request *request, struct edit *holder,
+                          void (*on_written)(struct exchange *, const struct result *));
 
 /* A read whose look writes the whole response. */
 void exchange_describe(struct exchange *exchange, describer *describe);
@@ -130,6 +161,19 @@ void routes_add_methods(struct bytes path, struct buffer *out);
 
 /* input.c. Turns a part of the URL into text in the arena. */
 bool exchange_decode(struct exchange *exchange, struct bytes *part, struct error *error);
+
+/* study.c. Reads the body, and goes on unless it has responded with the reader's error. */
+void exchange_study(struct exchange *exchange, body_reader *read, void (*then)(struct exchange *));
+
+/* The same, followed by a write of the study's request. */
+void exchange_write_body(struct exchange *exchange, body_reader *read,
+                         void (*on_written)(struct exchange *, const struct result *));
+
+/* Gives back the room that it has reserved. */
+void study_end(struct study *study);
+
+/* input.c. Fails unless the body is a JSON object, or empty. */
+bool study_parse_body(struct study *study, value *out);
 
 /* Responds with an error unless the body is a JSON object, or empty. */
 bool exchange_parse_body(struct exchange *exchange, value *out);

@@ -202,7 +202,7 @@ static void write_restored(struct exchange *exchange)
     struct request request;
     struct error error;
     if (past_read_restore(&exchange->past, &request, &error))
-        exchange_write(exchange, &request, respond_edited);
+        exchange_write_delta(exchange, &request, exchange->past.made, respond_edited);
     else
         exchange_refuse(exchange, &error);
 }

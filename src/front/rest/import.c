@@ -9,6 +9,7 @@
 #include "front/rest/exchange.h"
 
 #define WINDOW_WRITES 1024
+#define TURN_BYTES (2 * MIB)
 
 struct import_write {
     struct node_write write;
@@ -100,7 +101,7 @@ static void start_write(struct exchange *exchange, struct import_run *run)
         {.on_result = on_result, .stream = import->stream}, exchange, run, true};
     run->started++;
     import->pending++;
-    node_write_start(exchange->node, &write->write, edit);
+    node_write_start_from(exchange->node, &write->write, edit, exchange->cargo);
 }
 
 static void write_problem(struct json *json, const struct import *import,
@@ -137,11 +138,11 @@ static void send_answer(struct exchange *exchange)
 }
 
 /* One write may always be under way, so that a congested node still gets to the end. */
-static bool has_room(const struct exchange *exchange)
+static bool has_room(const struct exchange *exchange, size_t size_bytes)
 {
     const struct import *import = exchange->work;
     return !import->pending ||
-           (import->pending < WINDOW_WRITES && !node_is_congested(exchange->node));
+           (import->pending < WINDOW_WRITES && node_has_room_for(exchange->node, size_bytes));
 }
 
 static bool go_on(struct exchange *exchange)
@@ -149,10 +150,18 @@ static bool go_on(struct exchange *exchange)
     struct import *import = exchange->work;
     if (!import->may_start_more)
         return false;
-    import->may_start_more = false;
-    for (struct import_run *run = import->batch.runs; run; run = run->hh.next)
-        while (!run->refusal && run->started < run->count && has_room(exchange))
+    size_t started_bytes = 0;
+    for (struct import_run *run = import->batch.runs; run; run = run->hh.next) {
+        while (!run->refusal && run->started < run->count) {
+            size_t size_bytes = request_weight_bytes(&run->edits[run->started]);
+            if (!has_room(exchange, size_bytes))
+                break;
             start_write(exchange, run);
+            if ((started_bytes += size_bytes) > TURN_BYTES)
+                return true;
+        }
+    }
+    import->may_start_more = false;
     if (!import->pending)
         send_answer(exchange);
     return true;
@@ -180,16 +189,22 @@ static void begin_writes(struct exchange *exchange)
     exchange->go_on = go_on;
 }
 
+static bool read_batch(struct study *study)
+{
+    struct import *import = study->exchange->work;
+    value body;
+    return study_parse_body(study, &body) &&
+           import_batch_read(study->arena, &body, &import->batch, &study->error);
+}
+
+static void compare(struct exchange *exchange)
+{
+    exchange_read(exchange, look, begin_writes);
+}
+
 void post_import(struct exchange *exchange)
 {
-    value body;
-    struct error error;
-    if (!exchange_parse_body(exchange, &body))
-        return;
-    struct import *import = exchange->work = NEW(struct import);
+    exchange->work = NEW(struct import);
     exchange->free_work = free_import;
-    if (import_batch_read(&exchange->arena, &body, &import->batch, &error))
-        exchange_read(exchange, look, begin_writes);
-    else
-        respond_error(exchange, &error);
+    exchange_study(exchange, read_batch, compare);
 }

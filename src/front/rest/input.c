@@ -60,15 +60,25 @@ bool exchange_parse_query(struct exchange *exchange, value *out)
     return true;
 }
 
+static bool parse_object(const struct exchange *exchange, struct arena *arena, struct bytes body,
+                         value *out, struct error *error)
+{
+    return json_parse(arena, body.size ? body : BYTES("{}"), exchange->max_depth, out, error) &&
+           (out->type == MSGPACK_OBJECT_MAP ||
+            FAIL(error, ERR_MESSAGE_BADLY_FORMED, "the body must be a JSON object"));
+}
+
+bool study_parse_body(struct study *study, value *out)
+{
+    return parse_object(study->exchange, study->arena, study->body, out, &study->error);
+}
+
 bool exchange_parse_body(struct exchange *exchange, value *out)
 {
     struct error error;
-    struct bytes body = buffer_bytes(&exchange->request->body);
-    if (!json_parse(&exchange->arena, body.size ? body : BYTES("{}"),
-                    exchange->client->front->options.max_depth, out, &error))
+    if (!parse_object(exchange, &exchange->arena, buffer_bytes(&exchange->request->body), out,
+                      &error))
         respond_error(exchange, &error);
-    else if (out->type != MSGPACK_OBJECT_MAP)
-        respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED, "the body must be a JSON object");
     return !exchange->answered;
 }
 

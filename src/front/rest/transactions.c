@@ -47,12 +47,18 @@ static void respond_decided(struct exchange *exchange, const struct result *resu
     respond(exchange, 200, CONTENT_JSON);
 }
 
-static void send_order(struct exchange *exchange, struct transaction_order order)
+static struct request request_of(const struct exchange *exchange, struct arena *arena,
+                                 struct transaction_order order)
 {
     order.id = exchange->arguments[0];
     struct request request = {.kind = REQUEST_TRANSACTION,
-                              .text = transaction_order_pack(&exchange->arena, &order)};
+                              .text = transaction_order_pack(arena, &order)};
     access_grant_service(&exchange->identity, SERVICE_TRANSACTIONS, order.id, &request);
+    return request;
+}
+
+static void send_request(struct exchange *exchange, struct request request)
+{
     /* With a fence or a version in a header, a commit could fail. */
     if (http_header(exchange->request, "If-Match").size ||
         http_header(exchange->request, "If-None-Match").size ||
@@ -61,6 +67,11 @@ static void send_order(struct exchange *exchange, struct transaction_order order
                         "a transaction's conditions go in its member if, and not in headers");
     else
         exchange_write(exchange, &request, respond_decided);
+}
+
+static void send_studied(struct exchange *exchange)
+{
+    send_request(exchange, exchange->study->request);
 }
 
 static bool check_id(struct exchange *exchange)
@@ -85,50 +96,70 @@ static bool read_timeout(const value *body, struct transaction_order *order, str
                  "timeout must be a whole number of milliseconds, from 1 up to 30 days"));
 }
 
-static void send_steps(struct exchange *exchange, const value *body, enum transaction_verb verb)
+static bool take_order(struct study *study, struct transaction_order order)
 {
-    struct transaction_order order = {.verb = verb, .id = exchange->arguments[0]};
-    struct error error;
+    study->request = request_of(study->exchange, study->arena, order);
+    return true;
+}
+
+static bool read_steps(struct study *study, const value *body, enum transaction_verb verb)
+{
+    struct transaction_order order = {.verb = verb, .id = study->exchange->arguments[0]};
     if (order.id.size && order.id.data[0] == DRAWN_ID_MARK)
-        respond_failure(exchange, ERR_MESSAGE_BADLY_FORMED,
-                        "an id of your own cannot start with ~");
-    else if (read_timeout(body, &order, &error) &&
-             transaction_read(&exchange->identity, &exchange->arena, body, order.id.size > 0,
-                              &order.clauses, &error))
-        send_order(exchange, order);
-    else
-        respond_error(exchange, &error);
+        return FAIL(&study->error, ERR_MESSAGE_BADLY_FORMED,
+                    "an id of your own cannot start with ~");
+    return read_timeout(body, &order, &study->error) &&
+           transaction_read(&study->exchange->identity, study->arena, body, order.id.size > 0,
+                            &order.clauses, &study->error) &&
+           take_order(study, order);
+}
+
+static bool read_run(struct study *study)
+{
+    value body;
+    return study_parse_body(study, &body) && read_steps(study, &body, VERB_RUN);
 }
 
 static void post_transaction(struct exchange *exchange)
 {
+    exchange_study(exchange, read_run, send_studied);
+}
+
+static bool read_prepare(struct study *study)
+{
     value body;
-    if (exchange_parse_body(exchange, &body))
-        send_steps(exchange, &body, VERB_RUN);
+    return study_parse_body(study, &body) && read_steps(study, &body, VERB_PREPARE);
 }
 
 static void post_prepare(struct exchange *exchange)
 {
+    if (check_id(exchange))
+        exchange_study(exchange, read_prepare, send_studied);
+}
+
+static bool read_commit(struct study *study)
+{
     value body;
-    if (check_id(exchange) && exchange_parse_body(exchange, &body))
-        send_steps(exchange, &body, VERB_PREPARE);
+    return study_parse_body(study, &body) &&
+           (body.via.map.size ? read_steps(study, &body, VERB_RUN)
+                              : take_order(study, (struct transaction_order){.verb = VERB_COMMIT}));
 }
 
 static void post_commit(struct exchange *exchange)
 {
-    value body;
-    if (!check_id(exchange) || !exchange_parse_body(exchange, &body))
-        return;
-    if (body.via.map.size)
-        send_steps(exchange, &body, VERB_RUN);
-    else
-        send_order(exchange, (struct transaction_order){.verb = VERB_COMMIT});
+    if (check_id(exchange))
+        exchange_study(exchange, read_commit, send_studied);
+}
+
+static bool read_abort(struct study *study)
+{
+    return take_order(study, (struct transaction_order){.verb = VERB_ABORT});
 }
 
 static void post_abort(struct exchange *exchange)
 {
     if (check_id(exchange))
-        send_order(exchange, (struct transaction_order){.verb = VERB_ABORT});
+        exchange_study(exchange, read_abort, send_studied);
 }
 
 struct reverting {
@@ -148,10 +179,12 @@ static void on_reversed(struct reversal *reversal, const struct error *error)
     if (error) {
         exchange_refuse(exchange, error);
     } else if (reversal->id.size) {
-        send_order(exchange, (struct transaction_order){.verb = VERB_REVERT, .clauses = packed});
+        struct transaction_order order = {.verb = VERB_REVERT, .clauses = packed};
+        exchange->cargo = cargo_new(reversal->front->options.host, NULL);
+        send_request(exchange, request_of(exchange, &exchange->cargo->arena, order));
     } else {
         exchange->is_plain_edit = reversal->request.kind != REQUEST_UNDELETE;
-        exchange_write(exchange, &reversal->request, respond_edited);
+        exchange_write_delta(exchange, &reversal->request, reversal->made, respond_edited);
     }
 }
 

@@ -26,6 +26,10 @@ struct action {
 static bool handle_ping(struct connection *connection, const value *message, struct error *error)
 {
     (void)error;
+    if (connection->large) {
+        large_message_echo(connection->large, NULL);
+        return true;
+    }
     struct message reply = reply_begin(connection);
     write_echo(&reply.json, message);
     reply_end(connection, &reply);
@@ -53,7 +57,7 @@ static bool handle_live_query(struct connection *connection, const value *messag
         {name, sizeof(name) - 1}, pace, handle \
     }
 
-static const struct action *find_action(const value *message)
+const struct action *find_action(const value *message)
 {
     static const struct action unknown = ACTION("", PACE_AT_ONCE, refuse_unknown);
     static const struct action actions[] = {
@@ -159,42 +163,110 @@ static uint64_t locking_cost_ns(struct front *front, const value *message)
                : 0;
 }
 
+bool message_parse(enum json_format format, struct arena *arena, struct bytes text,
+                   unsigned max_depth, value *out, struct error *error)
+{
+    return (format == FORMAT_JSON ? json_parse : json_parse_msgpack)(arena, text, max_depth, out,
+                                                                     error);
+}
+
+/* No answer could say whom it is for. */
+static void refuse_unparsed(struct connection *connection, const struct error *error)
+{
+    connection_close(connection,
+                     error->code == ERR_LIMIT_EXCEEDED ? WSLAY_CODE_MESSAGE_TOO_BIG
+                                                       : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA,
+                     error->message);
+}
+
 /* False if the message has to wait. A socket that is too fast is only slowed, since a stock client
  * throws away what its user has typed when an op is refused. */
+static bool act(struct connection *connection, const struct action *action, const value *message)
+{
+    struct front *front = connection->client->front;
+    struct error error;
+    connection->held_pace = action->pace;
+    if (!may_start(connection, action->pace))
+        return false;
+    account_note_message(connection->client,
+                         action->handle == handle_lock ? locking_cost_ns(front, message) : 0);
+    action_handler *handle = connection->is_from_another_epoch && action->handle != handle_handshake
+                                 ? refuse_other_epoch
+                                 : action->handle;
+    bool is_refused = !handle(connection, message, &error);
+    if (is_refused && access_may_be_outdated(&error) && !connection->has_caught_up) {
+        catch_up(connection);
+        return false;
+    }
+    if (is_refused && connection->large)
+        large_message_echo(connection->large, &error);
+    else if (is_refused)
+        reply_refusal(connection, message, &error);
+    connection->held_pace = PACE_UNKNOWN;
+    connection->has_caught_up = false;
+    return true;
+}
+
+/* These two also return false if it has to wait. */
 static bool take_message(struct connection *connection, struct bytes text)
 {
     struct front *front = connection->client->front;
     struct error error;
     value message;
     arena_clear(&front->scratch);
-    if (!(connection->format == FORMAT_JSON ? json_parse : json_parse_msgpack)(
-            &front->scratch, text, front->options.max_depth, &message, &error)) {
-        /* No answer could say whom it is for. */
-        connection_close(connection,
-                         error.code == ERR_LIMIT_EXCEEDED ? WSLAY_CODE_MESSAGE_TOO_BIG
-                                                          : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA,
-                         error.message);
+    if (message_parse(connection->format, &front->scratch, text, front->options.max_depth, &message,
+                      &error))
+        return act(connection, find_action(&message), &message);
+    refuse_unparsed(connection, &error);
+    return true;
+}
+
+static bool take_large(struct connection *connection, struct large_message *large)
+{
+    if (large->chore.is_running)
+        return false;
+    if (large->stage == LARGE_ANSWERED) {
+        reply_shared(connection, large->reply);
         return true;
     }
-    const struct action *action = find_action(&message);
-    connection->held_pace = action->pace;
-    if (!may_start(connection, action->pace))
-        return false;
-    account_note_message(connection->client,
-                         action->handle == handle_lock ? locking_cost_ns(front, &message) : 0);
-    action_handler *handle = connection->is_from_another_epoch && action->handle != handle_handshake
-                                 ? refuse_other_epoch
-                                 : action->handle;
-    bool is_refused = !handle(connection, &message, &error);
-    if (is_refused && access_may_be_outdated(&error) && !connection->has_caught_up) {
-        catch_up(connection);
+    /* Parsed, it takes many times the memory, so it waits as it is for as long as it can. */
+    bool has_room = node_has_room_for(connection->node, large->cargo->input.size);
+    if (large->stage == LARGE_UNREAD) {
+        if (has_room && account_may_send(connection->client))
+            large_message_read(large);
         return false;
     }
-    if (is_refused)
-        reply_refusal(connection, &message, &error);
-    connection->held_pace = PACE_UNKNOWN;
-    connection->has_caught_up = false;
-    return true;
+    if (!large->is_parsed) {
+        refuse_unparsed(connection, &large->error);
+        return true;
+    }
+    if (!has_room && large->action->pace == PACE_WRITE)
+        return false;
+    arena_clear(&connection->client->front->scratch);
+    connection->large = large;
+    bool is_taken = act(connection, large->action, &large->message);
+    connection->large = NULL;
+    return is_taken && large->stage == LARGE_READ;
+}
+
+static void hold(struct connection *connection, struct bytes text)
+{
+    connection->client->front->hits[HIT_USER_MESSAGES] +=
+        !connection->held && !account_may_send(connection->client);
+    connection->held_bytes += text.size;
+    struct held_message *held = NEW(struct held_message);
+    if (text.size >= bulk_bytes) {
+        held->large = large_message_new(connection, websocket_message(&connection->reader));
+        connection->has_had_large = true;
+    }
+    held->text = held->large ? text : bytes_clone(text);
+    DL_APPEND(connection->held, held);
+    client_set_waiting(connection->client, true);
+}
+
+static bool is_busy(const struct connection *connection)
+{
+    return connection->held || connection->writes;
 }
 
 static void on_message(struct websocket_reader *reader, struct bytes text, bool is_text)
@@ -202,19 +274,13 @@ static void on_message(struct websocket_reader *reader, struct bytes text, bool 
     struct connection *connection = CONTAINER_OF(reader, struct connection, reader);
     if (client_is_ending(connection->client))
         return;
-    if (is_text != (connection->format == FORMAT_JSON)) {
+    connection->has_had_large &= is_busy(connection);
+    if (is_text != (connection->format == FORMAT_JSON))
         connection_close(connection, WSLAY_CODE_UNSUPPORTED_DATA,
                          is_text ? "with " MSGPACK_SUBPROTOCOL ", messages must be binary"
                                  : "messages must be text");
-    } else if (connection->held || !take_message(connection, text)) {
-        connection->client->front->hits[HIT_USER_MESSAGES] +=
-            !connection->held && !account_may_send(connection->client);
-        connection->held_bytes += text.size;
-        struct held_message *held = NEW(struct held_message);
-        held->text = bytes_clone(text);
-        DL_APPEND(connection->held, held);
-        client_set_waiting(connection->client, true);
-    }
+    else if (connection->held || text.size >= bulk_bytes || !take_message(connection, text))
+        hold(connection, text);
 }
 
 static void drop_first_held(struct connection *connection)
@@ -222,7 +288,10 @@ static void drop_first_held(struct connection *connection)
     struct held_message *held = connection->held;
     DL_DELETE(connection->held, held);
     connection->held_bytes -= held->text.size;
-    bytes_free(held->text);
+    if (held->large)
+        chore_drop(&held->large->chore);
+    else
+        bytes_free(held->text);
     free(held);
 }
 
@@ -243,6 +312,18 @@ static void count_input(struct connection *connection)
     drop_input(connection);
 }
 
+/* The client's last writes, such as `end`, still go to the leader. A large one, and whatever
+ * follows it, would not get there before the connection has gone. */
+static void answer_goodbye(struct connection *connection)
+{
+    if (!connection->has_said_goodbye || client_is_ending(connection->client) ||
+        (connection->has_had_large && is_busy(connection)))
+        return;
+    connection->has_said_goodbye = false;
+    websocket_add_close(outbox_tail(&connection->client->outbox), WSLAY_CODE_NORMAL_CLOSURE, "");
+    client_finish(connection->client);
+}
+
 static bool resume(struct protocol *protocol)
 {
     struct connection *connection = connection_of(protocol);
@@ -250,13 +331,15 @@ static bool resume(struct protocol *protocol)
     while (
         connection->held && !client_is_ending(connection->client) &&
         (connection->held_pace == PACE_UNKNOWN || may_start(connection, connection->held_pace)) &&
-        take_message(connection, connection->held->text)) {
+        (connection->held->large ? take_large(connection, connection->held->large)
+                                 : take_message(connection, connection->held->text))) {
         drop_first_held(connection);
         took_any = true;
     }
     if (took_any)
         count_input(connection);
-    client_set_waiting(connection->client, connection->held);
+    answer_goodbye(connection);
+    client_set_waiting(connection->client, connection->held || connection->has_said_goodbye);
     return took_any;
 }
 
@@ -281,9 +364,9 @@ static void receive(struct protocol *protocol, struct bytes data)
     } else if (code == WSLAY_CODE_PROTOCOL_ERROR) {
         connection_close(connection, code, "a frame is malformed");
     } else if (code && !client_is_ending(connection->client)) {
-        /* The client said goodbye, and its last writes, such as `end`, still go to the leader. */
-        websocket_add_close(outbox_tail(outbox), code, "");
-        client_finish(connection->client);
+        connection->has_said_goodbye = true;
+        client_set_waiting(connection->client, true);
+        answer_goodbye(connection);
     }
     count_input(connection);
 }

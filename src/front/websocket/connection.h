@@ -19,8 +19,33 @@ enum pace {
     PACE_ALONE
 };
 
+enum large_stage {
+    LARGE_UNREAD,
+    LARGE_READ,
+    LARGE_ANSWERED
+};
+
+/* A message that is read by a chore. A second one writes its echo, if that is the answer. */
+struct large_message {
+    struct chore chore;
+    enum large_stage stage; /* once no chore runs */
+    struct cargo *cargo;
+    enum json_format format;
+    unsigned max_depth;
+
+    bool is_parsed;
+    value message;
+    const struct action *action;
+    struct request edit; /* of an `op`, what edit_request_read makes of it */
+    bool is_valid_edit;
+    struct error error;   /* of the parse, or else of the edit */
+    struct error refusal; /* or none */
+    struct shared *reply;
+};
+
 struct held_message {
     struct bytes text;
+    struct large_message *large; /* or NULL; it owns the text */
     struct held_message *prev, *next;
 };
 
@@ -62,7 +87,10 @@ struct connection {
 
     struct held_message *held;
     size_t held_bytes;
-    enum pace held_pace; /* of the first */
+    enum pace held_pace;         /* of the first */
+    struct large_message *large; /* the one that is being handled, or NULL */
+    bool has_had_large;          /* since it last had nothing held and no write */
+    bool has_said_goodbye;       /* and waits for those */
     struct pending_write *writes;
     struct pending_read *reads;
     size_t pending_count;
@@ -90,6 +118,18 @@ void connection_close(struct connection *connection, uint16_t code, const char *
 /* Acts on a message, or says why not. Its answer may come later. */
 typedef bool action_handler(struct connection *connection, const value *message,
                             struct error *error);
+
+/* large.c. Takes over the text. */
+struct large_message *large_message_new(struct connection *connection, struct buffer *text);
+
+/* These start a chore. */
+void large_message_read(struct large_message *large);
+void large_message_echo(struct large_message *large, const struct error *refusal);
+
+/* connection.c. These may run on a worker. */
+const struct action *find_action(const value *message);
+bool message_parse(enum json_format format, struct arena *arena, struct bytes text,
+                   unsigned max_depth, value *out, struct error *error);
 
 /* rights.c */
 bool connection_may(struct connection *connection, enum right needed, struct bytes document_key,
@@ -124,6 +164,12 @@ struct pending_write {
 struct pending_write *write_start(struct connection *connection, const value *message,
                                   struct request *request,
                                   void (*answer)(struct pending_write *, const struct result *));
+
+/* The same for a request that may be large, as node_write_start_from has it. */
+struct pending_write *write_start_from(struct connection *connection, const value *message,
+                                       struct request *request, struct cargo *cargo,
+                                       void (*answer)(struct pending_write *,
+                                                      const struct result *));
 
 /* The answer that repeats the request and adds the document's `version`, or the error. */
 void answer_with_version(struct pending_write *pending, const struct result *result);

@@ -142,17 +142,31 @@ void write_error(struct json *json, const struct result *refusal)
 
 #define ECHO_MAX_MEMBERS 9
 
-static value echo_of(const value *request, msgpack_object_kv members[ECHO_MAX_MEMBERS])
+/* Those of an echo, and then the others of an op. */
+static const char *const member_names[] = {"a", "id", "c",  "d",      "v",   "src",  "seq",
+                                           "b", "ch", "op", "create", "del", "fence"};
+
+static value pick_members(const value *request, msgpack_object_kv *members, size_t name_count)
 {
-    static const char *const names[ECHO_MAX_MEMBERS] = {"a",   "id",  "c", "d", "v",
-                                                        "src", "seq", "b", "ch"};
     uint32_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const value *member = value_get(request, names[i]);
+    for (size_t i = 0; i < name_count; i++) {
+        const value *member = value_get(request, member_names[i]);
         if (member)
-            members[count++] = (msgpack_object_kv){value_of_string(bytes_of(names[i])), *member};
+            members[count++] =
+                (msgpack_object_kv){value_of_string(bytes_of(member_names[i])), *member};
     }
     return (value){MSGPACK_OBJECT_MAP, .via.map = {count, members}};
+}
+
+static value echo_of(const value *request, msgpack_object_kv members[ECHO_MAX_MEMBERS])
+{
+    return pick_members(request, members, ECHO_MAX_MEMBERS);
+}
+
+value op_without_strays(struct arena *arena, const value *message)
+{
+    size_t count = COUNT_OF(member_names);
+    return pick_members(message, arena_allocate(arena, count * sizeof(msgpack_object_kv)), count);
 }
 
 void write_echo(struct json *json, const value *request)

@@ -49,7 +49,10 @@ void write_echo(struct json *json, const value *request);
 void write_member_of(struct json *json, const value *request,
                      const char *name); /* if it is there */
 
-/* The same in two steps, for an answer that comes later. */
+/* An `op` message with only the members that its handler or its echo reads. */
+value op_without_strays(struct arena *arena, const value *message);
+
+/* An echo in two steps, for an answer that comes later. */
 void echo_pack(struct buffer *out, const value *request);
 value echo_unpack(struct connection *connection, struct bytes echo); /* in the scratch arena */
 void write_packed_echo(struct json *json, struct connection *connection, struct bytes echo);

@@ -54,11 +54,14 @@ static void restore(struct pending_past *pending)
     value message = echo_unpack(connection, buffer_bytes(&pending->echo));
     struct request request;
     struct error error;
+    struct cargo *cargo =
+        cargo_of_edit(connection->client->front->options.host, pending->read.made);
     if (past_read_restore(&pending->read, &request, &error) &&
         node_admits(connection->node, &request, &error))
-        write_start(connection, &message, &request, answer_with_version);
+        write_start_from(connection, &message, &request, cargo, answer_with_version);
     else
         reply_refusal(connection, &message, &error);
+    cargo_release(cargo);
 }
 
 static void on_done(struct past_read *read, const struct error *error)

@@ -40,11 +40,10 @@ static void on_result(struct node_write *write, const struct result *result)
     free_write(pending);
 }
 
-struct pending_write *write_start(struct connection *connection, const value *message,
-                                  struct request *request,
-                                  void (*answer)(struct pending_write *, const struct result *))
+struct pending_write *
+write_start_from(struct connection *connection, const value *message, struct request *request,
+                 struct cargo *cargo, void (*answer)(struct pending_write *, const struct result *))
 {
-
     if (connection->session.secret.size)
         request->session_key = (struct bytes){connection->session.key, SESSION_KEY_BYTES};
     /* A revocation that this node has applied would have closed the connection. */
@@ -69,8 +68,15 @@ struct pending_write *write_start(struct connection *connection, const value *me
     buffer_free(&echo);
     DL_APPEND(connection->writes, pending);
     connection->pending_count++;
-    node_write_start(connection->node, &pending->write, request);
+    node_write_start_from(connection->node, &pending->write, request, cargo);
     return pending;
+}
+
+struct pending_write *write_start(struct connection *connection, const value *message,
+                                  struct request *request,
+                                  void (*answer)(struct pending_write *, const struct result *))
+{
+    return write_start_from(connection, message, request, NULL, answer);
 }
 
 void answer_with_version(struct pending_write *pending, const struct result *result)
@@ -154,6 +160,20 @@ static bool check_body(const value *message, struct error *error)
            FAIL(error, ERR_OT_OP_BADLY_FORMED, "one of op, create and del must be given");
 }
 
+static bool read_edit(struct connection *connection, const value *message, struct request *request,
+                      struct error *error)
+{
+    const struct large_message *large = connection->large;
+    if (!large)
+        return edit_request_read(&connection->client->front->scratch, message, request, error);
+    request->kind = large->edit.kind;
+    request->type = large->edit.type;
+    request->delta = large->edit.delta;
+    request->sent_op = large->edit.sent_op;
+    *error = large->error;
+    return large->is_valid_edit;
+}
+
 bool handle_op(struct connection *connection, const value *message, struct error *error)
 {
     struct request request = {.version = CURRENT_VERSION};
@@ -163,9 +183,10 @@ bool handle_op(struct connection *connection, const value *message, struct error
         !read_optional_count(value_get(message, "v"), "v", &request.version, error) ||
         (!value_is_null(fence) && !read_fence(fence, &request.fence, error)) ||
         !read_author(connection, message, &request, error) || !check_body(message, error) ||
-        !edit_request_read(&connection->client->front->scratch, message, &request, error) ||
+        !read_edit(connection, message, &request, error) ||
         !node_admits(connection->node, &request, error))
         return false;
-    write_start(connection, NULL, &request, answer_op);
+    write_start_from(connection, NULL, &request,
+                     connection->large ? connection->large->cargo : NULL, answer_op);
     return true;
 }
