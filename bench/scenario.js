@@ -17,6 +17,7 @@ export const quantile = (numbers, share) => [...numbers].sort((a, b) => a - b)[M
 
 export const heapBytes = (pid) => 1024 * Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/^RssAnon:\s*(\d+)/m)?.[1] ?? 0);
 
+/** Of each process's main thread, which in a node is the event loop. */
 export const cpuMicroseconds = (pids) => pids.reduce((sum, pid) => sum + parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1000, 0);
 
 /**

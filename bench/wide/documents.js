@@ -164,7 +164,7 @@ async function pastTheCache({ via, rest, d, size, timed }) {
   }, 1));
 }
 
-export function traceCase({ name, start, patches }) {
+export function traceCases({ name, start, patches }) {
   async function replay(trial) {
     const characters = [...start];
     const ops = patches.slice(0, trial.size).map(([position, deleted, inserted]) => {
@@ -175,7 +175,11 @@ export function traceCase({ name, start, patches }) {
     await trial.timed(() => trial.via.type(trial.d, 1, ops));
     await assertText(trial, characters.join(''));
   }
-  return [`replay ${name}`, replay, [...SOCKETS, 'js'], patches.length, 'edits'];
+  return [
+    [`replay ${name}`, replay, SOCKETS, patches.length, 'edits'],
+    // The stock type goes through the whole text for each edit, and the text grows with the edits.
+    [`replay ${name}`, replay, ['js'], patches.length, 'edits', 'square'],
+  ];
 }
 
 const TEXTS = ['prose', 'CJK and emoji', 'formatting'];

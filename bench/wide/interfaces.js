@@ -72,6 +72,7 @@ async function openSocket(run, address, usesMsgpack) {
     delete: (d, v) => socket.submit(d, v, { del: true }),
     query: (c, q, a = 'qf') => request(a, { c, q }),
     lockRows: (d, indexes) => lockAll(indexes.map((index) => ({ d, index }))),
+    lockPaths: (d, paths) => lockAll(paths.map((path) => ({ d, path }))),
     lockNames: (names) => lockAll(names.map((name) => ({ name }))),
     unlockAll,
     ids: idsBy(async (count) => (await request('ids', { kind: 'snowflake', count })).ids),

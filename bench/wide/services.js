@@ -81,6 +81,31 @@ const typeAmongLocks = amongLocks(async ({ via, rest, d, timed }) => {
   assert.equal((await rest.locks(d))[1].index, 2 * ROW.length + KEYS);
 });
 
+const typeStrictly = amongLocks(async ({ ws, rest, d, timed }) => {
+  await ws.request('mode', { d, mode: 'strict' });
+  await timed(() => ws.type(d, 1, times(KEYS, () => INSERTS['rich-text'](1, '§'))));
+  assert.equal((await rest.locks(d))[0].length, ROW.length + KEYS);
+});
+
+/** All records but the first. */
+async function pathsToLock({ rest, d, size }) {
+  await rest.create(d, 'json0', { items: times(size + 1, () => ({ id: '' })) });
+  return times(size, (lock) => ['items', lock + 1]);
+}
+
+async function lockPaths(trial) {
+  const paths = await pathsToLock(trial);
+  await trial.timed(() => trial.via.lockPaths(trial.d, paths));
+  assertCount(await trial.rest.locks(trial.d), trial.size);
+}
+
+async function typeAmongPaths(trial) {
+  const { via, ws, rest, d, timed } = trial;
+  await ws.lockPaths(d, await pathsToLock(trial));
+  await timed(() => via.type(d, 1, times(KEYS, () => INSERTS.json0(0, '§'))));
+  assertCount((await rest.fetch(d)).items[0].id, KEYS);
+}
+
 const putAmongLocks = amongLocks(async ({ via, rest, d, size, timed }) => {
   const text = `${ROW}a changed row\n`.repeat(size);
   await timed(() => via.put(d, text));
@@ -194,6 +219,9 @@ export const SERVICE_CASES = [
   ['many locks, who is there', whoHolds, ['rest'], 10_000, 'locks'],
   [`many locks, type ${KEYS} keys`, typeAmongLocks, ['ws'], 10_000, 'locks', 'flat'],
   [`many locks, open and type ${KEYS} keys`, typeAmongLocks, ['js'], 10_000, 'locks'],
+  [`many locks, type ${KEYS} keys in strict mode`, typeStrictly, ['ws'], 10_000, 'locks', 'flat'],
+  ['many path locks, take', lockPaths, ['ws'], 10_000, 'locks'],
+  [`many path locks, type ${KEYS} keys`, typeAmongPaths, ['ws'], 10_000, 'locks', 'flat'],
   ['many locks, PUT between them', putAmongLocks, ['rest'], 10_000, 'locks'],
   [`many locks, ${RELEASES} releases before a queue`, releaseBeforeWaiters, ['ws'], 10_000, 'locks'],
   ['many locks, end their session', endSession, ['ws'], 10_000, 'locks'],

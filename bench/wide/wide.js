@@ -8,7 +8,7 @@ import { Worker } from 'node:worker_threads';
 import { makeCertificate } from '../../tests/support/certificate.js';
 import { formatNumber } from '../report.js';
 import { allMerged, cpuMicroseconds, quantile, restartNode, roster, until, wholeNumber } from '../scenario.js';
-import { DOCUMENT_CASES, traceCase } from './documents.js';
+import { DOCUMENT_CASES, traceCases } from './documents.js';
 import { readTraces } from './inputs.js';
 import { INTERFACES } from './interfaces.js';
 import { PORT_CASES } from './ports.js';
@@ -23,7 +23,7 @@ const GROWTH = { flat: 2.5, linear: 25, square: 250, unjudged: Infinity };
 const NOISE_MS = 5;
 
 function selectCases({ only = '', traces }) {
-  const all = [...DOCUMENT_CASES, ...(traces ? readTraces(traces).map(traceCase) : []), ...PORT_CASES, ...SERVICE_CASES];
+  const all = [...DOCUMENT_CASES, ...(traces ? readTraces(traces).flatMap(traceCases) : []), ...PORT_CASES, ...SERVICE_CASES];
   const cases = all
     .flatMap(([name, play, interfaces, size, unit, growth = 'linear']) => interfaces.map((via) => ({ name: `${name} (${via})`, play, via, size, unit, growth })))
     .filter(({ name }) => new RegExp(only, 'i').test(name));
@@ -150,7 +150,7 @@ async function measure(cluster) {
   }
 }
 
-const COLUMNS = ['size', 'ms at 1/10', 'ms in full', 'growth', 'nodes CPU ms', 'leader p99/max', 'follower p99/max'];
+const COLUMNS = ['size', 'ms at 1/10', 'ms in full', 'growth', "loops' CPU ms", 'leader p99/max', 'follower p99/max'];
 const columns = (cells) => cells.map((cell, index) => cell.padStart(index ? COLUMNS[index].length + 3 : 20)).join('');
 
 function judgeCase({ error, unit, growth, small, large }) {
