@@ -60,8 +60,10 @@ static bool find_extent(struct decision *decision, struct document *document, st
 static const struct lock *find_same(struct lock *const *locks, size_t count,
                                     const struct session *session, const struct extent *extent)
 {
+    struct path_sketch sketch = path_sketch_make(extent->path);
     for (size_t i = 0; i < count; i++)
-        if (locks[i]->session == session && extents_equal(&locks[i]->extent, extent))
+        if (!path_sketches_part(locks[i]->sketch, sketch) && locks[i]->session == session &&
+            extents_equal(&locks[i]->extent, extent))
             return locks[i];
     return NULL;
 }

@@ -5,6 +5,14 @@
 
 typedef VECTOR(struct change) change_list;
 
+/* What is worked out once for all locks. */
+struct movement {
+    const struct edit *edit;
+    const struct session *author;
+    change_list changes;                 /* of text */
+    VECTOR(struct path_sketch) sketches; /* of each component of a json0 op */
+};
+
 static size_t old_end(const struct change *change)
 {
     return change->position + change->old_length;
@@ -86,10 +94,17 @@ static void follow_rows(struct state *state, struct lock *lock, const change_lis
                     !lock->extent.is_whole && new.end - new.start != old.end - old.start);
 }
 
-static void follow_path(struct state *state, struct lock *lock, struct delta op)
+static void follow_path(struct state *state, struct lock *lock, const struct movement *movement)
 {
+    struct delta op = movement->edit->delta;
+    size_t first = 0;
+    while (first < movement->sketches.count &&
+           path_sketches_part(lock->sketch, movement->sketches.items[first]))
+        first++;
+    if (first == op.count)
+        return;
     struct bytes path = lock->extent.path;
-    for (size_t i = 0; path.size && i < op.count; i++) {
+    for (size_t i = first; path.size && i < op.count; i++) {
         if (json0_path_follow(&state->scratch, &path, &op.items[i]) == JSON0_REMOVED) {
             lock_release(state, lock, LOCK_ROWS_DELETED);
             return;
@@ -100,34 +115,37 @@ static void follow_path(struct state *state, struct lock *lock, struct delta op)
     path = bytes_clone(path);
     bytes_free(lock->extent.path);
     lock->extent.path = path;
+    lock->sketch = path_sketch_make(path);
     lock_note_moved(state, lock, true);
 }
 
-static void follow(struct state *state, struct lock *lock, const struct edit *edit,
-                   const change_list *changes, const struct session *author)
+static void follow(struct state *state, struct lock *lock, const struct movement *movement)
 {
-    if (edit->kind == EDIT_DELETE)
+    if (movement->edit->kind == EDIT_DELETE)
         lock_release(state, lock, LOCK_ROWS_DELETED);
     else if (extent_is_path(&lock->extent))
-        follow_path(state, lock, edit->delta);
+        follow_path(state, lock, movement);
     else
-        follow_rows(state, lock, changes, author);
+        follow_rows(state, lock, &movement->changes, movement->author);
 }
 
 /* Locks before the first change stay, and those past the last all move alike. */
-static void follow_held(struct state *state, struct document *document, const struct edit *edit,
-                        const change_list *changes, const struct session *author)
+static void follow_held(struct state *state, struct document *document,
+                        const struct movement *movement)
 {
+    const change_list *changes = &movement->changes;
     struct lock **locks = document->locks.items;
     const struct change *last = change_before(changes, SIZE_MAX);
     struct range changed = {0};
-    if (edit->kind == EDIT_OP && changes->count && !extent_is_path(&locks[0]->extent))
+    if (changes->count)
         changed = (struct range){changes->items[0].position, old_end(last) + 1};
     struct lock_span near = locks_near(document, changed);
     size_t first = (size_t)(near.items - locks);
     size_t past_count = document->locks.count - first - near.count;
     for (size_t i = near.count; i-- > 0;)
-        follow(state, near.items[i], edit, changes, author);
+        follow(state, near.items[i], movement);
+    if (!changes->count)
+        return;
 
     size_t count = document->locks.count, reach = first ? locks[first - 1]->reach : 0;
     size_t growth = last->new_position + last->new_length - old_end(last); /* may wrap */
@@ -145,13 +163,21 @@ void locks_follow_edit(struct state *state, struct document *document, const str
 {
     if (!document->locks.count && !document->waiters.count)
         return;
-    change_list changes = {0};
-    for (struct change change = {0}; delta_next_change(edit->delta, false, &change);)
-        VECTOR_PUSH(changes, change);
+    struct movement movement = {.edit = edit, .author = author};
+    const struct lock *any =
+        document->locks.count ? document->locks.items[0] : document->waiters.items[0];
+    if (edit->kind != EDIT_DELETE && !extent_is_path(&any->extent)) {
+        for (struct change change = {0}; delta_next_change(edit->delta, false, &change);)
+            VECTOR_PUSH(movement.changes, change);
+    } else if (edit->kind != EDIT_DELETE) {
+        VECTOR_EACH (component, edit->delta)
+            VECTOR_PUSH(movement.sketches, path_sketch_of_component(component));
+    }
     /* From the back, so that no release has to move the others up. */
     for (size_t i = document->waiters.count; i-- > 0;)
-        follow(state, document->waiters.items[i], edit, &changes, author);
+        follow(state, document->waiters.items[i], &movement);
     if (document->locks.count)
-        follow_held(state, document, edit, &changes, author);
-    VECTOR_FREE(changes);
+        follow_held(state, document, &movement);
+    VECTOR_FREE(movement.changes);
+    VECTOR_FREE(movement.sketches);
 }

@@ -105,6 +105,7 @@ struct lock *lock_make(struct state *state, const struct lock *model)
     struct lock *lock = allocate(sizeof *lock);
     *lock = *model;
     lock->extent.path = model->extent.path.size ? bytes_clone(model->extent.path) : NO_BYTES;
+    lock->sketch = path_sketch_make(lock->extent.path);
     lock->owner = model->owner.size ? bytes_clone(model->owner) : NO_BYTES;
     DL_APPEND(lock->session->locks, lock);
     holder_count_lock(lock->session, 1);
@@ -198,8 +199,10 @@ static const struct lock *find_overlap(const struct document *document, const st
                                        const struct session *session, bool of_that_session)
 {
     struct lock_span near = locks_near(document, wanted->range);
+    struct path_sketch sketch = path_sketch_make(wanted->path);
     VECTOR_EACH (lock, near)
-        if (((*lock)->session == session) == of_that_session &&
+        if (!path_sketches_part((*lock)->sketch, sketch) &&
+            ((*lock)->session == session) == of_that_session &&
             extents_overlap(&(*lock)->extent, wanted))
             return *lock;
     return NULL;

@@ -7,6 +7,7 @@
 
 #include "state/document.h"
 #include "state/extent.h"
+#include "state/path_sketch.h"
 #include "state/sessions.h"
 
 #define LOCK_MAX_WAIT_MS 3600000
@@ -19,6 +20,7 @@ struct lock {
     uint64_t ticket;      /* only while listeners hear how its wait has ended */
     size_t reach;         /* the furthest end of it and the locks before it in the document */
     struct extent extent; /* owns its path */
+    struct path_sketch sketch;
     struct document *document;
     struct session *session;
     struct bytes owner; /* owned; this and the next two are only for a named lock */
