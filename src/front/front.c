@@ -151,12 +151,15 @@ void task_stall(struct front *front, struct task *task)
 /* Returns true unless all of them only waited. */
 static bool run_tasks(struct front *front)
 {
-    for (struct task *task; (task = front->stalled_tasks); task_start(front, task))
-        task_stop(front, task);
+    for (struct task *task = front->stalled_tasks; task; task = task->next)
+        task->is_stalled = false;
+    DL_CONCAT(front->tasks, front->stalled_tasks);
+    front->stalled_tasks = NULL;
     bool did_any = false;
     for (uint64_t until_ns = uv_hrtime() + TASKS_PER_TURN_NS;
          front->tasks && uv_hrtime() < until_ns;) {
         struct task *task = front->tasks;
+        ASSERT(task->next || task->prev == task);
         DL_DELETE(front->tasks, task);
         DL_APPEND(front->tasks, task);
         front->has_task_stalled = false;

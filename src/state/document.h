@@ -41,9 +41,9 @@ struct document {
 
     struct rope rope; /* has its chunks only if text_loaded */
     uint64_t first_chunk_id;
-    bool text_loaded;
     struct text_load *load; /* while it is being loaded in turns */
     struct staging *staging;
+    bool text_loaded;
     bool stored_text_obsolete;
 
     struct history history;

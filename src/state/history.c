@@ -14,7 +14,7 @@
 
 /* With its seal and header, a full pack fills one LMDB page. */
 #define PACK_MAX_BYTES 3960
-#define SURELY_FULL_RECORD_BYTES (4 * PACK_MAX_BYTES)
+#define SURELY_FULL_RECORD_BYTES (16 * KIB)
 #define AUTHOR_OVERHEAD_BYTES 9
 #define SHARED_EMBED_MAX_BYTES 256
 
