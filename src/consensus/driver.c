@@ -176,6 +176,7 @@ static void on_stored(void *context)
     struct consensus *consensus = context;
     uint64_t index = PLANTED(ACK_BEFORE_SYNC) ? log_last_index(consensus->log)
                                               : log_stored_index(consensus->log);
+    commits_infer(consensus);
     if (index > consensus->raft.last_stored)
         driver_step(consensus, (struct raft_event){.type = RAFT_PERSISTED_ENTRIES,
                                                    .persisted_entries.index = index});
@@ -346,7 +347,7 @@ bool consensus_receive(struct consensus *consensus, uint64_t peer, enum frame_ty
     if (type < FRAME_COMMITTED)
         return raft_message_receive(consensus, peer, type, fields);
     if (type == FRAME_COMMITTED)
-        return feed_receive_notice(consensus, fields);
+        return commits_receive(consensus, peer, fields);
     if (type == FRAME_BUSY)
         return grace_receive(consensus, peer, fields);
     if (type < FRAME_STATE_NEEDED)

@@ -18,7 +18,7 @@ struct feed {
     uint64_t next, previous_term; /* next is 0 until libraft says where to start */
     uint64_t until;
     bool heartbeat_due;
-    uint64_t told_commit;
+    uint64_t told_commit, told_synced;
     VECTOR(struct sent_frame) unacknowledged;
     size_t unacknowledged_bytes;
 };
@@ -27,6 +27,7 @@ struct feed {
 struct read_ask {
     uint64_t nonce, ticket; /* ticket is 0 if there is none */
     uint64_t round;         /* the probe that has to be confirmed */
+    uint64_t index;         /* which has to commit first */
 };
 
 struct peer {
@@ -69,6 +70,11 @@ struct grace {
     uint64_t term, until_ms;
 };
 
+/* How far the leader of a term has said that its own log is synced. */
+struct leader_sync {
+    uint64_t term, index;
+};
+
 struct handover {
     uint64_t successor; /* 0 if there is none under way */
     uint64_t deadline_ms;
@@ -86,6 +92,7 @@ struct consensus {
 
     uint64_t commit_index;
     uint64_t leader, leader_term, leader_heard_ms, leader_commit_index;
+    struct leader_sync sync_told, sync_heard;
     struct handover handover;
     struct grace grace;
     uint64_t submitted_index;          /* libraft knows the log up to here */
@@ -146,7 +153,14 @@ bool raft_message_receive(struct consensus *consensus, uint64_t peer, enum frame
 void feed_order(struct feed *feed, const struct raft_append_entries *order);
 void feed_restart(struct feed *feed);
 void feed_flush(struct consensus *consensus, struct peer *peer);
-bool feed_receive_notice(struct consensus *consensus, struct fields *fields);
+
+/* commits.c */
+void commits_tell(struct consensus *consensus, struct peer *peer);
+bool commits_receive(struct consensus *consensus, uint64_t peer, struct fields *fields);
+void commits_infer(struct consensus *consensus);
+
+/* On a leader: no member knows of a commit past this. */
+uint64_t commits_highest_known(const struct consensus *consensus);
 
 /* read_index.c */
 bool reads_receive(struct consensus *consensus, uint64_t peer, enum frame_type type,

@@ -8,7 +8,7 @@
 
 void feed_restart(struct feed *feed)
 {
-    feed->next = feed->until = feed->told_commit = 0;
+    feed->next = feed->until = feed->told_commit = feed->told_synced = 0;
     feed->unacknowledged.count = feed->unacknowledged_bytes = 0;
 }
 
@@ -69,7 +69,7 @@ static void send_append(struct consensus *consensus, struct peer *peer, size_t c
     }
     network->end(network, peer->id);
     feed->heartbeat_due = false;
-    feed->told_commit = MIN(consensus->raft.commit_index, feed->next - 1);
+    feed->told_commit = MAX(feed->told_commit, MIN(consensus->raft.commit_index, feed->next - 1));
 }
 
 static void send_entries(struct consensus *consensus, struct peer *peer, uint64_t last)
@@ -105,19 +105,5 @@ void feed_flush(struct consensus *consensus, struct peer *peer)
         send_entries(consensus, peer, last);
     if (feed->heartbeat_due)
         send_append(consensus, peer, 0);
-
-    /* libraft would tell an idle follower only with a later heartbeat. */
-    uint64_t commit = MIN(consensus->commit_index, feed->next - 1);
-    if (commit > feed->told_commit && WORKAROUND(COMMIT_NOTICES)) {
-        FRAME_SEND(network, peer->id, FRAME_COMMITTED, commit, driver_term_at(consensus, commit));
-        feed->told_commit = commit;
-    }
-}
-
-bool feed_receive_notice(struct consensus *consensus, struct fields *fields)
-{
-    uint64_t index = fields_uint(fields), term = fields_uint(fields);
-    if (!fields->failed && term && log_term(consensus->log, index) == term)
-        consensus->commit_index = MAX(consensus->commit_index, index);
-    return !fields->failed;
+    commits_tell(consensus, peer);
 }

@@ -22,7 +22,7 @@ void raft_message_send(struct consensus *consensus, const struct raft_message *m
         /* libraft leaves the index unset in this case, and a leader would count it as an ack. */
         bool blank = consensus->answering_stale_term && WORKAROUND(BLANK_STALE_REPLIES);
         FRAME_SEND(network, to, FRAME_APPEND_RESULT, result->term, blank ? 0 : result->rejected,
-                   blank ? 0 : result->last_log_index);
+                   blank ? 0 : result->last_log_index, consensus->commit_index);
         break;
     }
     case RAFT_REQUEST_VOTE: {
@@ -175,6 +175,9 @@ static void read_append_result(struct consensus *consensus, uint64_t id, struct 
     result->rejected = read_counter(fields);
     result->last_log_index = read_counter(fields);
     struct peer *peer = driver_peer(consensus, id);
+    uint64_t known_commit = fields->left ? read_counter(fields) : 0; /* since BULK_VERSION */
+    if (peer)
+        peer->feed.told_commit = MAX(peer->feed.told_commit, known_commit);
     if (peer && result->rejected)
         feed_restart(&peer->feed);
     /* While it probes, libraft would go back below what the member has acknowledged since, and then

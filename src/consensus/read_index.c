@@ -1,5 +1,6 @@
 /* Linearizable reads without a log entry or a lease. A node asks the leader for its commit index.
- * The leader answers once a majority has confirmed its term, in a probe sent after it was asked.
+ * The leader answers once a majority has confirmed its term, in a probe sent after it was asked,
+ * and once it knows of every commit that a follower could have known of then.
  * Each node has one question open, which covers all the reads that came before it. */
 #include "consensus/driver.h"
 
@@ -35,7 +36,8 @@ static void take_ask(struct consensus *consensus, struct peer *peer, uint64_t no
         (peer->ask.nonce == nonce && peer->ask.ticket == ticket))
         return;
     reads->wanted_round = reads->sent_round + 1;
-    peer->ask = (struct read_ask){nonce, ticket, reads->wanted_round};
+    peer->ask =
+        (struct read_ask){nonce, ticket, reads->wanted_round, commits_highest_known(consensus)};
 }
 
 static void take_grant(struct reads *reads, uint64_t nonce, uint64_t ticket, uint64_t index)
@@ -96,7 +98,8 @@ static void grant_confirmed(struct consensus *consensus)
     uint64_t index = consensus->commit_index;
     VECTOR_EACH (peer, consensus->peers) {
         struct read_ask *ask = &peer->ask;
-        if (!ask->ticket || driver_term_at(consensus, index) != consensus->raft.current_term ||
+        if (!ask->ticket || index < ask->index ||
+            driver_term_at(consensus, index) != consensus->raft.current_term ||
             !is_confirmed(consensus, ask->round))
             continue;
         if (peer->id == consensus->options.id)

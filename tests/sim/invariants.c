@@ -54,11 +54,23 @@ static void check_synced_by_majority(struct sim_node *leader, uint64_t index, ui
               "entry %" PRIu64 " committed before a majority had synced it", index);
 }
 
+/* A follower may not have the members that the commit went by, but it relies on the leader too. */
+static void check_synced_by_two(struct sim *sim, uint64_t index, uint64_t term)
+{
+    size_t copies = 0;
+    VECTOR_EACH (machine, sim->machines)
+        copies += machine->is_puppet || may_have_synced(machine, index, term);
+    EXPECT_OR(copies >= 2, "a follower took entry %" PRIu64 " as committed too early", index);
+    sim->tally[TALLY_INFERRED_COMMITS]++;
+}
+
 static void note_first_commit(struct sim_node *node, uint64_t index)
 {
     struct log *log = consensus_log(node->node->consensus);
     if (consensus_role(node->node->consensus) == ROLE_LEADER)
         check_synced_by_majority(node, index, log_term(log, index));
+    else if (members_count_voters(consensus_members(node->node->consensus)) > 1)
+        check_synced_by_two(node->sim, index, log_term(log, index));
     node->sim->tally[TALLY_COMMITS]++;
     SIM_TELL_ACTORS(node->sim, after_commit, index, log_get(log, index));
 }

@@ -6,6 +6,7 @@
 /* The cuts are in the order of enum storage_step. */
 #define TALLIES(X)                                               \
     X(COMMITS, "entries committed")                              \
+    X(INFERRED_COMMITS, "of them first known to a follower")     \
     X(ELECTIONS, "elections won")                                \
     X(MEMBER_CHANGES, "changes of members")                      \
     X(MERGES, "merges")                                          \
