@@ -95,6 +95,7 @@ struct consensus {
     struct leader_sync sync_told, sync_heard;
     struct handover handover;
     struct grace grace;
+    uint64_t unlinked_tick_ms;         /* the last tick, if the leader's link was down at it */
     uint64_t submitted_index;          /* libraft knows the log up to here */
     bool answering_stale_term;         /* during a step */
     VECTOR(struct raft_entry) entries; /* for one step */

@@ -1,12 +1,17 @@
-/* One large entry can take longer than an election timeout to decide, send, store or apply, and
+/* How long silence is borne.
+ *
+ * One large entry can take longer than an election timeout to decide, send, store or apply, and
  * nobody hears from anybody meanwhile. So a leader asks for time first, by size, and for that long
- * silence means nothing. A link that breaks ends the wait, so a dead leader is replaced as usual.
- */
+ * silence means nothing. A link that breaks ends the wait.
+ *
+ * A broken link also tells more than silence does, so while the leader's is down, time counts
+ * several times over. That still leaves a live leader time to be dialed again. */
 #include "consensus/driver.h"
 
 #define LARGE_BYTES (2 * MIB)
 #define SLOWEST_BYTES_PER_MS (8 * KIB)
 #define LONGEST_MS 30000
+#define UNLINKED_TIME_FACTOR 3
 
 static void extend(struct consensus *consensus, uint64_t duration_ms)
 {
@@ -56,10 +61,24 @@ static bool is_still_linked(struct consensus *consensus)
     return linked > members_count_voters(&consensus->members) / 2;
 }
 
+static void hurry_if_unlinked(struct consensus *consensus, uint64_t now_ms)
+{
+    bool is_unlinked = consensus->raft.state == RAFT_FOLLOWER && consensus_leader(consensus) &&
+                       !is_linked(consensus, consensus->leader);
+    uint64_t since_ms = consensus->unlinked_tick_ms;
+    consensus->unlinked_tick_ms = is_unlinked ? now_ms : 0;
+    if (!is_unlinked || !since_ms)
+        return;
+    uint64_t extra_ms = (UNLINKED_TIME_FACTOR - 1) * (now_ms - since_ms);
+    consensus->raft.election_timer_start -= MIN(extra_ms, consensus->raft.election_timer_start);
+    consensus->leader_heard_ms -= MIN(extra_ms, consensus->leader_heard_ms);
+}
+
 void grace_tick(struct consensus *consensus)
 {
     struct grace *grace = &consensus->grace;
     uint64_t now_ms = driver_now_ms(consensus);
+    hurry_if_unlinked(consensus, now_ms);
     if (now_ms >= grace->until_ms || grace->term != consensus->raft.current_term ||
         !is_still_linked(consensus)) {
         grace->until_ms = 0;

@@ -80,6 +80,51 @@ static void a_node_that_was_cut_off_deposes_nobody(struct sim *sim)
     EXPECT(sim_status(leader).term == term);
 }
 
+static void a_dead_leader_is_replaced_sooner_than_a_silent_one(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim), *follower = sim_other(sim, SIM_SET(leader->id));
+    uint64_t term = sim_status(leader).term;
+    EXPECT_DONE(sim_put(leader, "a", 10));
+    sim_crash(leader);
+    SIM_WITHIN(sim, SIM_ELECTION_TIMEOUT_MS - 10, sim_status(follower).term > term);
+}
+
+/* The leader hears of no sync but its own, and the reader gets no entries. */
+static enum sim_verdict leave_commit_to_writer(struct sim *sim, const struct sim_frame *frame)
+{
+    const struct sim_node *reader = sim->filter_context;
+    bool is_lost = frame->type == FRAME_APPEND_RESULT ||
+                   (frame->type == FRAME_APPEND && frame->to == reader->id);
+    return is_lost ? SIM_DROP : SIM_DELIVER;
+}
+
+static uint64_t seen_version;
+
+static void note_version(struct sim_call *read, struct state *state)
+{
+    (void)read;
+    seen_version = document_find(state, sim_document_key("a"))->version;
+}
+
+static void a_read_sees_a_commit_that_only_a_follower_knows_of(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim), *writer = sim_other(sim, SIM_SET(leader->id));
+    struct sim_node *reader = sim_other(sim, SIM_SET(leader->id) | SIM_SET(writer->id));
+    sim_expect_equal_replicas(sim);
+    sim->filter = leave_commit_to_writer;
+    sim->filter_context = reader;
+    EXPECT_DONE(sim_put(writer, "a", 10));
+    EXPECT(sim_status(writer).commit_index > sim_status(leader).commit_index);
+
+    struct sim_call read = {.look = note_version};
+    sim_read_start(reader, &read);
+    sim_run(sim, SIM_ELECTION_TIMEOUT_MS / 6);
+    sim->filter = NULL;
+    SIM_UNTIL(sim, !read.node);
+    EXPECT_DONE(read);
+    EXPECT(seen_version == 1);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +133,8 @@ int main(int argc, char **argv)
         SCENARIO(an_election_is_a_pause_and_no_error, .voters = 3, .seeds = 20),
         SCENARIO(link_resets_fail_no_call, .voters = 3),
         SCENARIO(a_node_that_was_cut_off_deposes_nobody, .voters = 3),
+        SCENARIO(a_dead_leader_is_replaced_sooner_than_a_silent_one, .voters = 3),
+        SCENARIO(a_read_sees_a_commit_that_only_a_follower_knows_of, .voters = 3),
     };
     return RUN_TESTS(tests, argc, argv);
 }
