@@ -28,6 +28,7 @@ DEBUG_INFO ?= -g
 RELEASE := -O3 $(DEBUG_INFO) -flto=auto -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 SANITIZED := -O1 $(DEBUG_INFO) -fsanitize=address,undefined -fno-sanitize-recover=all \
              -fno-omit-frame-pointer -DROWLOCK_TEST_BUILD
+SMALL_IN_MEMORY := -Wl,--gc-sections,-z,pack-relative-relocs,--export-dynamic-symbol=_gnutls_global_init_skip
 # There are many test programs, and this links each in a third of the time.
 QUICK_LINK := -no-pie $(if $(shell command -v ld.gold),-fuse-ld=gold)
 
@@ -56,7 +57,7 @@ build/release/librowlock-core.a: $(call objects,release,$(CORE_SOURCES)) $(LLHTT
 build/sanitized/librowlock-core.a: $(call objects,sanitized,$(CORE_SOURCES)) $(LLHTTP_OBJECTS) $(WEB_OBJECTS)
 
 build/rowlock: $(call objects,release,$(CLI_SOURCES)) build/release/librowlock-core.a
-	$(LINK) $(RELEASE)
+	$(LINK) $(RELEASE) $(SMALL_IN_MEMORY)
 
 build/rowlock-load: $(call objects,release,$(call find_c,bench/load)) build/release/librowlock-core.a
 	$(LINK) $(RELEASE)

@@ -7,6 +7,16 @@
 #include "base/version.h"
 #include "cli/command.h"
 
+/* libcurl links GnuTLS for protocols that we never use. This is how GnuTLS is told not to set
+ * itself up at load, which takes half a megabyte of each node. */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier) */
+__attribute__((used, visibility("default"))) int _gnutls_global_init_skip(void);
+int _gnutls_global_init_skip(void)
+{
+    return 1;
+}
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
+
 static const struct command_option *find_option(const option_list *options, struct bytes name)
 {
     VECTOR_EACH (option, *options)

@@ -49,6 +49,8 @@ static void look(struct node_read *node_read, struct state *state)
     if (!find_version(state, document, read->moment, &read->replay.target, &read->error))
         return;
     read->needs_replay = read->replay.target != document->version;
+    if (!read->needs_replay && node_read_awaits_text(node_read, state, read->document_key))
+        return;
     snapshot_take(&read->snapshot, state, read->document_key, !read->needs_replay, false);
     if (read->needs_replay)
         read->snapshot.title = bytes_clone(document_title(document));

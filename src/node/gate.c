@@ -141,6 +141,8 @@ static void free_held(struct held *held)
 
 static struct node_read **list_of(struct gate *gate, const struct node_read *read)
 {
+    if (read->must_wait)
+        return &gate->waiting;
     return read->looked ? &gate->looked : read->is_stale ? &gate->unlooked_stale : &gate->unlooked;
 }
 
@@ -148,7 +150,7 @@ static void enqueue_read(struct node *node, struct node_read *read)
 {
     read->ticket = read->is_stale ? 0 : consensus_read_ticket(node->consensus);
     read->index = 0;
-    read->looked = false;
+    read->looked = read->must_wait = false;
     struct node_read **list = list_of(&node->gate, read);
     DL_APPEND(*list, read);
 }
@@ -176,17 +178,30 @@ static void finish_read(struct node *node, struct node_read *read, const struct 
  */
 static bool let_look(struct node *node, struct node_read *read)
 {
-    read->look(read, node->state);
     node_read_cancel(node, read);
-    DL_APPEND(node->gate.looked, read);
-    read->looked = true;
+    read->must_wait = false;
+    read->look(read, node->state);
+    read->looked = !read->must_wait;
     read->index = node->state->meta.index;
+    struct node_read **list = list_of(&node->gate, read);
+    DL_APPEND(*list, read);
     return node_has_time(node);
+}
+
+bool node_read_awaits_text(struct node_read *read, struct state *state, struct bytes document_key)
+{
+    return read->must_wait = !document_is_at_hand(state, document_find(state, document_key));
 }
 
 static void let_reads_look(struct node *node)
 {
     struct gate *gate = &node->gate;
+    size_t count;
+    struct node_read *each;
+    DL_COUNT(gate->waiting, each, count);
+    /* All of them, so that they keep their order. */
+    while (count--)
+        let_look(node, gate->waiting);
     while (gate->unlooked_stale && let_look(node, gate->unlooked_stale))
         continue;
     for (struct node_read *read; (read = gate->unlooked);) {
@@ -242,9 +257,10 @@ void gate_discard(struct node *node)
         free_held(&gate->queue.items[gate->head]);
     gate->head = gate->queue.count = 0;
 
+    DL_CONCAT(gate->looked, gate->waiting);
     DL_CONCAT(gate->looked, gate->unlooked);
     struct node_read *read = gate->looked, *next;
-    gate->looked = gate->unlooked = NULL;
+    gate->looked = gate->waiting = gate->unlooked = NULL;
     for (; read; read = next) {
         next = read->next;
         enqueue_read(node, read);

@@ -96,6 +96,8 @@ struct node_read {
     /* It asks no other node. A leader still waits until what it saw has committed, or it is
      * deposed. */
     bool is_stale;
+    /* A look sets this to be called again in the next turn. Other reads pass it meanwhile. */
+    bool must_wait;
 
     uint64_t ticket, index, deadline_ms;
     bool looked;
@@ -105,13 +107,12 @@ struct node_read {
 void node_read_start(struct node *node, struct node_read *read);
 void node_read_cancel(struct node *node, struct node_read *read);
 
+/* For a look. If the document's text is too large to load at once, the read must wait for it. */
+bool node_read_awaits_text(struct node_read *read, struct state *state, struct bytes document_key);
+
 /* An edit that the caller knows to have committed, or NULL if history no longer has it. Borrowed
  * until the next call to the node. */
 struct edit *node_edit(struct node *node, struct bytes document_key, uint64_t version);
-
-/* Whether a document's text can be had without holding up the loop. If not, it is being loaded;
- * ask again after each turn. */
-bool node_has_at_hand(struct node *node, struct bytes document_key);
 
 struct topics *node_topics(struct node *node);
 

@@ -25,7 +25,7 @@ struct gate {
     VECTOR(struct held) queue;
     size_t head;
     uint64_t index, term; /* of the last entry let through */
-    struct node_read *unlooked, *unlooked_stale, *looked;
+    struct node_read *unlooked, *unlooked_stale, *waiting, *looked;
     struct row_changes *rows; /* of the edit that is being applied, if anyone wants them */
 };
 
@@ -222,6 +222,9 @@ bool bulk_is_staging(struct node *node, const struct bulk *bulk);
 
 /* Whether another than `own` is working on that document. */
 bool bulk_holds(const struct node *node, const struct bulk *own, struct bytes document_key);
+
+/* Whether a document's text can be had without holding up the loop. If not, it is being loaded. */
+bool node_has_at_hand(struct node *node, struct bytes document_key);
 void bulk_ask_to_load(struct node *node, struct bytes document_key);
 bool bulk_receive(struct node *node, uint64_t peer, enum frame_type type, struct fields *fields);
 bool bulk_lets_apply(const struct node *node);

@@ -16,7 +16,8 @@ static void look_at_rows(struct node_read *node_read, struct state *state)
     struct rows_read *read = exchange->work;
     struct document *document = document_find(state, exchange->document_key);
     snapshot_take(&exchange->snapshot, state, exchange->document_key, false, false);
-    if (!document->type || !type_of(document->type)->has_rows)
+    if (!document->type || !type_of(document->type)->has_rows ||
+        node_read_awaits_text(node_read, state, exchange->document_key))
         return;
     struct rope *rope = document_text(state, document);
     size_t start = read->start;

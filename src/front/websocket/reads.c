@@ -19,7 +19,7 @@ struct pending_read {
     bool is_bulk, with_snapshots;
     struct bytes collection; /* owned */
     VECTOR(struct wanted) documents;
-    size_t reserved_subscriptions;
+    size_t loaded, reserved_subscriptions;
     struct pending_read *prev, *next;
 
     /* With snapshots, it goes on as its reply. */
@@ -64,6 +64,14 @@ static bool wants_locks(const struct pending_read *pending)
 static void look(struct node_read *read, struct state *state)
 {
     struct pending_read *pending = CONTAINER_OF(read, struct pending_read, read);
+    read->must_wait = pending != pending->connection->reads && !pending->prev->read.looked;
+    if (read->must_wait)
+        return;
+    /* Each only once, since they may not all fit the cache. */
+    for (; pending->with_snapshots && pending->loaded < pending->documents.count; pending->loaded++)
+        if (node_read_awaits_text(read, state,
+                                  pending->documents.items[pending->loaded].topic->key))
+            return;
     VECTOR_EACH (wanted, pending->documents)
         if (pending->verb != 'u')
             snapshot_take(&wanted->snapshot, state, wanted->topic->key, pending->with_snapshots,

@@ -3,6 +3,7 @@
  * delivered only if it claims nothing that Raft rules out. */
 #include "consensus/segment.h"
 #include "fuzz/fuzz.h"
+#include "node/parts.h"
 #include "sim/calls.h"
 
 #define MAX_NUMBERS 13
@@ -12,14 +13,15 @@
 /* Where the seeds take the log to end. */
 #define LAST_INDEX 7
 
-/* n: a number, c: a counter, f: a flag, r: a role, b: bytes, E: entries to the end. */
+/* n: a number, c: a counter, f: a flag, r: a role, b: bytes, E: entries to the end,
+ * k: a document's key, u: a step of an upload. What follows a ? may be left out. */
 static const char *const shapes[FRAME_TYPES] = {
     [FRAME_APPEND] = "ccccE",
-    [FRAME_APPEND_RESULT] = "ccc",
+    [FRAME_APPEND_RESULT] = "ccc?c",
     [FRAME_VOTE] = "cccff",
     [FRAME_VOTE_RESULT] = "cff",
     [FRAME_TIMEOUT_NOW] = "ccc",
-    [FRAME_COMMITTED] = "nn",
+    [FRAME_COMMITTED] = "nn?nn",
     [FRAME_READ_ASK] = "nn",
     [FRAME_READ_GRANT] = "nnn",
     [FRAME_PROBE] = "nn",
@@ -36,7 +38,15 @@ static const char *const shapes[FRAME_TYPES] = {
     [FRAME_PRESENCE_ASK] = "bb",
     [FRAME_PRESENCE_MENTION] = "bbbbbbnf",
     [FRAME_PRESENCE_CONFIRM] = "n",
+    [FRAME_UPLOAD] = "u",
+    [FRAME_READY] = "n",
+    [FRAME_LOAD] = "k",
 };
+
+static const char *const upload_shapes[] = {[UPLOAD_PIECE] = "unnnnnb",
+                                            [UPLOAD_CONFIRM] = "unnnn",
+                                            [UPLOAD_FORWARD] = "unnnnn",
+                                            [UPLOAD_ABANDON] = "unnn"};
 
 struct claim {
     enum frame_type type;
@@ -60,16 +70,24 @@ static bool read_claim(struct arena *arena, struct bytes frame, struct claim *ou
     struct fields fields = fields_unpack(arena, frame);
     *out = (struct claim){.type = fields_small(&fields, FRAME_TYPES - 1)};
     uint64_t *number = out->numbers;
-    for (const char *kind = shapes[out->type]; *kind; kind++) {
+    const char *shape = shapes[out->type];
+    if (out->type == FRAME_UPLOAD) {
+        struct fields ahead = fields;
+        shape = upload_shapes[fields_small(&ahead, UPLOAD_ABANDON)];
+    }
+    for (const char *kind = shape; *kind && (*kind != '?' || fields.left); kind++) {
         while (*kind == 'E' && fields.left)
             out->names_strangers |= names_strangers(entry_read(&fields));
-        if (*kind == 'b')
+        if (strchr("bk", *kind))
             out->data = fields_bytes(&fields);
-        if (*kind == 'b' || *kind == 'E')
+        fields.failed |= *kind == 'k' && (!out->data.size || !out->data.data[0] ||
+                                          out->data.size > DOCUMENT_KEY_MAX_BYTES);
+        if (strchr("bkE?", *kind))
             continue;
         *number = fields_uint(&fields);
         fields.failed |= *number++ > (*kind == 'c'   ? 1ULL << 62
                                       : *kind == 'f' ? 1
+                                      : *kind == 'u' ? UPLOAD_ABANDON
                                       : *kind == 'r' ? ROLE_STANDBY
                                                      : UINT64_MAX);
     }
@@ -95,10 +113,13 @@ static bool could_be_true(struct arena *arena, const struct claim *claim, struct
     case FRAME_VOTE_RESULT:
         return !n[1] || n[0] <= now.term + n[2];
     case FRAME_COMMITTED:
-        return n[0] <= truth.commit_index;
+        return MAX(n[0], n[2]) <= truth.commit_index;
     case FRAME_FORWARD:
         /* Front ends vouch for what a delta holds. */
         return !request_unpack(arena, claim->data, &request) || !request.delta.count;
+    case FRAME_UPLOAD:
+        /* As above, but the request would first have to be put together. */
+        return n[0] != UPLOAD_FORWARD;
     default:
         return true;
     }
@@ -122,8 +143,9 @@ static void deliver(struct arena *arena, struct sim_node *node, uint64_t from, s
     frame = bytes_clone(frame);
     bool is_taken = sim_receive(node, from, frame);
     bytes_free(frame);
-    /* An append must also be consistent in itself. */
-    ASSERT(is_taken == has_shape || (has_shape && claim.type == FRAME_APPEND));
+    /* An append or a piece must also be consistent in itself. */
+    ASSERT(is_taken == has_shape ||
+           (has_shape && (claim.type == FRAME_APPEND || claim.type == FRAME_UPLOAD)));
     ASSERT(is_taken || statuses_equal(before, sim_status(node)));
     sim_run(node->sim, is_taken ? 5 : 0);
 }
