@@ -88,8 +88,7 @@ static rowlock_status call(rowlock *client, char **words, const char *body, rowl
     exit(2);
 }
 
-/* Weak, because the load generator is linked from all the C under bench/. */
-__attribute__((weak)) int main(int count, char **words)
+int main(int count, char **words)
 {
     if (count != 5) {
         fputs("usage: library VERB COLLECTION ID ARGUMENT\n", stderr);
