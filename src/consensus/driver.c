@@ -334,11 +334,15 @@ void consensus_flush(struct consensus *consensus)
 {
     driver_submit(consensus);
     handover_flush(consensus);
-    log_flush(consensus->log);
     VECTOR_EACH (peer, consensus->peers)
         if (driver_leads(consensus) && peer->id != consensus->options.id)
             feed_flush(consensus, peer);
     reads_flush(consensus);
+    /* The followers' syncs are further away, and waking a worker can cost the loop its core. */
+    struct network *network = consensus->options.network;
+    if (network->flush && driver_leads(consensus))
+        network->flush(network);
+    log_flush(consensus->log);
 }
 
 bool consensus_receive(struct consensus *consensus, uint64_t peer, enum frame_type type,

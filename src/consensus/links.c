@@ -51,6 +51,11 @@ static size_t backlog(struct network *network, uint64_t peer)
     return link ? stream_backlog(&link->stream) : SIZE_MAX;
 }
 
+static void flush(struct network *network)
+{
+    streams_flush(CONTAINER_OF(network, struct links, network)->options.streams);
+}
+
 /* What a stranger or a stray node causes, it can cause many times a second. */
 static void complain(struct link *link, const char *why)
 {
@@ -267,7 +272,7 @@ void links_tick(struct links *links)
 struct links *links_open(const struct links_options *options)
 {
     struct links *links = NEW(struct links);
-    links->network = (struct network){begin_frame, end_frame, backlog, set_members};
+    links->network = (struct network){begin_frame, end_frame, backlog, set_members, flush};
     links->options = *options;
     return links;
 }

@@ -45,6 +45,8 @@ struct network {
     /* Bytes that wait to be sent; SIZE_MAX while the link is down. */
     size_t (*backlog)(struct network *network, uint64_t peer);
     void (*set_members)(struct network *network, const struct members *members);
+    /* Optional. Sends what has gathered now, and not at the end of the turn. */
+    void (*flush)(struct network *network);
 };
 
 /* Starts a frame of `field_count` fields after the type. Unless this is NULL, end the frame. */
