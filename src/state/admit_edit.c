@@ -70,8 +70,13 @@ static bool admit_to_paths(struct decision *decision, struct document *document,
     if (!check_path_steps(decision, document, op))
         return false;
     bool *covered = memset(arena_allocate(arena, op.count + 1), 0, op.count);
+    struct path_sketch *sketches = arena_allocate(arena, op.count * sizeof *sketches);
+    for (size_t i = 0; i < op.count && document->locks.count; i++)
+        sketches[i] = path_sketch_of_component(&op.items[i]);
     VECTOR_EACH (each, document->locks) {
         const struct lock *lock = *each;
+        if (path_sketch_count_apart(lock->sketch, sketches, op.count) == op.count)
+            continue;
         if (lock->session == session && document->is_strict)
             note_covered(arena, lock->extent.path, op, covered);
         if (lock->session != session && !leaves_alone(arena, lock->extent.path, op)) {

@@ -16,10 +16,10 @@
 
 static bool check_fit(struct decision *decision, struct document *document, struct edit *edit)
 {
-    if (!decision_check_bulk(decision, delta_is_bulk(edit->delta)))
-        return false;
     bool creates = edit->kind == EDIT_CREATE;
     struct rope empty = {0}, *rope = creates ? &empty : document_text(decision->state, document);
+    if (!decision_check_bulk(decision, delta_is_bulk(edit->delta, rope)))
+        return false;
     const struct type *type = edit_algebra(edit);
     struct content_limits limits = decision->limits->content;
     limits.is_hurried = edit->kind == EDIT_OP && !type->has_rows && !decision->request.is_heavy;

@@ -9,9 +9,8 @@
 /* An op that is further behind is first brought closer on the loop, in turns. */
 #define MAX_VERSIONS_BEHIND 10000
 
-/* What applying costs beside the bytes that an op brings, in such bytes. */
+/* What applying costs beside the bytes that an op brings, formats or deletes, in such bytes. */
 #define COMPONENT_COST 32
-#define PASSED_UNITS_PER_BYTE 4
 
 /* As much of a state as shaping and checking an edit need. */
 struct working_copy {
@@ -90,14 +89,15 @@ void draft_drop(struct draft *draft)
     chore_drop(&draft->chore);
 }
 
-bool delta_is_bulk(struct delta delta)
+bool delta_is_bulk(struct delta delta, const struct rope *rope)
 {
+    struct measure text = rope_measure(rope);
     size_t cost = 0;
     for (const struct component *item = delta.items;
          cost < bulk_bytes && item < delta.items + delta.count; item++) {
         cost += COMPONENT_COST + item->content.size + item->attributes.size;
-        if (!component_inserts(item) && !component_skips(item))
-            cost += item->length / PASSED_UNITS_PER_BYTE;
+        if (!component_inserts(item) && !component_skips(item) && text.units)
+            cost += item->length * text.size_bytes / text.units;
     }
     return cost >= bulk_bytes;
 }
@@ -118,7 +118,8 @@ static void work_out(struct chore *chore)
                                    copy->document.type ? EDIT_OP : EDIT_CREATE, copy->shaped);
     copy->is_admitted = decision_check_content(decision, &copy->document, &copy->edit);
     /* A small op on JSON can be much work. */
-    bool is_bulk = delta_is_bulk(copy->edit.delta) || copy->edit.amendment.size >= bulk_bytes ||
+    bool is_bulk = delta_is_bulk(copy->edit.delta, &copy->document.rope) ||
+                   copy->edit.amendment.size >= bulk_bytes ||
                    (draft->request.is_heavy && draft->request.kind == REQUEST_OP);
     if (copy->is_admitted && is_bulk)
         draft->row_id_count = staging_pack(&draft->packed_edit, &copy->edit);

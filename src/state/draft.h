@@ -34,7 +34,7 @@ void draft_drop(struct draft *draft);
 bool draft_is_current(const struct draft *draft, const struct document *document);
 
 /* Whether applying the op is work for a chore. */
-bool delta_is_bulk(struct delta delta);
+bool delta_is_bulk(struct delta delta, const struct rope *rope);
 
 /* Whether a draft is there to bring the request's op up to the document's version. */
 bool decision_leaves_rebase_to_draft(const struct decision *decision,

@@ -97,10 +97,8 @@ static void follow_rows(struct state *state, struct lock *lock, const change_lis
 static void follow_path(struct state *state, struct lock *lock, const struct movement *movement)
 {
     struct delta op = movement->edit->delta;
-    size_t first = 0;
-    while (first < movement->sketches.count &&
-           path_sketches_part(lock->sketch, movement->sketches.items[first]))
-        first++;
+    size_t first =
+        path_sketch_count_apart(lock->sketch, movement->sketches.items, movement->sketches.count);
     if (first == op.count)
         return;
     struct bytes path = lock->extent.path;

@@ -19,3 +19,13 @@ static inline bool path_sketches_part(struct path_sketch a, struct path_sketch b
 {
     return (a.digests ^ b.digests) & a.present & b.present;
 }
+
+/* How many of the first of `others` part from `sketch`. */
+static inline size_t path_sketch_count_apart(struct path_sketch sketch,
+                                             const struct path_sketch *others, size_t count)
+{
+    size_t apart = 0;
+    while (apart < count && path_sketches_part(sketch, others[apart]))
+        apart++;
+    return apart;
+}

@@ -5,12 +5,14 @@
 #include "store/backup.h"
 
 #define MERGE_TIMEOUT_MS 30000
+#define PIECE_BYTES MIB
 
 struct backup {
     struct job job;
     struct exchange *exchange; /* NULL once it has gone */
     struct dump_reader reader;
     struct buffer part;
+    size_t sent_bytes; /* of the part, which is as large as its largest record */
     bool busy;
 };
 
@@ -27,22 +29,30 @@ static void abandon(struct backup *backup)
 static void read_part(struct job *job)
 {
     struct backup *backup = CONTAINER_OF(job, struct backup, job);
-    backup->part.size = 0;
+    backup->part.size = backup->sent_bytes = 0;
     backup_read_part(&backup->reader, &backup->part);
 }
 
-static void send_part(struct job *job)
+static void note_read(struct job *job)
 {
     struct backup *backup = CONTAINER_OF(job, struct backup, job);
-    struct exchange *exchange = backup->exchange;
     backup->busy = false;
-    if (!exchange) {
+    if (!backup->exchange)
         abandon(backup);
+}
+
+static void send_piece(struct backup *backup)
+{
+    struct exchange *exchange = backup->exchange;
+    struct bytes piece = bytes_from(buffer_bytes(&backup->part), backup->sent_bytes);
+    bool ends_part = piece.size <= PIECE_BYTES;
+    piece.size = MIN(piece.size, PIECE_BYTES);
+    backup->sent_bytes += piece.size;
+    response_add_piece(exchange, outbox_tail(&exchange->client->outbox), piece,
+                       ends_part && backup->reader.finished);
+    if (!ends_part)
         return;
-    }
     bool has_failed = backup->reader.problem.size;
-    response_add_piece(exchange, outbox_tail(&exchange->client->outbox),
-                       buffer_bytes(&backup->part), backup->reader.finished);
     if (has_failed) {
         /* The status has gone out already. The part says why, and the body is left without its
          * end, so that any HTTP client notices. */
@@ -59,8 +69,11 @@ static bool read_on(struct exchange *exchange)
     struct host *host = exchange->client->front->options.host;
     if (backup->busy || outbox_backlog(&exchange->client->outbox) > MIB)
         return false;
-    backup->busy = true;
-    host->start_job(host, &backup->job);
+    backup->busy = backup->sent_bytes == backup->part.size;
+    if (backup->busy)
+        host->start_job(host, &backup->job);
+    else
+        send_piece(backup);
     return true;
 }
 
@@ -96,7 +109,7 @@ static void free_work(struct exchange *exchange)
 void get_backup(struct exchange *exchange)
 {
     struct backup *backup = exchange->work = NEW(struct backup);
-    *backup = (struct backup){.job = {read_part, send_part}, .exchange = exchange};
+    *backup = (struct backup){.job = {read_part, note_read}, .exchange = exchange};
     exchange->free_work = free_work;
     exchange_read(exchange, note_index, begin);
 }
