@@ -145,8 +145,7 @@ async function ids({ via, size, timed }) {
   assert.equal(new Set(await timed(() => via.ids(size))).size, size);
 }
 
-async function transact({ via, rest, d, size, timed }) {
-  const text = prose(10_000);
+async function transact({ via, rest, d, size, timed }, text = prose(10_000)) {
   const { results } = await timed(() => via.transact({ do: times(size, (n) => ({ c: 'bench', d: `${d}-${n}`, text })) }));
   assertCount(results, size);
   assert.equal(await rest.export(`${d}-${size - 1}`, 'text'), text);
@@ -229,6 +228,7 @@ export const SERVICE_CASES = [
   ['named locks, list', listNames, OVER_HTTP, 5000, 'locks'],
   ['ids', ids, EVERYWHERE, 100_000, 'ids'],
   ['transaction', transact, OVER_HTTP, 100, 'steps'],
+  ['large transaction', (trial) => transact({ ...trial, size: 2 }, prose(trial.size / 2)), ['rest'], 10e6, 'bytes'],
   // Everybody hears of everybody.
   ['presence, all move', moveCursors, ['ws'], 500, 'cursors', 'square'],
   ['presence, who is there', who, ['ws', 'rest', 'js'], 500, 'cursors'],

@@ -14,7 +14,7 @@ struct reading {
 /* The documents come first. */
 struct instant {
     struct reading *items;
-    size_t count, document_count, written_count;
+    size_t count, document_count, loaded_count, written_count;
 };
 
 static bool check_right(struct exchange *exchange, size_t place, struct error *error)
@@ -50,6 +50,12 @@ static bool take_all(struct exchange *exchange, struct state *state, struct erro
 static void look(struct node_read *read, struct state *state)
 {
     struct exchange *exchange = CONTAINER_OF(read, struct exchange, read);
+    struct instant *instant = exchange->work;
+    struct error refusal;
+    for (size_t *next = &instant->loaded_count;
+         *next < instant->document_count && check_right(exchange, *next, &refusal); ++*next)
+        if (node_read_awaits_text(read, state, instant->items[*next].name))
+            return;
     if (take_all(exchange, state, &exchange->failure))
         exchange->failure.code = NO_ERROR;
 }
