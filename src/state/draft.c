@@ -6,8 +6,9 @@
 /* A document that keeps changing under its draft is then edited on the loop. */
 #define MAX_STARTS 3
 
-/* An op that is further behind is first brought closer on the loop, in turns. */
+/* An op that is further behind is brought up to date on the loop, in turns. */
 #define MAX_VERSIONS_BEHIND 10000
+#define MAX_BYTES_BEHIND (8 * MIB)
 
 /* What applying costs beside the bytes that an op brings, formats or deletes, in such bytes. */
 #define COMPONENT_COST 32
@@ -93,8 +94,8 @@ bool delta_is_bulk(struct delta delta, const struct rope *rope)
 {
     struct measure text = rope_measure(rope);
     size_t cost = 0;
-    for (const struct component *item = delta.items;
-         cost < bulk_bytes && item < delta.items + delta.count; item++) {
+    for (size_t i = 0; cost < bulk_bytes && i < delta.count; i++) {
+        const struct component *item = &delta.items[i];
         cost += COMPONENT_COST + item->content.size + item->attributes.size;
         if (!component_inserts(item) && !component_skips(item) && text.units)
             cost += item->length * text.size_bytes / text.units;
@@ -150,7 +151,16 @@ static uint64_t session_id_of(struct decision *decision)
     return session ? session->id : 0;
 }
 
-static void start(struct decision *decision, struct document *document, edit_shaper *shape)
+/* False if they are too much to read at once. */
+static bool hold_missed_edits(struct history *held, struct state *state, struct document *document,
+                              uint64_t version)
+{
+    for (; version < document->version && history_size_bytes(held) < MAX_BYTES_BEHIND; version++)
+        history_add(held, edit_hold(document_edit(state, document, version)));
+    return version == document->version;
+}
+
+static bool start(struct decision *decision, struct document *document, edit_shaper *shape)
 {
     struct draft *draft = decision->draft;
     struct state *state = decision->state;
@@ -170,10 +180,10 @@ static void start(struct decision *decision, struct document *document, edit_sha
                                        .text_loaded = true,
                                        .is_strict = document->is_strict};
     copy_locks(copy, document);
-    if (decision_leaves_rebase_to_draft(decision, document))
-        for (uint64_t version = decision->request.version; version < document->version; version++)
-            history_add(&copy->document.history,
-                        edit_hold(document_edit(state, document, version)));
+    copy->document.waiters.count = document->waiters.count; /* a limit only counts them */
+    if (decision_leaves_rebase_to_draft(decision, document) &&
+        !hold_missed_edits(&copy->document.history, state, document, decision->request.version))
+        return false;
 
     copy->decision = (struct decision){.state = &copy->state,
                                        .limits = &copy->limits,
@@ -181,6 +191,7 @@ static void start(struct decision *decision, struct document *document, edit_sha
                                        .copied_session = copy->author.id ? &copy->author : NULL};
     copy->decision.request.is_heavy = true;
     chore_start(&draft->chore, draft->host, work_out);
+    return true;
 }
 
 bool draft_is_current(const struct draft *draft, const struct document *document)
@@ -231,9 +242,8 @@ bool decision_shape(struct decision *decision, struct document *document, edit_s
         *out = draft->copy->shaped;
         return draft->copy->is_shaped;
     }
-    if (draft->starts == MAX_STARTS)
+    if (draft->starts == MAX_STARTS || !start(decision, document, shape))
         return decision_check_bulk(decision, true);
-    start(decision, document, shape);
     decision->unfinished = true;
     return false;
 }

@@ -6,7 +6,8 @@ import { before, it } from 'node:test';
 
 import WebSocket from 'ws';
 
-import { describeWithCluster } from '../support/cluster.js';
+import { describeWithCluster, testWithCluster } from '../support/cluster.js';
+import { Syncs } from '../support/disks.js';
 import { COLLECTION, documentPath } from '../support/node.js';
 import { HOST } from '../support/ports.js';
 import { Rest } from '../support/rest.js';
@@ -145,4 +146,20 @@ describeWithCluster('large input', { settings: ['--max-message-size', MESSAGE_BY
     await cluster.startNodes();
     assert.equal(await leader.text(id), words.reverse().join(''));
   });
+});
+
+testWithCluster('a node stops cleanly while an edit is staged and cannot commit', {}, async (cluster) => {
+  const syncs = await Promise.all(cluster.nodes.map((node) => Syncs.of(cluster, node)));
+  await Promise.all(cluster.nodes.map((node) => node.stop()));
+  await cluster.startNodes();
+  const leader = await cluster.leader();
+  const [survivor, other] = cluster.nodes.filter((node) => node !== leader);
+  await cluster.allMerged();
+  const { commit } = await survivor.status();
+  for (const each of syncs) each.slowDown('segment-');
+  const write = leader.requestOnce('PUT', documentPath('staged', '/text'), { body: 'x'.repeat(3000) }).catch((error) => error);
+  await until('both pieces to commit', async () => (await survivor.status()).commit >= commit + 2);
+  await Promise.all([leader.kill(), other.kill(), write]);
+  await survivor.stop();
+  assert.deepEqual(survivor.faults, []);
 });

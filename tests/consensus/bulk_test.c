@@ -149,6 +149,22 @@ static void all_load_a_cold_document_before_it_is_edited(struct sim *sim)
     expect_version(sim, 2);
 }
 
+static void an_op_far_behind_is_transformed_in_turns_and_not_drafted(struct sim *sim)
+{
+    static char text[3 * MIB];
+    struct component paste = {
+        INSERT_TEXT, sizeof text, {memset(text, 'z', sizeof text), sizeof text}, NO_BYTES};
+    struct request op = {.kind = REQUEST_OP, .version = 1, .delta = {&paste, 1}};
+    struct sim_node *leader = sim_boot(sim);
+    EXPECT_DONE(sim_put(leader, "large", 10));
+    op.document_key = sim_document_key("large");
+    for (uint64_t missed = 0; missed <= 4; missed++) {
+        uint64_t pieces = leader->node->state->staged.applied_bytes;
+        EXPECT(sim_write(leader, op).version == 1 + missed);
+        EXPECT((leader->node->state->staged.applied_bytes > pieces) == (missed < 4));
+    }
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(play)                                                                            \
@@ -162,6 +178,8 @@ int main(int argc, char **argv)
         CASE(a_follower_that_restarts_meanwhile_finds_the_pieces),
         CASE(a_check_of_the_replicas_only_delays_it),
         CASE(all_load_a_cold_document_before_it_is_edited),
+        SCENARIO(an_op_far_behind_is_transformed_in_turns_and_not_drafted, .voters = 1, .seeds = 1,
+                 .cache_bytes = 64 * MIB),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -80,23 +80,23 @@ static struct sim_call insert_elements(struct sim_node *node, size_t count)
 }
 
 /* Or it would cost an election each time that its client sent it again. */
-static void a_small_op_that_is_much_work_is_announced(struct sim *sim)
+static void a_small_op_that_is_much_work_is_staged(struct sim *sim)
 {
     struct sim_node *leader = sim_boot(sim);
     struct buffer create = {0};
     buffer_printf(&create, "{\"create\":{\"type\":\"json0\",\"data\":[]}}");
     EXPECT_DONE(submit(leader, &create));
     EXPECT_DONE(insert_elements(leader, 10));
-    EXPECT(!sim->delivered[FRAME_BUSY]);
+    EXPECT(!sim->delivered[FRAME_READY]);
     EXPECT_DONE(insert_elements(leader, 5000));
-    EXPECT(sim->delivered[FRAME_BUSY]);
+    EXPECT(sim->delivered[FRAME_READY]);
 }
 
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_removal_that_never_commits_leaves_the_link, .voters = 3),
-        SCENARIO(a_small_op_that_is_much_work_is_announced, .seeds = 1, .voters = 3),
+        SCENARIO(a_small_op_that_is_much_work_is_staged, .seeds = 1, .voters = 3),
         SCENARIO(one_copy_of_a_large_store_is_enough, .voters = 3, .log_retention_bytes = KIB),
     };
     return RUN_TESTS(tests, argc, argv);

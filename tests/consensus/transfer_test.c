@@ -19,10 +19,10 @@ static struct sim_node *begin_transfer(struct sim *sim)
     struct sim_node *follower = sim_other(sim, SIM_SET(sim_await_leader(sim)->id));
     admin_leave_behind(follower);
     sim_start(follower);
-    uint64_t merged_index = sim_status(follower).merged_index;
+    uint64_t transfers = sim->tally[TALLY_STATE_TRANSFERS];
     await_parts(sim, 1 + random_below(&sim->random, 8));
     sim_run(sim, random_below(&sim->random, 5));
-    EXPECT(sim_status(follower).merged_index == merged_index);
+    EXPECT(sim->tally[TALLY_STATE_TRANSFERS] == transfers);
     return follower;
 }
 

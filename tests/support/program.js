@@ -8,7 +8,7 @@ export const SANITIZED = resolve(process.env.TEST_ROWLOCK ?? 'build/tests/rowloc
 export const RELEASE = resolve(process.env.TEST_ROWLOCK_RELEASE ?? 'build/rowlock');
 
 // The developer's own settings and cluster must not leak into a test.
-const cleanEnvironment = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ROWLOCK_')));
+const cleanEnvironment = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ROWLOCK_')));
 
 const running = new Set();
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
@@ -25,7 +25,7 @@ export class Child {
 
   /** Its standard input is `input`, or with null a pipe that stays open for as long as we live. */
   constructor(program, args, environment = {}, input = '') {
-    this.#process = spawn(program, args.map(String), { env: { ...cleanEnvironment, ...environment } });
+    this.#process = spawn(program, args.map(String), { env: { ...cleanEnvironment(), ...environment } });
     this.#process.stdin.on('error', () => {}); // it need not read all of it
     if (input !== null) this.#process.stdin.end(input);
     running.add(this.#process);

@@ -6,7 +6,7 @@
 
 /* Setting these also stops glibc from raising them. Everyday messages and batches stay below. */
 #define MAPPED_FROM_BYTES (4 * MIB)
-#define KEPT_AT_TOP_BYTES (4 * MIB)
+#define KEPT_AT_TOP_BYTES MIB /* in each thread's arena */
 
 #define TRIM_INTERVAL_MS 1000
 

@@ -215,6 +215,8 @@ enum exit_status server_run(const char *directory, const struct settings *settin
     uv_run(&server->loop, UV_RUN_DEFAULT);
     freeing_host = NULL;
     close_parts(server);
+    uv_run(&server->loop, UV_RUN_DEFAULT); /* for the chores that clear away what was left */
+    ASSERT(!uv_loop_alive(&server->loop));
     uv_loop_close(&server->loop);
     enum exit_status status = server->lifecycle.exit_status;
     free(server);

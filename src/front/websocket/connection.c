@@ -229,10 +229,10 @@ static bool take_large(struct connection *connection, struct large_message *larg
         reply_shared(connection, large->reply);
         return true;
     }
-    /* Parsed, it takes many times the memory, so it waits as it is for as long as it can. */
-    bool has_room = node_has_room_for(connection->node, large->cargo->input.size);
+    /* Parsed, it takes many times the memory, so it waits only as it came. */
     if (large->stage == LARGE_UNREAD) {
-        if (has_room && account_may_send(connection->client))
+        if (node_has_room_for(connection->node, large->cargo->input.size) &&
+            account_may_send(connection->client))
             large_message_read(large);
         return false;
     }
@@ -240,12 +240,12 @@ static bool take_large(struct connection *connection, struct large_message *larg
         refuse_unparsed(connection, &large->error);
         return true;
     }
-    if (!has_room && large->action->pace == PACE_WRITE)
-        return false;
     arena_clear(&connection->client->front->scratch);
     connection->large = large;
     bool is_taken = act(connection, large->action, &large->message);
     connection->large = NULL;
+    if (!is_taken)
+        large_message_forget(large);
     return is_taken && large->stage == LARGE_READ;
 }
 
@@ -289,7 +289,7 @@ static void drop_first_held(struct connection *connection)
     DL_DELETE(connection->held, held);
     connection->held_bytes -= held->text.size;
     if (held->large)
-        chore_drop(&held->large->chore);
+        large_message_drop(held->large);
     else
         bytes_free(held->text);
     free(held);
@@ -328,11 +328,11 @@ static bool resume(struct protocol *protocol)
 {
     struct connection *connection = connection_of(protocol);
     bool took_any = false;
-    while (
-        connection->held && !client_is_ending(connection->client) &&
-        (connection->held_pace == PACE_UNKNOWN || may_start(connection, connection->held_pace)) &&
-        (connection->held->large ? take_large(connection, connection->held->large)
-                                 : take_message(connection, connection->held->text))) {
+    while (connection->held && !client_is_ending(connection->client) &&
+           (connection->held_pace == PACE_UNKNOWN || may_start(connection, connection->held_pace) ||
+            (connection->held->large && connection->held->large->stage != LARGE_UNREAD)) &&
+           (connection->held->large ? take_large(connection, connection->held->large)
+                                    : take_message(connection, connection->held->text))) {
         drop_first_held(connection);
         took_any = true;
     }

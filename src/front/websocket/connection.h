@@ -27,6 +27,8 @@ enum large_stage {
 
 /* A message that is read by a chore. A second one writes its echo, if that is the answer. */
 struct large_message {
+    struct node *node;
+    size_t reserved_bytes; /* of its room, while this is parsed */
     struct chore chore;
     enum large_stage stage; /* once no chore runs */
     struct cargo *cargo;
@@ -124,6 +126,8 @@ struct large_message *large_message_new(struct connection *connection, struct bu
 
 /* These start a chore. */
 void large_message_read(struct large_message *large);
+void large_message_forget(struct large_message *large); /* what has been read of it */
+void large_message_drop(struct large_message *large);
 void large_message_echo(struct large_message *large, const struct error *refusal);
 
 /* connection.c. These may run on a worker. */

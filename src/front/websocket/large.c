@@ -21,6 +21,7 @@ struct large_message *large_message_new(struct connection *connection, struct bu
     struct large_message *large = NEW(struct large_message);
     large->chore.free = free_large;
     large->cargo = cargo_new(options->host, text);
+    large->node = connection->node;
     large->format = connection->format;
     large->max_depth = options->max_depth;
     return large;
@@ -42,8 +43,34 @@ static void read_message(struct chore *chore)
     large->message = op_without_strays(arena, &large->message);
 }
 
+static void reserve(struct large_message *large, size_t size_bytes)
+{
+    node_reserve_room(large->node, (int64_t)size_bytes - (int64_t)large->reserved_bytes);
+    large->reserved_bytes = size_bytes;
+}
+
+static void forget_parsed(struct chore *chore)
+{
+    arena_clear(&large_of(chore)->cargo->arena);
+}
+
+void large_message_forget(struct large_message *large)
+{
+    reserve(large, 0);
+    large->stage = LARGE_UNREAD;
+    large->edit = (struct request){0};
+    chore_start(&large->chore, large->cargo->host, forget_parsed);
+}
+
+void large_message_drop(struct large_message *large)
+{
+    reserve(large, 0);
+    chore_drop(&large->chore);
+}
+
 void large_message_read(struct large_message *large)
 {
+    reserve(large, large->cargo->input.size);
     large->stage = LARGE_READ;
     chore_start(&large->chore, large->cargo->host, read_message);
 }
