@@ -146,7 +146,8 @@ bool bulk_advance(struct node *node, struct bulk *bulk)
         withdraw(node, bulk); /* a check may have dropped it */
     if (!bulk->end_index)
         stage_piece(node, bulk);
-    if (!staging || !staging->is_ready)
+    /* The others begin only once the last piece has committed. */
+    if (!staging || !staging->is_ready || bulk->end_index > consensus_commit_index(node->consensus))
         return false;
 
     uint64_t now_ms = node_now_ms(node);
