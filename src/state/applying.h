@@ -52,7 +52,13 @@ struct buffer *effect_begin_on(struct effects *effects, enum effect_kind kind,
                                struct bytes document_key, size_t field_count);
 
 /* Stops the node, since skipping an entry would make this replica differ from the others. */
-void apply_require(const struct state *state, bool condition);
+_Noreturn void apply_fail(const struct state *state);
+
+static inline void apply_require(const struct state *state, bool condition)
+{
+    if (!condition)
+        apply_fail(state);
+}
 
 struct document *apply_read_document(struct applying *applying);
 struct session *apply_read_session(struct applying *applying);

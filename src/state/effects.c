@@ -26,10 +26,9 @@ struct buffer *effect_begin_on(struct effects *effects, enum effect_kind kind,
     return &effects->packed;
 }
 
-void apply_require(const struct state *state, bool condition)
+void apply_fail(const struct state *state)
 {
-    if (!condition)
-        fatal("log entry %" PRIu64 " cannot be applied", state->meta.index);
+    fatal("log entry %" PRIu64 " cannot be applied", state->meta.index);
 }
 
 struct session *apply_read_session(struct applying *applying)
