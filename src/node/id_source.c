@@ -60,7 +60,7 @@ static void ask_for_lease(struct id_source *source)
     struct request request = {.kind = REQUEST_LEASE_IDS,
                               .cluster.member_id = node_status(source->node).id};
     source->is_asking = true;
-    source->write = (struct node_write){.on_result = on_leased};
+    source->write = (struct node_write){.on_result = on_leased, .stream = LASTING_STREAM};
     node_write_start(source->node, &source->write, &request);
 }
 

@@ -252,11 +252,11 @@ static bool give_up_if_late(struct node *node, const struct inquiry *inquiry, ui
 {
     static const struct error late = {ERR_NO_QUORUM, "the leader was too busy to get to it"};
     struct slow_stream *stream = inquiry->stream;
-    stream->is_given_up |=
-        now_ms - inquiry->taken_ms >
+    uint64_t limit_ms =
         2 * (uint64_t)NODE_PATIENCE_MS + inquiry->packed_request->buffer.size / (4 * KIB);
-    if (!stream->is_given_up)
+    if (!stream->is_given_up && now_ms - inquiry->taken_ms <= limit_ms)
         return false;
+    stream->is_given_up = stream->name.stream != LASTING_STREAM;
     struct decision decision;
     leader_begin_decision(node, &decision, 0);
     decision_fail(&decision, &late);

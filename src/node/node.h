@@ -45,6 +45,10 @@ void node_tick(struct node *node);
 /* Returns true if there is more to do at once. */
 bool node_turn(struct node *node);
 
+/* After ERR_NO_QUORUM the leader may refuse all later writes of that stream, so its owner must end
+ * it. This one is for writes that depend on no earlier one, and never has to end. */
+#define LASTING_STREAM 0
+
 /* The caller owns this, sets the first two fields, and keeps it until it ends or is cancelled. */
 struct node_write {
     void (*on_result)(struct node_write *write, const struct result *result);

@@ -165,6 +165,21 @@ static void an_op_far_behind_is_transformed_in_turns_and_not_drafted(struct sim 
     }
 }
 
+static void a_stream_that_was_given_up_stays_so_unless_it_is_the_lasting_one(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim);
+    for (uint64_t stream = LASTING_STREAM; stream <= 1; stream++) {
+        struct sim_call late = {.stream = stream}, next = {.stream = stream};
+        start_staging(leader, leader, &late);
+        sim_skip_clock(leader, 3 * (uint64_t)NODE_PATIENCE_MS);
+        SIM_UNTIL(sim, !late.node && !leader->node->leader.slow);
+        EXPECT(late.code);
+        sim_put_start(leader, &next, "small", 10);
+        SIM_UNTIL(sim, !next.node);
+        EXPECT_CODE(next, stream == LASTING_STREAM ? NO_ERROR : ERR_NO_QUORUM);
+    }
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(play)                                                                            \
@@ -178,6 +193,8 @@ int main(int argc, char **argv)
         CASE(a_follower_that_restarts_meanwhile_finds_the_pieces),
         CASE(a_check_of_the_replicas_only_delays_it),
         CASE(all_load_a_cold_document_before_it_is_edited),
+        SCENARIO(a_stream_that_was_given_up_stays_so_unless_it_is_the_lasting_one, .voters = 1,
+                 .seeds = 2, .bulk_bytes = BULK_BYTES),
         SCENARIO(an_op_far_behind_is_transformed_in_turns_and_not_drafted, .voters = 1, .seeds = 1,
                  .cache_bytes = 64 * MIB),
     };

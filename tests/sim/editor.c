@@ -164,7 +164,7 @@ static void send_op(struct editor *editor, bool is_resend)
     request.is_resend = is_resend;
     struct editor_call *self = new_call(editor);
     self->is_resend = is_resend;
-    self->call.stream = checksum(request.author.user, 0); /* so that others overtake a large op */
+    self->call.stream = editor->stream;
     sim_write_start(editor->node, &self->call, request);
 }
 
@@ -194,6 +194,7 @@ static void connect_anywhere(struct editor *editor)
         return;
     }
     editor->node = node;
+    editor->stream = checksum(bytes_of(editor->name), editor->stream);
     editor->topic = topic_hold(node_topics(node->node), editor->witness->key);
     sim_read_start(node, &new_call(editor)->call);
     if (!editor->draft.in_flight)

@@ -18,6 +18,7 @@ struct editor {
     uint64_t sequence, fence;     /* of the op in flight */
 
     struct sim_node *node; /* NULL while it has no connection */
+    uint64_t stream;       /* of that connection */
     uint64_t connection;   /* counts up, so that answers on an earlier one are ignored */
     struct topic *topic;
     struct subscriber subscriber;

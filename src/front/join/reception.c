@@ -10,7 +10,6 @@
 #define MAX_APPLICANTS 32
 
 /* Clients' streams count up from 1. */
-#define JOIN_STREAM 0
 
 struct applicant {
     struct reception *reception;
@@ -116,7 +115,7 @@ void reception_take(struct reception *reception, uint64_t guest, struct bytes fr
                                 .nonce = asked.nonce,
                                 .cluster_version = asked.cluster_version}},
         .read = {.look = look_for_invitation, .on_done = on_read},
-        .write = {.on_result = on_result, .stream = JOIN_STREAM}};
+        .write = {.on_result = on_result, .stream = LASTING_STREAM}};
     sha256(asked.secret, applicant->secret_hash);
     size_t count;
     DL_COUNT(reception->applicants, other, count);
