@@ -1,6 +1,6 @@
-/* Keeps large edits and documents from holding up the others. The leader drafts an edit in a
- * chore, stages it piece by piece, and commits it once the members have prepared its result.
- * Meanwhile other requests for that one document wait. */
+/* Keeps large edits and documents from holding up the others. The leader drafts a request's edits
+ * in a chore, stages them piece by piece, and commits them once the members have prepared the
+ * results. Meanwhile other requests for those documents wait. */
 #include "node/parts.h"
 
 #include "state/draft.h"
@@ -21,13 +21,20 @@
 /* How long the others get to be ready: this long, and twice what the leader took. */
 #define LEAST_WAIT_MS 30
 
+/* How far a sheet is staged. It is kept apart, since the draft's chore may be using the sheet. */
+struct consignment {
+    struct bytes held_key; /* of its document, once the sheet has started */
+    size_t logged_bytes;
+    uint64_t end_index;
+    VECTOR(uint64_t) ready_ids;
+};
+
 struct bulk {
     struct draft *draft;
-    struct bytes held_key; /* of its document, once the draft has started */
-    size_t logged_bytes;
+    VECTOR(struct consignment) consignments; /* one for each sheet */
+    bool awaits_staging;                /* nothing else kept the last decision from committing */
     uint64_t last_index, earlier_index; /* of its last two pieces */
-    uint64_t end_index, ended_ms, deadline_ms;
-    VECTOR(uint64_t) ready_ids;
+    uint64_t ended_ms, deadline_ms;
     struct bulk *prev, *next;
 };
 
@@ -56,39 +63,58 @@ struct draft *bulk_draft(const struct bulk *bulk)
 
 bool bulk_holds(const struct node *node, const struct bulk *own, struct bytes document_key)
 {
-    for (const struct bulk *bulk = node->leader.bulks; bulk; bulk = bulk->next)
-        if (bulk != own && bulk->held_key.size && bytes_equal(bulk->held_key, document_key))
-            return true;
+    for (const struct bulk *bulk = node->leader.bulks; bulk && document_key.size; bulk = bulk->next)
+        VECTOR_EACH (each, bulk->consignments)
+            if (bulk != own && bytes_equal(each->held_key, document_key))
+                return true;
     return false;
 }
 
-static struct staging *staging_of(struct node *node, const struct bulk *bulk)
+static struct staging *staging_of(struct node *node, const struct consignment *consignment)
 {
-    return bulk->logged_bytes ? document_find(node->state, bulk->held_key)->staging : NULL;
+    return consignment->logged_bytes ? document_find(node->state, consignment->held_key)->staging
+                                     : NULL;
 }
 
 bool bulk_is_staging(struct node *node, const struct bulk *bulk)
 {
-    return staging_of(node, bulk);
+    VECTOR_EACH (each, bulk->consignments)
+        if (staging_of(node, each))
+            return true;
+    return false;
 }
 
 static void withdraw(struct node *node, struct bulk *bulk)
 {
-    if (node->leader.term && staging_of(node, bulk)) {
-        effect_drop_staging(&node->leader.effects, bulk->held_key);
-        leader_append_own_entry(node);
+    VECTOR_EACH (each, bulk->consignments) {
+        if (node->leader.term && staging_of(node, each))
+            effect_drop_staging(&node->leader.effects, each->held_key);
+        each->logged_bytes = each->ready_ids.count = each->end_index = 0;
     }
-    bulk->logged_bytes = bulk->ready_ids.count = bulk->end_index = bulk->deadline_ms = 0;
+    if (node->leader.term)
+        leader_append_own_entry(node);
+    bulk->deadline_ms = 0;
 }
 
-bool bulk_has_taken_over(struct node *node, struct bulk *bulk)
+void bulk_take_over(struct node *node, struct bulk *bulk)
 {
-    if (bulk->draft->chore.is_running) {
-        withdraw(node, bulk);
-        bulk->held_key = bulk->draft->request.document_key;
+    struct draft *draft = bulk->draft;
+    bool awaits_text = false;
+    for (size_t i = 0; i < draft->sheets.count; i++) {
+        const struct sheet *sheet = &draft->sheets.items[i];
+        if (i == bulk->consignments.count)
+            VECTOR_PUSH(bulk->consignments, (struct consignment){0});
+        if (sheet->starts)
+            bulk->consignments.items[i].held_key = sheet->request->document_key;
+        if (sheet->awaits_text)
+            bulk_ask_to_load(node, sheet->request->document_key);
+        awaits_text |= sheet->awaits_text;
     }
-    node->more_to_do |= bulk->draft->awaits_staging;
-    return bulk->draft->chore.is_running || bulk->draft->awaits_staging;
+    if (draft_start_work(draft) || awaits_text)
+        withdraw(node, bulk);
+    else
+        bulk->awaits_staging = true;
+    node->more_to_do |= !draft->chore.is_running;
 }
 
 static size_t unmerged_bytes(const struct node *node)
@@ -96,34 +122,46 @@ static size_t unmerged_bytes(const struct node *node)
     return node->state->staged.applied_bytes - node->state->staged.merged_bytes;
 }
 
-static void stage_piece(struct node *node, struct bulk *bulk)
+/* Each edit ends in an entry of its own, by which the members say that they are ready. */
+static size_t stage_part(struct node *node, struct consignment *consignment,
+                         const struct sheet *sheet, size_t most_bytes)
 {
-    struct bytes rest = bytes_from(buffer_bytes(&bulk->draft->packed_edit), bulk->logged_bytes);
-    size_t piece_bytes =
-        MIN(rest.size, MAX(bulk_bytes, bulk->draft->packed_edit.size / MOST_PIECES));
-    /* With only two pieces in flight, no other entry waits for long behind them. */
-    if ((!bulk->logged_bytes && unmerged_bytes(node) >= MAX_UNMERGED_BYTES) ||
-        bulk->earlier_index > consensus_commit_index(node->consensus))
-        return;
-    bulk->earlier_index = bulk->last_index;
-    bulk->last_index = node->state->meta.index + 1;
-    effect_stage_piece(&node->leader.effects, bulk->held_key,
-                       (struct bytes){rest.data, piece_bytes});
-    if (piece_bytes == rest.size) {
-        effect_end_staging(&node->leader.effects, bulk->held_key, bulk->draft->row_id_count);
-        bulk->end_index = bulk->last_index;
-        bulk->ended_ms = node_now_ms(node);
+    struct bytes part = bytes_from(buffer_bytes(&sheet->packed_edit), consignment->logged_bytes);
+    bool is_last = part.size <= most_bytes;
+    part.size = MIN(part.size, most_bytes);
+    effect_stage_piece(&node->leader.effects, consignment->held_key, part);
+    if (is_last) {
+        effect_end_staging(&node->leader.effects, consignment->held_key, sheet->row_id_count);
+        consignment->end_index = node->state->meta.index + 1;
     }
     leader_append_own_entry(node);
-    bulk->logged_bytes += piece_bytes;
+    consignment->logged_bytes += part.size;
+    return part.size;
+}
+
+static void stage_piece(struct node *node, struct bulk *bulk, size_t piece_bytes)
+{
+    /* With only two pieces in flight, no other entry waits for long behind them. */
+    if ((unmerged_bytes(node) >= MAX_UNMERGED_BYTES && !bulk_is_staging(node, bulk)) ||
+        bulk->earlier_index > consensus_commit_index(node->consensus))
+        return;
+    for (size_t i = 0; piece_bytes && i < bulk->consignments.count; i++) {
+        struct consignment *consignment = &bulk->consignments.items[i];
+        const struct sheet *sheet = &bulk->draft->sheets.items[i];
+        if (sheet->is_needed && !consignment->end_index)
+            piece_bytes -= stage_part(node, consignment, sheet, piece_bytes);
+    }
+    bulk->earlier_index = bulk->last_index;
+    bulk->last_index = node->state->meta.index;
+    bulk->ended_ms = node_now_ms(node);
     node->more_to_do = true;
 }
 
-static bool are_others_ready(struct node *node, const struct bulk *bulk)
+static bool are_others_ready(struct node *node, const struct consignment *consignment)
 {
     VECTOR_EACH (member, *consensus_members(node->consensus)) {
         bool is_awaited = member->id != node->options.consensus.id && node_report(node, member->id);
-        VECTOR_EACH (id, bulk->ready_ids)
+        VECTOR_EACH (id, consignment->ready_ids)
             is_awaited &= *id != member->id;
         if (is_awaited)
             return false;
@@ -131,42 +169,83 @@ static bool are_others_ready(struct node *node, const struct bulk *bulk)
     return true;
 }
 
-bool bulk_advance(struct node *node, struct bulk *bulk)
+/* How far all the edits are that the last decision needed. */
+struct survey {
+    size_t size_bytes;
+    bool is_outdated, is_dropped, is_logged, is_ready_here, is_ready_everywhere;
+};
+
+static struct survey survey_of(struct node *node, const struct bulk *bulk)
 {
-    struct draft *draft = bulk->draft;
-    if (draft->chore.is_running)
-        return false;
-    draft->is_staged = false;
-    draft->awaits_staging = draft->awaits_staging &&
-                            draft_is_current(draft, document_find(node->state, bulk->held_key));
-    if (!draft->awaits_staging)
-        return true;
-    const struct staging *staging = staging_of(node, bulk);
-    if (!staging)
-        withdraw(node, bulk); /* a check may have dropped it */
-    if (!bulk->end_index)
-        stage_piece(node, bulk);
+    struct survey survey = {.is_logged = true, .is_ready_here = true, .is_ready_everywhere = true};
+    for (size_t i = 0; i < bulk->consignments.count; i++) {
+        const struct consignment *consignment = &bulk->consignments.items[i];
+        const struct sheet *sheet = &bulk->draft->sheets.items[i];
+        if (!sheet->is_needed)
+            continue;
+        const struct staging *staging = staging_of(node, consignment);
+        survey.size_bytes += sheet->packed_edit.size;
+        survey.is_outdated |=
+            !sheet_is_current(sheet, document_find(node->state, consignment->held_key));
+        survey.is_dropped |= consignment->logged_bytes && !staging;
+        survey.is_logged &= staging && consignment->end_index;
+        survey.is_ready_here &= staging && staging->is_ready;
+        survey.is_ready_everywhere &= are_others_ready(node, consignment);
+    }
+    return survey;
+}
+
+/* True once the edits can commit. */
+static bool stage(struct node *node, struct bulk *bulk, const struct survey *survey)
+{
+    if (survey->is_dropped)
+        withdraw(node, bulk); /* by a check of the replicas */
+    if (!survey->is_logged)
+        stage_piece(node, bulk, MAX(bulk_bytes, survey->size_bytes / MOST_PIECES));
     /* The others begin only once the last piece has committed. */
-    if (!staging || !staging->is_ready || bulk->end_index > consensus_commit_index(node->consensus))
+    if (!survey->is_ready_here || bulk->last_index > consensus_commit_index(node->consensus))
         return false;
 
     uint64_t now_ms = node_now_ms(node);
     if (!bulk->deadline_ms)
         bulk->deadline_ms = now_ms + LEAST_WAIT_MS + 2 * (now_ms - bulk->ended_ms);
-    if (!are_others_ready(node, bulk)) {
+    if (!survey->is_ready_everywhere) {
         if (now_ms < bulk->deadline_ms)
             return false;
-        consensus_ask_for_time(node->consensus, draft->packed_edit.size);
+        consensus_ask_for_time(node->consensus, survey->size_bytes);
     }
-    draft->awaits_staging = false;
-    return draft->is_staged = true;
+    return true;
+}
+
+bool bulk_advance(struct node *node, struct bulk *bulk)
+{
+    if (bulk->draft->chore.is_running)
+        return false;
+    VECTOR_EACH (sheet, bulk->draft->sheets)
+        if (sheet->awaits_text && document_find(node->state, sheet->request->document_key)->load)
+            return false;
+    bool is_staged = false;
+    if (bulk->awaits_staging) {
+        struct survey survey = survey_of(node, bulk);
+        is_staged = !survey.is_outdated;
+        if (is_staged && !stage(node, bulk, &survey))
+            return false;
+    }
+    VECTOR_EACH (sheet, bulk->draft->sheets) {
+        sheet->is_staged = is_staged && sheet->is_needed;
+        sheet->is_needed = sheet->awaits_text = false;
+    }
+    bulk->awaits_staging = false;
+    return true;
 }
 
 void bulk_end(struct node *node, struct bulk *bulk)
 {
     withdraw(node, bulk);
     draft_drop(bulk->draft);
-    VECTOR_FREE(bulk->ready_ids);
+    VECTOR_EACH (each, bulk->consignments)
+        VECTOR_FREE(each->ready_ids);
+    VECTOR_FREE(bulk->consignments);
     DL_DELETE(node->leader.bulks, bulk);
     free(bulk);
 }
@@ -204,8 +283,9 @@ bool bulk_receive(struct node *node, uint64_t peer, enum frame_type type, struct
     }
     uint64_t end_index = fields_uint(fields);
     for (struct bulk *bulk = node->leader.bulks; bulk; bulk = bulk->next)
-        if (end_index && bulk->end_index == end_index && bulk->ready_ids.count < MEMBERS_MAX)
-            VECTOR_PUSH(bulk->ready_ids, peer);
+        VECTOR_EACH (each, bulk->consignments)
+            if (end_index && each->end_index == end_index && each->ready_ids.count < MEMBERS_MAX)
+                VECTOR_PUSH(each->ready_ids, peer);
     return !fields->failed;
 }
 

@@ -112,8 +112,7 @@ static bool awaits_draft(struct node *node, struct inquiry *inquiry)
         inquiry->bulk = bulk_begin(node, inquiry->packed_request);
     if (!inquiry->bulk || !bulk_advance(node, inquiry->bulk))
         return true;
-    const struct draft *draft = bulk_draft(inquiry->bulk);
-    if (!draft->is_known || !request_may_be_drafted(draft->request.kind))
+    if (!bulk_draft(inquiry->bulk)->sheets.count)
         give_up_draft(node, inquiry);
     return false;
 }
@@ -122,6 +121,12 @@ static bool awaits_document(struct node *node, struct inquiry *inquiry,
                             const struct request *request)
 {
     struct bytes key = request->document_key;
+    /* A transaction waits for all of its documents at once, so no two wait for each other. */
+    for (size_t i = 0; inquiry->bulk && i < bulk_draft(inquiry->bulk)->sheets.count; i++) {
+        struct bytes own = bulk_draft(inquiry->bulk)->sheets.items[i].request->document_key;
+        if (bulk_holds(node, inquiry->bulk, own))
+            key = own;
+    }
     if (!bulk_holds(node, inquiry->bulk, key)) {
         if (inquiry->has_awaited_text || !request_needs_text(request->kind) ||
             node_has_at_hand(node, key))
@@ -153,8 +158,10 @@ static bool asks_for_time(struct node *node, struct inquiry *inquiry)
 static enum progress note_unfinished(struct node *node, struct inquiry *inquiry,
                                      const struct decision *decision)
 {
-    if (inquiry->bulk && bulk_has_taken_over(node, inquiry->bulk))
+    if (decision->awaits_draft) {
+        bulk_take_over(node, inquiry->bulk);
         return WAITS;
+    }
     struct shared *rest = shared_new();
     request_pack(&rest->buffer, &decision->request);
     if (inquiry->bulk)
@@ -175,6 +182,7 @@ static bool read_request(struct node *node, const struct inquiry *inquiry,
     if (inquiry->bulk) {
         decision->draft = bulk_draft(inquiry->bulk);
         decision->request = decision->draft->request;
+        decision->sheet = decision->draft->sheets.items;
     } else if (!request_unpack(&node->state->scratch,
                                buffer_bytes(&inquiry->packed_request->buffer),
                                &decision->request)) {

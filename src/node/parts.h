@@ -216,8 +216,8 @@ struct draft *bulk_draft(const struct bulk *bulk);
 /* True when it is time to decide the request again. */
 bool bulk_advance(struct node *node, struct bulk *bulk);
 
-/* After an unfinished decision: whether the draft is what it waits for. */
-bool bulk_has_taken_over(struct node *node, struct bulk *bulk);
+/* After a decision that awaits its draft. */
+void bulk_take_over(struct node *node, struct bulk *bulk);
 bool bulk_is_staging(struct node *node, const struct bulk *bulk);
 
 /* Whether another than `own` is working on that document. */

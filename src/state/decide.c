@@ -66,7 +66,7 @@ static const struct {
     [REQUEST_LEASE_IDS] = {decide_id_lease, RIGHT_NONE, 0},
     [REQUEST_REDIS] = {decide_redis, RIGHT_NONE, 0},
     [REQUEST_ZNODES] = {decide_znodes, RIGHT_NONE, 0},
-    [REQUEST_TRANSACTION] = {decide_transaction, RIGHT_NONE, 0},
+    [REQUEST_TRANSACTION] = {decide_transaction, RIGHT_NONE, MAY_BE_DRAFTED},
     [REQUEST_CONSUMER] = {decide_consumer, RIGHT_NONE, 0},
     [REQUEST_WEBHOOK] = {decide_webhook, RIGHT_NONE, 0},
     [REQUEST_DESTINATION] = {decide_destination, RIGHT_NONE, 0},

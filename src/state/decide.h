@@ -56,7 +56,9 @@ struct decision {
 
     bool may_draft;
     struct draft *draft;            /* which has unpacked the request */
+    struct sheet *sheet;            /* the draft's, for this edit */
     bool is_drafted;                /* the edit has come from there */
+    bool awaits_draft;              /* which is all that leaves it unfinished */
     struct session *copied_session; /* the request's, in a draft's own decision */
 };
 

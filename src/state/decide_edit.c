@@ -6,9 +6,9 @@
 #include "base/planted.h"
 #include "base/text.h"
 #include "ot/rich_text.h"
-#include "state/draft.h"
 #include "state/locks.h"
 #include "state/past.h"
+#include "state/sheet.h"
 #include "state/staging.h"
 #include "state/transactions/reservations.h"
 
@@ -57,7 +57,7 @@ static bool check_edit(struct decision *decision, struct document *document, str
         return false;
     if (edit->kind == EDIT_OP && !decision_existing_document(decision))
         return false;
-    return decision->is_drafted ? decision_take_draft(decision, edit)
+    return decision->is_drafted ? decision_take_sheet(decision, edit)
                                 : decision_check_content(decision, document, edit);
 }
 
@@ -77,7 +77,7 @@ struct edit decision_new_edit(const struct decision *decision, const struct docu
 
 static bool is_staged(const struct decision *decision)
 {
-    return decision->is_drafted && decision->draft->is_staged;
+    return decision->is_drafted && decision->sheet->is_staged;
 }
 
 uint64_t decision_first_row_id(const struct decision *decision, const struct document *document)
@@ -182,7 +182,7 @@ void decide_edit(struct decision *decision)
         result_unpack(&decision->state->scratch, refusal, &decision->result);
         return;
     }
-    if (decision_leaves_rebase_to_draft(decision, document))
+    if (decision_leaves_rebase_to_sheet(decision, document))
         commit_request(decision, document, shape_late);
     else if (decision_rebase(decision, document))
         commit_request(decision, document, shape_sent);

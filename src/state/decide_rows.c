@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "ot/rich_text.h"
-#include "state/draft.h"
+#include "state/sheet.h"
 
 bool decision_find_row(struct decision *decision, struct rope *rope, uint64_t id, size_t *row)
 {

@@ -158,6 +158,22 @@ describeWithCluster('transactions', {}, (cluster) => {
     assert.deepEqual(await teller().refused('', { do: [{ c, message: 'x'.repeat(2 ** 20) }] }), { code: 'ERR_LIMIT_EXCEEDED' });
   });
 
+  it('takes two ops that are small but much work, and blames a third', async () => {
+    const ds = await Promise.all([0, 1, 2].map(() => teller().create('json0', [{ ops: [{ insert: 'x'.repeat(2 ** 20) }] }])));
+    const op = Array.from({ length: 12 }, (_, n) => ({ p: [0], t: 'rich-text', o: { ops: [{ retain: n + 1 }, { insert: 'y' }] } }));
+    const steps = ds.map((d) => ({ c, d, op }));
+    assert.deepEqual(await teller().refused('', { do: steps }), { code: 'ERR_LIMIT_EXCEEDED', step: 2 });
+    assert.deepEqual((await teller().run({ do: steps.slice(1) })).results.map(({ v }) => v), [2, 2]);
+  });
+
+  it('blames the first step that a large one is refused for', async () => {
+    const [d, other] = await accounts();
+    const large = { c, d: cluster.newDocumentId(), text: 'x'.repeat(300_000) };
+    const steps = [large, add(d, 1, 'absent'), { c, d: other, text: 'no rows' }, { counter: 'n' }, { counter: 'n' }];
+    assert.equal((await teller().refused('', { do: steps })).step, 1);
+    assert.equal((await teller().send('GET', pathOf(large.d))).status, 404);
+  });
+
   it('ends a page of those in doubt early if they are large', async () => {
     const ids = ['large-1', 'large-2'];
     for (const id of ids) await teller().say(id, 'prepare', { do: [{ c, d: cluster.newDocumentId(), text: 'x'.repeat(2 ** 20) }] });

@@ -228,7 +228,8 @@ static bool needs_time(struct decision *decision, const struct transaction *tran
     bool is_heavy = transaction->body.size > HEAVY_BODY_BYTES;
     VECTOR_EACH (clause, *clauses)
         is_heavy |= clause->request.is_heavy;
-    decision->unfinished = is_heavy && !decision->request.is_heavy;
+    decision->unfinished = is_heavy && (!decision->request.is_heavy || decision->draft);
+    decision->may_draft = false;
     decision->request.is_heavy |= is_heavy;
     return decision->unfinished;
 }

@@ -3,11 +3,12 @@
 #include <inttypes.h>
 
 #include "state/counters.h"
+#include "state/draft.h"
 #include "state/feed/feed.h"
 #include "state/locks.h"
 #include "state/transactions/reservations.h"
 
-/* Past either, the leader first asks the others for time. */
+/* Past either, the leader drafts the transaction, or else first asks the others for time. */
 #define HEAVY_REQUEST_BYTES (64 * KIB)
 #define HEAVY_DOCUMENTS_BYTES (8 * MIB)
 
@@ -85,14 +86,15 @@ static bool check_once(struct decision *part, const struct clauses *clauses, siz
 
 static bool may_edit_now(struct decision *whole, struct decision *part, struct effort *effort)
 {
-    effort->heavy_edits += part->request.is_heavy;
+    effort->heavy_edits += part->request.is_heavy || (part->sheet && part->sheet->is_heavy);
     if (effort->document_bytes > whole->limits->content.size_bytes)
         return REFUSE(part, ERR_LIMIT_EXCEEDED,
                       "the documents before this one are together larger than max-document-size");
     if (effort->heavy_edits > HEAVY_EDITS_MAX)
         return REFUSE(part, ERR_LIMIT_EXCEEDED, "the ops take too much work for one transaction");
-    bool needs_time = !whole->request.is_heavy && (whole->request.text.size > HEAVY_REQUEST_BYTES ||
-                                                   effort->handled_bytes > HEAVY_DOCUMENTS_BYTES);
+    bool needs_time = !whole->draft && !whole->request.is_heavy &&
+                      (whole->request.text.size > HEAVY_REQUEST_BYTES ||
+                       effort->handled_bytes > HEAVY_DOCUMENTS_BYTES);
     whole->request.is_heavy |= needs_time;
     part->unfinished = needs_time || effort->work > WORK_PER_TURN;
     return !part->unfinished;
@@ -106,12 +108,16 @@ static bool decide_edit_step(struct decision *whole, struct decision *part, stru
         return false;
     const struct document *document = document_find(part->state, part->request.document_key);
     bool is_handled_whole = !document->text_loaded || part->request.kind == REQUEST_PUT_TEXT;
-    decision_carry_out(part);
+    bool loads_much = !part->sheet && !document->text_loaded &&
+                      request_needs_text(part->request.kind) && document->size_bytes >= bulk_bytes;
+    if (decision_check_bulk(part, loads_much))
+        decision_carry_out(part);
     size_t size_bytes = rope_measure(&document->rope).size_bytes;
     effort->document_bytes += size_bytes;
     effort->handled_bytes += is_handled_whole ? size_bytes : 0;
     effort->work += part->request.work_done - clause->request.work_done;
     whole->request.is_heavy |= part->request.is_heavy;
+    part->request.is_heavy &= !part->may_draft; /* it may only have been large */
     clause->request = part->request;
     clause->amount = (int64_t)part->edit_count;
     return !part->result.code && !part->unfinished;
@@ -137,16 +143,27 @@ void steps_blame(struct decision *decision, const struct clauses *clauses, size_
 static bool decide_clauses(struct decision *whole, struct clauses *clauses, struct edit *rehearsed)
 {
     struct effort effort = {0};
+    bool awaits_draft = false, may_be_refused_earlier = false;
     for (size_t i = 0; i < clauses->count; i++) {
         struct clause *clause = &clauses->items[i];
         struct decision part = decision_of(whole, clause);
         part.rehearsed = rehearsed ? &rehearsed[i] : NULL;
+        part.may_draft &= !rehearsed;
+        part.sheet = whole->draft ? &whole->draft->sheets.items[i] : NULL;
         if (check_once(&part, clauses, i) &&
             (clause->kind == CLAUSE_EDIT ? decide_edit_step(whole, &part, clause, &effort)
                                          : check_other(&part, clause)))
             continue;
-        whole->unfinished = part.unfinished;
-        if (!part.unfinished) {
+        /* Sheets are worked out and staged together. Documents are loaded one by one, since each
+         * counts towards the limit. */
+        if (part.sheet && part.awaits_draft && !part.sheet->awaits_text) {
+            awaits_draft = true;
+            may_be_refused_earlier |= part.sheet->awaits_work;
+            continue;
+        }
+        whole->awaits_draft = part.awaits_draft || may_be_refused_earlier;
+        whole->unfinished = part.unfinished || may_be_refused_earlier;
+        if (!whole->unfinished) {
             whole->result = (struct result){.code = part.result.code,
                                             .message = part.result.message,
                                             .conflict = part.result.conflict};
@@ -154,7 +171,8 @@ static bool decide_clauses(struct decision *whole, struct clauses *clauses, stru
         }
         return false;
     }
-    return true;
+    whole->unfinished = whole->awaits_draft = awaits_draft;
+    return !awaits_draft;
 }
 
 void steps_free_locks(struct decision *decision, const struct clauses *clauses)

@@ -6,6 +6,7 @@
 
 #include "state/alarms.h"
 #include "state/coordination/coordination.h"
+#include "state/draft.h"
 #include "state/keys.h"
 
 static void move_to(struct decision *decision, struct transaction *transaction,
@@ -153,6 +154,18 @@ static bool check_caller(struct decision *decision, const struct transaction_ord
                             : REFUSE(decision, ERR_NOT_FOUND, NO_TRANSACTION_REFUSAL);
 }
 
+static bool read_clauses(struct decision *decision, struct bytes packed, struct clauses *out)
+{
+    struct arena *arena = &decision->state->scratch;
+    if (!decision->draft)
+        return !packed.size || clauses_unpack(arena, packed, out);
+    /* Deciding changes them. */
+    *out = decision->draft->clauses;
+    size_t size_bytes = out->count * sizeof *out->items;
+    out->items = memcpy(arena_allocate(arena, size_bytes), out->items, size_bytes);
+    return true;
+}
+
 void decide_transaction(struct decision *decision)
 {
     struct state *state = decision->state;
@@ -160,7 +173,7 @@ void decide_transaction(struct decision *decision)
     struct transaction_order order;
     struct clauses clauses = {0};
     if (!transaction_order_unpack(arena, decision->request.text, &order) ||
-        (order.clauses.size && !clauses_unpack(arena, order.clauses, &clauses))) {
+        !read_clauses(decision, order.clauses, &clauses)) {
         decision_refuse(decision, ERR_MESSAGE_BADLY_FORMED, "the transaction is malformed");
         return;
     }
@@ -172,6 +185,8 @@ void decide_transaction(struct decision *decision)
         transaction.user = decision->request.author.user;
     abort_if_late(decision, &transaction);
     go_on(decision, &order, &clauses, &transaction);
+    if (decision->awaits_draft)
+        return;
     if (decision->unfinished) {
         struct buffer packed = {0};
         clauses_pack(&packed, &clauses);
