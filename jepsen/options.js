@@ -19,6 +19,7 @@ export const USAGE = `usage: make jepsen ARGS='OPTIONS'
   --seed SEED       decides the faults and the operations, but not their timing (random)
   --nodes 3|5       (3)
   --retention SIZE  of the log; with little, a node that falls behind needs a state transfer (16KiB)
+  --bulk-bytes N    from which on an edit takes the way of a large one; only in the sanitized program (262144)
   --program FILE    the rowlock to test (build/tests/rowlock, which is sanitized)
   --out DIRECTORY   for the history, logs and report (a new one in build/jepsen/runs)
   --bug NAME        plants a bug in the nodes of this run
@@ -44,7 +45,7 @@ function parseCount(option, text) {
 }
 
 export function parseOptions(args) {
-  const takingValues = ['workloads', 'faults', 'overlap', 'time', 'seed', 'nodes', 'retention', 'program', 'out', 'bug', 'planted'];
+  const takingValues = ['workloads', 'faults', 'overlap', 'time', 'seed', 'nodes', 'retention', 'bulk-bytes', 'program', 'out', 'bug', 'planted'];
   const { values } = parseArgs({
     args,
     options: { help: { type: 'boolean' }, ...Object.fromEntries(takingValues.map((name) => [name, { type: 'string' }])) },
@@ -62,6 +63,7 @@ export function parseOptions(args) {
     seed,
     nodes: Number(nodes),
     retention: values.retention ?? '16KiB',
+    bulkBytes: values['bulk-bytes'] === undefined ? undefined : parseCount('bulk-bytes', values['bulk-bytes']),
     program: resolve(values.program ?? inRepository('build/tests/rowlock')),
     out: resolve(values.out ?? inRepository(`build/jepsen/runs/${stamp}-${process.pid}`)),
     bug: values.bug,

@@ -152,6 +152,16 @@ async function lateEdit(trial) {
   assert.equal((await trial.rest.fetch(trial.d)).replace('§', ''), 'x'.repeat(trial.size));
 }
 
+/** The paste has left memory by then. */
+async function keyBehindPaste(trial) {
+  const { via, rest, d, size, timed, merged, content } = trial;
+  await rest.put(d, 'end');
+  await rest.edit(d, 1, content.make(size));
+  await merged();
+  await timed(() => via.edit(d, 1, [{ retain: 3 }, { insert: '§' }]));
+  assert.ok((await rest.export(d, 'text')).endsWith('end§'));
+}
+
 /** Twice round, so that each has left the cache before its turn comes again. */
 async function pastTheCache({ via, rest, d, size, timed }) {
   const count = 100;
@@ -221,6 +231,7 @@ export const DOCUMENT_CASES = [
     ['large fetch', reading('fetch'), ['msgpack+tls', 'c'], ['JSON']],
     ['large cold read', readCold, ['rest'], ['prose', 'JSON']],
     ['large paste', paste, ['ws'], ['prose', 'formatting']],
+    ['large paste, a key from before it', keyBehindPaste, ['ws'], ['prose', 'formatting']],
     [`large, type ${KEYS} keys`, type, ['ws'], ['one line', 'JSON'], 'flat'],
     ['large, format all', formatAll, ['ws'], ['formatting']],
     ['large PUT of a few rows', putFew, ['rest'], ['prose', 'one line']],

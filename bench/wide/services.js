@@ -145,10 +145,41 @@ async function ids({ via, size, timed }) {
   assert.equal(new Set(await timed(() => via.ids(size))).size, size);
 }
 
+const puts = (d, count, text) => ({ do: times(count, (n) => ({ c: 'bench', d: `${d}-${n}`, text })) });
+
 async function transact({ via, rest, d, size, timed }, text = prose(10_000)) {
-  const { results } = await timed(() => via.transact({ do: times(size, (n) => ({ c: 'bench', d: `${d}-${n}`, text })) }));
+  const { results } = await timed(() => via.transact(puts(d, size, text)));
   assertCount(results, size);
   assert.equal(await rest.export(`${d}-${size - 1}`, 'text'), text);
+}
+
+async function prepareAndCommit({ via, rest, d, size, timed }) {
+  const text = prose(size / 2);
+  await timed(async () => {
+    await via.call('POST', `transactions/${d}/prepare`, puts(d, 2, text));
+    await via.call('POST', `transactions/${d}/commit`);
+  });
+  assert.equal(await rest.export(`${d}-1`, 'text'), text);
+}
+
+async function revert({ via, rest, d, size, timed }) {
+  await rest.transact(puts(d, 2, 'before'));
+  const { id } = await rest.transact(puts(d, 2, prose(size / 2)));
+  await timed(() => via.call('POST', `transactions/${id}/revert`));
+  assert.equal(await rest.export(`${d}-1`, 'text'), 'before');
+}
+
+async function publish({ via, d: c, size, timed }) {
+  const message = prose(size / 20);
+  assertCount((await timed(() => via.transact({ do: times(20, () => ({ c, message })) }))).results, 20);
+}
+
+async function queryCold({ via, rest, d: c, size, timed, restart, open }) {
+  await rest.call('PUT', `docs/${c}/large`, { type: 'json0', data: { n: 1, lines: prose(size).split('\n') } });
+  await via.close();
+  await restart();
+  const ws = await open('ws');
+  assert.equal((await timed(() => ws.query(c, { n: 1, $count: true }))).extra, 1);
 }
 
 /** `play` gets a function that moves every cursor, and waits until a client has seen them all there. */
@@ -209,6 +240,7 @@ export const SERVICE_CASES = [
   ['listing', list, OVER_HTTP, 5000, 'documents'],
   ['query for 20', querying(LATEST, latest), SOCKETS, 5000, 'documents'],
   ['query for all', querying({ $sort: { n: 1 } }, (numbers) => numbers), ['ws', 'msgpack'], 10_000, 'documents'],
+  ['query of a large cold document', queryCold, ['ws'], 10e6, 'bytes'],
   ['live query for all, 20 moves', liveQuery, ['ws'], 10_000, 'documents'],
   ['feed', feed, EVERYWHERE, 5000, 'events'],
   ['lock rows', lockRows, LOCKERS, 500, 'locks'],
@@ -229,6 +261,9 @@ export const SERVICE_CASES = [
   ['ids', ids, EVERYWHERE, 100_000, 'ids'],
   ['transaction', transact, OVER_HTTP, 100, 'steps'],
   ['large transaction', (trial) => transact({ ...trial, size: 2 }, prose(trial.size / 2)), ['rest'], 10e6, 'bytes'],
+  ['large transaction, prepared and committed', prepareAndCommit, ['rest'], 10e6, 'bytes'],
+  ['large transaction, reverted', revert, ['rest'], 10e6, 'bytes'],
+  ['large transaction of 20 messages', publish, ['rest'], 10e6, 'bytes'],
   // Everybody hears of everybody.
   ['presence, all move', moveCursors, ['ws'], 500, 'cursors', 'square'],
   ['presence, who is there', who, ['ws', 'rest', 'js'], 500, 'cursors'],

@@ -33,7 +33,7 @@ export class Node {
   #excuses = new Set();
   #history;
 
-  constructor(number, { program, bug, out, retention }, scratch, history) {
+  constructor(number, { program, bug, out, retention, bulkBytes }, scratch, history) {
     this.host = new Host(number);
     this.name = this.host.name;
     this.disk = new Disk(join(scratch, this.name));
@@ -44,6 +44,7 @@ export class Node {
     this.program = program;
     this.#history = history;
     this.args.push('--log-retention', retention);
+    if (bulkBytes) this.environment.TEST_BULK_BYTES = bulkBytes;
     if (bug) this.environment.TEST_PLANTED_BUG = bug;
   }
 

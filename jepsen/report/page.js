@@ -17,9 +17,9 @@ const STYLE = html`<style>
   text { font-size: 12px; }
 </style>`;
 
-function commandOf({ workloads, faults, overlap, time, seed, nodes, retention, bug }) {
+function commandOf({ workloads, faults, overlap, time, seed, nodes, retention, bulkBytes, bug }) {
   const words = `--workloads ${workloads} --faults ${faults.join() || 'none'} --overlap ${overlap} --time ${time} --seed ${seed} --nodes ${nodes}`;
-  return `make jepsen ARGS='${words} --retention ${retention}${bug ? ` --bug ${bug}` : ''}'`;
+  return `make jepsen ARGS='${words} --retention ${retention}${bulkBytes ? ` --bulk-bytes ${bulkBytes}` : ''}${bug ? ` --bug ${bug}` : ''}'`;
 }
 
 const table = (heads, rows) => html`<table>
