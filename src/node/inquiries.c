@@ -121,9 +121,10 @@ static bool awaits_document(struct node *node, struct inquiry *inquiry,
                             const struct request *request)
 {
     struct bytes key = request->document_key;
-    /* A transaction waits for all of its documents at once, so no two wait for each other. */
+    /* A transaction waits for all that it will hold at once, and for no other, so no two drafts
+     * wait for each other. */
     for (size_t i = 0; inquiry->bulk && i < bulk_draft(inquiry->bulk)->sheets.count; i++) {
-        struct bytes own = bulk_draft(inquiry->bulk)->sheets.items[i].request->document_key;
+        struct bytes own = draft_document_key(bulk_draft(inquiry->bulk), i);
         if (bulk_holds(node, inquiry->bulk, own))
             key = own;
     }

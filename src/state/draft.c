@@ -46,6 +46,8 @@ static void unpack(struct chore *chore)
         unpack_steps(draft);
     else if (request_may_be_drafted(draft->request.kind))
         VECTOR_PUSH(draft->sheets, (struct sheet){.request = &draft->request});
+    VECTOR_EACH (sheet, draft->sheets)
+        sheet->missed_bytes = &draft->missed_bytes;
 }
 
 struct draft *draft_new(struct host *host, struct shared *packed_request)
@@ -56,6 +58,13 @@ struct draft *draft_new(struct host *host, struct shared *packed_request)
     arena_init(&draft->arena);
     chore_start(&draft->chore, host, unpack);
     return draft;
+}
+
+struct bytes draft_document_key(const struct draft *draft, size_t place)
+{
+    const struct request *request = draft->sheets.items[place].request;
+    bool is_edit = !draft->clauses.count || draft->clauses.items[place].kind == CLAUSE_EDIT;
+    return is_edit && request_may_be_drafted(request->kind) ? request->document_key : NO_BYTES;
 }
 
 /* It stops at a heavy sheet, since the next decision may refuse the rest. */

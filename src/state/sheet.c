@@ -42,10 +42,12 @@ void sheet_free(struct sheet *sheet)
     if (!sheet->copy)
         return;
     sheet_clear(sheet);
+    *sheet->missed_bytes -= history_size_bytes(&sheet->copy->document.history);
     history_free(&sheet->copy->document.history);
     VECTOR_FREE(sheet->copy->document.locks);
     arena_free(&sheet->copy->state.scratch);
     free(sheet->copy);
+    sheet->copy = NULL;
 }
 
 bool delta_is_bulk(struct delta delta, const struct rope *rope)
@@ -123,11 +125,15 @@ static uint64_t session_id_of(struct decision *decision)
 }
 
 /* False if they are too much to read at once. */
-static bool hold_missed_edits(struct history *held, struct state *state, struct document *document,
+static bool hold_missed_edits(struct sheet *sheet, struct state *state, struct document *document,
                               uint64_t version)
 {
-    for (; version < document->version && history_size_bytes(held) < MAX_BYTES_BEHIND; version++)
+    struct history *held = &sheet->copy->document.history;
+    for (; version < document->version &&
+           *sheet->missed_bytes + history_size_bytes(held) < MAX_BYTES_BEHIND;
+         version++)
         history_add(held, edit_hold(document_edit(state, document, version)));
+    *sheet->missed_bytes += history_size_bytes(held);
     return version == document->version;
 }
 
@@ -154,14 +160,16 @@ static bool start(struct decision *decision, struct document *document, edit_sha
     copy_locks(copy, document);
     copy->document.waiters.count = document->waiters.count; /* a limit only counts them */
     if (decision_leaves_rebase_to_sheet(decision, document) &&
-        !hold_missed_edits(&copy->document.history, state, document, decision->request.version))
+        !hold_missed_edits(sheet, state, document, decision->request.version)) {
+        sheet_free(sheet);
+        sheet->starts = MAX_STARTS;
         return false;
+    }
 
     copy->decision = (struct decision){.state = &copy->state,
                                        .limits = &copy->limits,
                                        .request = decision->request,
                                        .copied_session = copy->author.id ? &copy->author : NULL};
-    decision->request.work_done += history_size_bytes(&copy->document.history);
     return sheet->awaits_work = true;
 }
 
@@ -222,6 +230,7 @@ bool decision_shape(struct decision *decision, struct document *document, edit_s
         return decision_check_bulk(decision, true);
     if (sheet->awaits_work)
         return await_draft(decision);
+    ASSERT(sheet->copy->is_shaped || sheet->copy->shaped_result.code);
     decision->is_drafted = true;
     decision->result = sheet->copy->shaped_result;
     *out = sheet->copy->shaped;

@@ -11,6 +11,7 @@
 struct sheet {
     const struct request *request; /* as it came */
     bool is_step;                  /* of a transaction */
+    size_t *missed_bytes;          /* of the edits that all the draft's sheets hold */
 
     struct working_copy *copy; /* NULL until it has been started */
     unsigned starts;

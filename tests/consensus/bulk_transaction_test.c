@@ -93,6 +93,19 @@ static void a_condition_that_fails_meanwhile_refuses_it(struct sim *sim)
     expect_versions(sim, 0, 0);
 }
 
+/* That draft may be waiting for a merge, which the transaction's pieces prevent. */
+static void it_does_not_wait_for_a_draft_of_what_is_only_in_a_condition(struct sim *sim)
+{
+    struct sim_node *leader = sim_boot(sim);
+    struct sim_call call = {0}, other = {0};
+    start_staging(leader, &call, "c");
+    sim_put_start(leader, &other, "c", 8 * (size_t)LARGE_BYTES);
+    SIM_UNTIL(sim, !call.node && !other.node);
+    EXPECT_DONE(call);
+    EXPECT_DONE(other);
+    expect_versions(sim, 1, 1);
+}
+
 static void it_is_drafted_again_when_a_small_one_changes_a_document(struct sim *sim)
 {
     struct sim_node *leader = sim_boot(sim);
@@ -154,6 +167,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         CASE(others_pass_it_and_no_node_has_only_one_of_its_edits),
         CASE(a_condition_that_fails_meanwhile_refuses_it),
+        CASE(it_does_not_wait_for_a_draft_of_what_is_only_in_a_condition),
         CASE(it_is_drafted_again_when_a_small_one_changes_a_document),
         CASE(two_that_name_the_same_documents_take_turns),
         CASE(it_commits_once_if_the_leader_dies_meanwhile),

@@ -166,6 +166,14 @@ describeWithCluster('transactions', {}, (cluster) => {
     assert.deepEqual((await teller().run({ do: steps.slice(1) })).results.map(({ v }) => v), [2, 2]);
   });
 
+  it('leaves out no step of a large one for being far behind', async () => {
+    const d = await teller().create('json0', { n: 0, pad: '' });
+    for (let i = 0; i < 10; i++) await teller().run({ do: [{ c, d, op: [{ p: ['pad'], od: null, oi: String(i).repeat(900_000) }] }] });
+    const steps = [{ c, d: cluster.newDocumentId(), text: 'x'.repeat(300_000) }, { ...add(d, 5), v: 1 }];
+    assert.deepEqual((await teller().run({ do: steps })).results.map(({ v }) => v), [1, 12]);
+    assert.deepEqual(await balances(d), [5]);
+  });
+
   it('blames the first step that a large one is refused for', async () => {
     const [d, other] = await accounts();
     const large = { c, d: cluster.newDocumentId(), text: 'x'.repeat(300_000) };

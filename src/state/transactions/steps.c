@@ -112,7 +112,9 @@ static bool decide_edit_step(struct decision *whole, struct decision *part, stru
                       request_needs_text(part->request.kind) && document->size_bytes >= bulk_bytes;
     if (decision_check_bulk(part, loads_much))
         decision_carry_out(part);
-    size_t size_bytes = rope_measure(&document->rope).size_bytes;
+    bool is_evicted = part->sheet && part->sheet->copy && !document->text_loaded;
+    size_t size_bytes =
+        is_evicted ? document->size_bytes : rope_measure(&document->rope).size_bytes;
     effort->document_bytes += size_bytes;
     effort->handled_bytes += is_handled_whole ? size_bytes : 0;
     effort->work += part->request.work_done - clause->request.work_done;
