@@ -140,6 +140,16 @@ describeWithBrowser('the content of a document', { size: 1 }, ({ cluster, browse
     assert.equal(await ada.rows.last().evaluate((row) => globalThis.getComputedStyle(row).listStyleType), `"${expected.length}. "`);
   });
 
+  test('typing goes on after the browser has dropped the mark of a pending format', async () => {
+    const { id, ada } = await open({ text: 'one\n\nthree' });
+    await ada.select([1, 0]);
+    await ada.press('Control+b', 'Control+b');
+    await ada.text.locator('.ql-cursor').evaluate((mark) => mark.remove());
+    await ada.select([0, 3]);
+    await ada.keyboard.type('!');
+    await Writer.allSee(cluster, id, [ada], 'one!\n\nthree');
+  });
+
   const KEYS = ['a', 'b', ' ', 'Enter', 'Enter', 'Backspace', 'Backspace', 'Delete', 'Control+Backspace', 'Control+Delete', 'ArrowLeft', 'ArrowUp', 'ArrowDown', 'End', 'Control+End', 'Shift+ArrowLeft', 'Shift+ArrowDown', 'Control+b', 'Control+e', 'Control+Shift+7', 'Control+z', 'Control+y', 'Control+x', 'Control+v'];
   const INSERTS = ['x', 'yz', '\n', '\r\n', '\r', '\uFEFF', '好', { video: 'v' }, { image: PIXEL }];
   const FORMATS = [{ bold: true }, { italic: true, color: '#F00' }, { header: 2 }, { list: 'bullet', 'code-block': 'c' }, { link: 'https://example.org' }, { odd: 1 }, { bold: null, header: null }];

@@ -111,8 +111,16 @@ class Colour extends ColorAttributor {
   }
 }
 
+/** Quill's own keeps its parent when the browser removes it, and later edits its former neighbours. */
+class FormatMark extends Cursor {
+  override detach(): void {
+    super.detach();
+    Reflect.set(this, 'parent', null);
+  }
+}
+
 const INLINE = { scope: Parchment.Scope.INLINE };
-const PLAIN = [Scroll, Section, Block, Break, Cursor, Inline, Text];
+const PLAIN = [Scroll, Section, Block, Break, FormatMark, Inline, Text];
 const RICH = [
   ...[Header, ListItem, CodeRow, Blockquote, AlignClass, Indent, DirectionClass, Image, Opaque],
   ...[Link, Underline, Strike, Italic, Bold, Script, Code, new Colour('color', 'color', INLINE), new Colour('background', 'background-color', INLINE)],
