@@ -9,8 +9,6 @@
 
 #define MAX_APPLICANTS 32
 
-/* Clients' streams count up from 1. */
-
 struct applicant {
     struct reception *reception;
     uint64_t guest;
