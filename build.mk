@@ -29,6 +29,8 @@ RELEASE := -O3 $(DEBUG_INFO) -flto=auto -D_FORTIFY_SOURCE=2 -fstack-protector-st
 SANITIZED := -O1 $(DEBUG_INFO) -fsanitize=address,undefined -fno-sanitize-recover=all \
              -fno-omit-frame-pointer -DROWLOCK_TEST_BUILD
 SMALL_IN_MEMORY := -Wl,--gc-sections,-z,pack-relative-relocs,--export-dynamic-symbol=_gnutls_global_init_skip
+# Static, because the shared one brings the C++ library into memory.
+ALLOCATOR := -l:libjemalloc.a -lm
 # There are many test programs, and this links each in a third of the time.
 QUICK_LINK := -no-pie $(if $(shell command -v ld.gold),-fuse-ld=gold)
 
@@ -40,6 +42,7 @@ objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 
 COMPILE = @mkdir -p $(@D); echo "  CC  $@"; $(CC) $(LANGUAGE) $(WARNINGS) -MMD -MP -c $< -o $@
 LINK = @mkdir -p $(@D); echo "  LD  $@"; $(CC) $^ $(LIBRARIES) -Wl,-z,relro,-z,now $(LDFLAGS) -o $@
+PRELOADED = @mkdir -p $(@D); echo "  CC  $@"; $(CC) -O2 $(WARNINGS) -shared -fPIC $< -o $@
 
 build/release/%.o: %.c build.mk
 	$(COMPILE) $(RELEASE) $(CFLAGS)
@@ -57,7 +60,7 @@ build/release/librowlock-core.a: $(call objects,release,$(CORE_SOURCES)) $(LLHTT
 build/sanitized/librowlock-core.a: $(call objects,sanitized,$(CORE_SOURCES)) $(LLHTTP_OBJECTS) $(WEB_OBJECTS)
 
 build/rowlock: $(call objects,release,$(CLI_SOURCES)) build/release/librowlock-core.a
-	$(LINK) $(RELEASE) $(SMALL_IN_MEMORY)
+	$(LINK) $(RELEASE) $(SMALL_IN_MEMORY) $(ALLOCATOR)
 
 build/rowlock-load: $(call objects,release,$(call find_c,bench/load)) build/release/librowlock-core.a
 	$(LINK) $(RELEASE)

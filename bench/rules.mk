@@ -1,7 +1,7 @@
 # What `make bench` compares Rowlock with.
 
 build/bench/slow_sync.so: bench/slow_sync.c
-	@mkdir -p $(@D); echo "  CC  $@"; $(CC) -O2 $(WARNINGS) -shared -fPIC $< -o $@
+	$(PRELOADED)
 
 editing-peers: build/compat/redis-server
 	@scripts/install-mongodb build/bench/sharedb sharedb@7.0.0 sharedb-mongo@6.0.0 \

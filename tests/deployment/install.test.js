@@ -44,7 +44,7 @@ describe('make install under a prefix', () => {
 
   test('the notices cover what is compiled in and what is linked', async () => {
     const notices = readFileSync(`${prefix}/share/doc/rowlock/copyright`, 'utf8');
-    for (const name of ['libraft-dev', 'liblua5.1-0-dev', 'uthash-dev']) assert.ok(notices.includes(readFileSync(`/usr/share/doc/${name}/copyright`, 'utf8').trim()), name);
+    for (const name of ['libraft-dev', 'libjemalloc-dev', 'liblua5.1-0-dev', 'uthash-dev']) assert.ok(notices.includes(readFileSync(`/usr/share/doc/${name}/copyright`, 'utf8').trim()), name);
     for (const text of [/linking exception/, /^\S*llhttp.*: /m, /^libmsgpack.*unpacker/m, /^lucide .*: bundled/m, /GNU LESSER GENERAL PUBLIC LICENSE\s+Version 3/, /GNU GENERAL PUBLIC LICENSE\s+Version 3/]) {
       assert.match(notices, text);
     }

@@ -54,7 +54,6 @@ static void tick_if_due(uv_check_t *handle)
     links_tick(server->links);
     node_tick(server->node);
     front_tick(server->front);
-    heap_trim_if_due(server);
     lifecycle_tick(server);
 }
 
@@ -206,7 +205,6 @@ enum exit_status server_run(const char *directory, const struct settings *settin
     if (bulk)
         bulk_bytes = parse_number("TEST_BULK_BYTES", bulk, 1, UINT32_MAX);
 #endif
-    heap_start();
     start_loop(server);
     open_parts(server, identity);
     log_line(LOG_INFO, "serving clients on %s%s", settings->listen,

@@ -38,8 +38,7 @@ struct server {
     struct lifecycle lifecycle;
 
     X509 *peer_certificate; /* borrowed from the links */
-    uint64_t next_renewal_check_ms, next_trim_ms;
-    struct chore trimming;
+    uint64_t next_renewal_check_ms;
     struct disk *disk;
     struct store *store;
     struct links *links;
@@ -57,10 +56,6 @@ void lifecycle_tick(struct server *server);
 
 /* advertising.c. `certificate` is the client port's, or NULL. */
 void advertising_update(struct server *server, X509 *certificate);
-
-/* heap.c */
-void heap_start(void);
-void heap_trim_if_due(struct server *server);
 
 /* credentials.c */
 void credentials_use_identity(struct server *server, SSL_CTX *tls);
