@@ -6,12 +6,20 @@
 #include "base/chore.h"
 
 #define KEPT_CAPACITY_BYTES (256 * KIB)
+#define QUICKLY_COPIED_BYTES MIB
 
 void buffer_grow(struct buffer *buffer, size_t extra)
 {
     size_t capacity = MAX(buffer->capacity * 2, 256);
     buffer->capacity = MAX(capacity, buffer->size + extra);
     buffer->data = must_have(realloc(buffer->data, buffer->capacity));
+}
+
+void buffer_add_piece(struct buffer *buffer, struct bytes piece, size_t most_bytes)
+{
+    if (buffer->size >= QUICKLY_COPIED_BYTES && most_bytes > buffer->size)
+        buffer_reserve(buffer, most_bytes - buffer->size + 1); /* buffer_string may follow */
+    buffer_add(buffer, piece);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

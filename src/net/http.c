@@ -52,7 +52,8 @@ static int on_head_end(llhttp_t *parser)
 
 static int on_body(llhttp_t *parser, const char *piece, size_t size)
 {
-    buffer_add(&((struct http_request *)parser->data)->body, (struct bytes){piece, size});
+    struct http_request *request = parser->data;
+    buffer_add_piece(&request->body, (struct bytes){piece, size}, request->most_body_bytes);
     return HPE_OK;
 }
 

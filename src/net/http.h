@@ -20,6 +20,7 @@ struct http_request {
     size_t header_count;
     struct http_header headers[HTTP_MAX_HEADERS + 1];
     struct buffer body;
+    size_t most_body_bytes; /* a hint, which the caller may set */
     size_t head_size;
     char head[HTTP_HEAD_MAX_BYTES];
 };

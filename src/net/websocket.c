@@ -152,7 +152,9 @@ static void on_chunk(wslay_event_context_ptr context,
     (void)context;
     if (parser->is_in_control_frame || parser->is_too_big)
         return;
-    buffer_add(&parser->message, (struct bytes){(const char *)chunk->data, chunk->data_length});
+    buffer_add_piece(&parser->message,
+                     (struct bytes){(const char *)chunk->data, chunk->data_length},
+                     parser->reader->max_message_bytes);
     parser->reader->unfinished_bytes = parser->message.size;
 }
 

@@ -77,7 +77,7 @@ static bool take_piece(struct node *node, struct arrival named, struct fields *f
     if (arrival->size_bytes != named.size_bytes)
         return false;
     if (offset == arrival->packed_request.size)
-        buffer_add(&arrival->packed_request, piece);
+        buffer_add_piece(&arrival->packed_request, piece, arrival->size_bytes);
     arrival->deadline_ms = node_now_ms(node) + node_patience_ms(arrival->size_bytes);
     FRAME_SEND(node->options.consensus.network, named.peer, FRAME_UPLOAD, UPLOAD_CONFIRM,
                named.term, named.boot, named.id, arrival->packed_request.size);

@@ -24,9 +24,12 @@ uint64_t staging_pack(struct buffer *out, const struct edit *edit)
     return row_id_count;
 }
 
-void effect_stage_piece(struct effects *effects, struct bytes document_key, struct bytes piece)
+void effect_stage_piece(struct effects *effects, struct bytes document_key, struct bytes piece,
+                        size_t whole_bytes)
 {
-    pack_binary(effect_begin_on(effects, EFFECT_STAGE_PIECE, document_key, 1), piece);
+    struct buffer *out = effect_begin_on(effects, EFFECT_STAGE_PIECE, document_key, 2);
+    pack_binary(out, piece);
+    pack_uint(out, whole_bytes);
 }
 
 void apply_stage_piece(struct applying *applying)
@@ -40,7 +43,7 @@ void apply_stage_piece(struct applying *applying)
     }
     apply_require(state, !document->staging->end_index);
     struct bytes piece = fields_bytes(&applying->fields);
-    buffer_add(&document->staging->packed->buffer, piece);
+    buffer_add_piece(&document->staging->packed->buffer, piece, fields_uint(&applying->fields));
     state->staged.applied_bytes += piece.size;
 }
 

@@ -27,7 +27,8 @@ struct staging {
 /* Returns how many row ids the edit may need. On any thread. */
 uint64_t staging_pack(struct buffer *out, const struct edit *edit);
 
-void effect_stage_piece(struct effects *effects, struct bytes document_key, struct bytes piece);
+void effect_stage_piece(struct effects *effects, struct bytes document_key, struct bytes piece,
+                        size_t whole_bytes);
 void effect_end_staging(struct effects *effects, struct bytes document_key, uint64_t row_id_count);
 void effect_drop_staging(struct effects *effects, struct bytes document_key);
 

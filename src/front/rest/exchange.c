@@ -200,6 +200,9 @@ static bool read_body(struct exchange *exchange, struct bytes *input, struct err
 {
     struct buffer *body = &exchange->request->body;
     size_t steps = body->size / BODY_STEP_BYTES;
+    exchange->request->most_body_bytes = exchange->announced_bytes
+                                             ? exchange->announced_bytes
+                                             : exchange->client->front->options.document_bytes;
     if (!read_more(exchange, input, error) || !check_body_size(exchange, body->size, error) ||
         !client_hold_input(exchange->client, body->size, error)) {
         buffer_free(body);
