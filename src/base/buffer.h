@@ -38,8 +38,8 @@ static inline void buffer_add(struct buffer *buffer, struct bytes b)
         memcpy(buffer_extend(buffer, b.size), b.data, b.size);
 }
 
-/* For input that comes in pieces, and is expected to stay within `most_bytes`. Growing copies, which
- * for much would hold the loop. So once a part has really come, this takes room for all. */
+/* For input that comes in pieces, and is expected to stay within `most_bytes`. Growing copies,
+ * which for much would hold the loop. So once a part has really come, this takes room for all. */
 void buffer_add_piece(struct buffer *buffer, struct bytes piece, size_t most_bytes);
 
 static inline void buffer_add_char(struct buffer *buffer, char c)

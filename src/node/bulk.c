@@ -129,8 +129,7 @@ static size_t stage_part(struct node *node, struct consignment *consignment,
     struct bytes part = bytes_from(buffer_bytes(&sheet->packed_edit), consignment->logged_bytes);
     bool is_last = part.size <= most_bytes;
     part.size = MIN(part.size, most_bytes);
-    effect_stage_piece(&node->leader.effects, consignment->held_key, part,
-                       sheet->packed_edit.size);
+    effect_stage_piece(&node->leader.effects, consignment->held_key, part, sheet->packed_edit.size);
     if (is_last) {
         effect_end_staging(&node->leader.effects, consignment->held_key, sheet->row_id_count);
         consignment->end_index = node->state->meta.index + 1;

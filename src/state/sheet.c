@@ -230,7 +230,9 @@ bool decision_shape(struct decision *decision, struct document *document, edit_s
         return decision_check_bulk(decision, true);
     if (sheet->awaits_work)
         return await_draft(decision);
-    ASSERT(sheet->copy->is_shaped || sheet->copy->shaped_result.code);
+    /* Only a resend, which is known by its source, ends with neither an edit nor a refusal. */
+    ASSERT(sheet->copy->is_shaped || sheet->copy->shaped_result.code ||
+           sheet->request->author.source.size);
     decision->is_drafted = true;
     decision->result = sheet->copy->shaped_result;
     *out = sheet->copy->shaped;

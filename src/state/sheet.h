@@ -44,7 +44,8 @@ bool decision_leaves_rebase_to_sheet(const struct decision *decision,
  * then gives it a draft, or if it had one, decides it on the loop. */
 bool decision_check_bulk(struct decision *decision, bool is_bulk);
 
-/* Calls `shape`, or has the sheet do so. False for a refusal, or if it is unfinished. */
+/* Calls `shape`, or has the sheet do so. False for a refusal, for a resend of what has
+ * committed, or if it is unfinished. */
 bool decision_shape(struct decision *decision, struct document *document, edit_shaper *shape,
                     struct delta *out);
 
