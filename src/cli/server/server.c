@@ -205,6 +205,7 @@ enum exit_status server_run(const char *directory, const struct settings *settin
     if (bulk)
         bulk_bytes = parse_number("TEST_BULK_BYTES", bulk, 1, UINT32_MAX);
 #endif
+    heap_start();
     start_loop(server);
     open_parts(server, identity);
     log_line(LOG_INFO, "serving clients on %s%s", settings->listen,

@@ -57,6 +57,9 @@ void lifecycle_tick(struct server *server);
 /* advertising.c. `certificate` is the client port's, or NULL. */
 void advertising_update(struct server *server, X509 *certificate);
 
+/* heap.c */
+void heap_start(void);
+
 /* credentials.c */
 void credentials_use_identity(struct server *server, SSL_CTX *tls);
 void credentials_renew_if_due(struct server *server);
