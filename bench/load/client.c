@@ -96,7 +96,11 @@ static void send_keystroke(struct client *client, const struct flight *flight)
     struct json json = begin_op(client, flight->base_version, keystroke->seq);
     JSON_KEY(&json, "op");
     write_insert(&json, keystroke->position, (struct bytes){&keystroke->character, 1});
-    send_message(client, &json);
+    json_close(&json, '}');
+    connection_queue(&client->connection, buffer_bytes(json.out));
+    /* With a write for each key, the generator would be overloaded before the server is. */
+    if (!client->workspace->options->pipelines)
+        connection_flush(&client->connection);
 }
 
 static void submit_due_keys(struct client *client)

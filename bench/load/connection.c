@@ -152,7 +152,7 @@ void connection_read(struct connection *connection)
         finish_upgrade(connection);
 }
 
-static void send_frame(struct connection *connection, enum opcode opcode, struct bytes payload)
+static void queue_frame(struct connection *connection, enum opcode opcode, struct bytes payload)
 {
     struct buffer *out = &connection->output;
     buffer_add_char(out, (char)(FINAL_BIT | opcode));
@@ -170,12 +170,17 @@ static void send_frame(struct connection *connection, enum opcode opcode, struct
     char *masked = buffer_extend(out, payload.size);
     for (size_t i = 0; i < payload.size; i++)
         masked[i] = (char)(payload.data[i] ^ mask[i % MASK_BYTES]);
-    connection_flush(connection);
+}
+
+void connection_queue(struct connection *connection, struct bytes message)
+{
+    queue_frame(connection, data_opcode(connection), message);
 }
 
 void connection_send(struct connection *connection, struct bytes message)
 {
-    send_frame(connection, data_opcode(connection), message);
+    connection_queue(connection, message);
+    connection_flush(connection);
 }
 
 static bool next_frame(struct connection *connection, struct frame *frame)
@@ -245,7 +250,8 @@ bool connection_next(struct connection *connection, struct bytes *message)
                 return true;
             break;
         case OPCODE_PING:
-            send_frame(connection, OPCODE_PONG, frame.payload);
+            queue_frame(connection, OPCODE_PONG, frame.payload);
+            connection_flush(connection);
             break;
         case OPCODE_PONG:
             break;

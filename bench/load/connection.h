@@ -40,5 +40,8 @@ bool connection_next(struct connection *connection, struct bytes *message);
 
 void connection_send(struct connection *connection, struct bytes message);
 
+/* Leaves the message for the next flush. */
+void connection_queue(struct connection *connection, struct bytes message);
+
 /* Sends `output` as it is. With --pipeline, what does not fit waits for the next call. */
 void connection_flush(struct connection *connection);

@@ -92,11 +92,14 @@ static void press_due_keys(struct run *run)
         uint64_t due_ns =
             run->paced_since_ns + (uint64_t)((double)key * 1e9 / (double)options->rate);
         if (due_ns > now_ns)
-            return;
+            break;
         size_t document = key % options->documents;
         size_t seat = key / options->documents % options->writers;
         client_press_key(&run->clients.items[document * clients_per_document(run) + seat], due_ns);
     }
+    if (options->pipelines)
+        VECTOR_EACH (client, run->clients)
+            connection_flush(&client->connection);
 }
 
 static void keep_typing(struct run *run, double seconds)
