@@ -18,15 +18,11 @@
 
 #define ALARMS_PER_TURN 500
 
-static uint64_t wall_clock_ms(const struct node *node)
-{
-    return node->options.consensus.host->wall_clock_ms(node->options.consensus.host);
-}
-
 void leader_append_entry(struct node *node, struct origin origin, uint64_t time_ms)
 {
     struct leader *leader = &node->leader;
-    entry_pack(&leader->entry, origin, time_ms, buffer_bytes(&leader->result), &leader->effects);
+    entry_pack(&leader->entry, origin, calendar_stamp_ms(node, time_ms),
+               buffer_bytes(&leader->result), &leader->effects);
     consensus_append(node->consensus, buffer_bytes(&leader->entry));
     buffer_reset(&leader->entry);
     buffer_reset(&leader->result);
@@ -38,7 +34,7 @@ void leader_append_entry(struct node *node, struct origin origin, uint64_t time_
 void leader_append_own_entry(struct node *node)
 {
     if (node->leader.effects.count)
-        leader_append_entry(node, (struct origin){0}, wall_clock_ms(node));
+        leader_append_entry(node, (struct origin){0}, node_wall_clock_ms(node));
 }
 
 void leader_begin_decision(struct node *node, struct decision *decision, uint64_t clock_ms)
@@ -46,7 +42,7 @@ void leader_begin_decision(struct node *node, struct decision *decision, uint64_
     *decision = (struct decision){.state = node->state,
                                   .limits = &node->options.limits,
                                   .clock_ms = clock_ms,
-                                  .wall_clock_ms = wall_clock_ms(node),
+                                  .wall_clock_ms = node_wall_clock_ms(node),
                                   .disks_are_full = node->reports.cluster_is_full,
                                   .effects = &node->leader.effects};
     arena_clear(&node->state->scratch);
@@ -95,7 +91,7 @@ static void raise_cluster_version(struct node *node)
 
 static void cut_old_history(struct node *node)
 {
-    retention_sweep(node->state, wall_clock_ms(node), node->options.limits.history_ms,
+    retention_sweep(node->state, calendar_expiry_ms(node), node->options.limits.history_ms,
                     &node->leader.effects);
     leader_append_own_entry(node);
 }
@@ -106,8 +102,9 @@ static void end_what_has_lapsed(struct node *node)
     if (node_now_ms(node) < leader->next_review_ms)
         return;
     leader->next_review_ms = node_now_ms(node) + CLOCK_INTERVAL_MS;
-    decide_lapsed_sessions(node->state, wall_clock_ms(node), &leader->effects);
-    feed_sweep(node->state, wall_clock_ms(node), node->options.limits.feed_ms, &leader->effects);
+    decide_lapsed_sessions(node->state, node_wall_clock_ms(node), &leader->effects);
+    feed_sweep(node->state, calendar_expiry_ms(node), node->options.limits.feed_ms,
+               &leader->effects);
     leader_append_own_entry(node);
 }
 

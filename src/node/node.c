@@ -213,6 +213,7 @@ void node_tick(struct node *node)
 {
     consensus_tick(node->consensus);
     reports_tick(node);
+    calendar_tick(node);
     steward_tick(node);
     if (node_status(node).ready)
         node->last_ready_ms = node_now_ms(node);

@@ -110,6 +110,11 @@ struct reports {
     bool cluster_is_full;
 };
 
+struct calendar {
+    uint64_t believed_ms, believed_at_ms; /* the wall and the monotonic clock, at one moment */
+    uint64_t agreed_ms; /* the latest date that a majority has reached; 0 if too few report */
+};
+
 struct checker {
     struct job job;
     uint64_t index;                /* 0 unless a check is under way */
@@ -138,9 +143,15 @@ struct node {
     struct leader leader;
     struct merger merger;
     struct reports reports;
+    struct calendar calendar;
     struct checker checker;
     struct presence presence;
 };
+
+static inline uint64_t node_wall_clock_ms(const struct node *node)
+{
+    return node->options.consensus.host->wall_clock_ms(node->options.consensus.host);
+}
 
 static inline uint64_t node_now_ms(const struct node *node)
 {
@@ -249,6 +260,15 @@ void reports_link_up(struct node *node, uint64_t peer);
 void reports_turn(struct node *node);
 void reports_tick(struct node *node);
 void reports_send(struct node *node);
+
+/* calendar.c */
+void calendar_tick(struct node *node);
+/* The wall clock, but without a jump ahead until that has lasted. */
+uint64_t calendar_own_ms(struct node *node);
+/* The wall clock, unless it is ahead of the majority's: what to count retention from. */
+uint64_t calendar_expiry_ms(const struct node *node);
+/* `wall_ms`, unless it is behind the majority's: an entry so dated would expire too soon. */
+uint64_t calendar_stamp_ms(const struct node *node, uint64_t wall_ms);
 
 /* steward.c */
 void steward_describe(struct node *node, struct standing *standing);

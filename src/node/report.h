@@ -19,6 +19,7 @@ struct finding {
 struct report {
     uint64_t id;
     uint64_t heard_ms; /* by this node's clock */
+    uint64_t date_ms;  /* by its own; 0 from a program that does not say */
     char program_version[PROGRAM_VERSION_BYTES];
     uint64_t cluster_version; /* the newest that it supports */
     enum role role;

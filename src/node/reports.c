@@ -24,6 +24,7 @@ static void make_own(struct node *node)
     own->store_bytes = store->size_bytes(store);
     own->log_bytes = log_disk_bytes(consensus_log(node->consensus));
     own->copied_bytes = consensus_copied_bytes(node->consensus);
+    own->date_ms = calendar_own_ms(node);
     own->is_leaving = node->is_leaving;
     own->finding = node->checker.finding;
 }
@@ -37,7 +38,7 @@ static void send_own(struct node *node, uint64_t peer)
                                 own->log_bytes,       own->copied_bytes, own->disk.free_bytes,
                                 own->disk.is_low,     own->is_leaving,   own->finding.index,
                                 own->finding.digest};
-    struct buffer *out = frame_begin(network, peer, FRAME_REPORT, COUNT_OF(numbers) + 3);
+    struct buffer *out = frame_begin(network, peer, FRAME_REPORT, COUNT_OF(numbers) + 4);
     if (!out)
         return;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -45,6 +46,7 @@ static void send_own(struct node *node, uint64_t peer)
     pack_string(out, bytes_of(own->finding.problem));
     pack_string(out, bytes_of(own->program_version));
     pack_string(out, bytes_of(own->client_url));
+    pack_uint(out, own->date_ms);
     network->end(network, peer);
 }
 
@@ -77,6 +79,7 @@ bool reports_receive(struct node *node, uint64_t peer, struct fields *fields)
     struct bytes problem = fields_bytes(fields), version = fields_bytes(fields);
     struct bytes url =
         fields->left ? fields_bytes(fields) : NO_BYTES; /* older programs send none */
+    report.date_ms = fields->left ? fields_uint(fields) : 0;
     if (fields->failed)
         return false;
     if (url_is_valid(url))
