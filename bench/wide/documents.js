@@ -136,6 +136,20 @@ async function remove(trial) {
   await assert.rejects(trial.rest.fetch(trial.d), { status: 404 });
 }
 
+async function copy(trial) {
+  const data = await stored(trial);
+  await trial.timed(() => trial.via.copy(trial.d, `${trial.d}-copy`));
+  assertSame(await trial.rest.fetch(`${trial.d}-copy`), data);
+}
+
+/** Until the stores have dropped it too. */
+const purging = (prepare) => async (trial) => {
+  await prepare(trial);
+  await trial.merged();
+  await trial.timed(() => trial.via.purge(trial.d).then(trial.merged));
+  await assert.rejects(trial.rest.past(trial.d, 1), ({ status }) => status === 404 || status === 410);
+};
+
 async function typed({ ws, d, size }) {
   await ws.create(d, 'text', '');
   await ws.type(d, 1, times(size, (key) => INSERTS.text(key >> 1, 'x')));
@@ -196,6 +210,7 @@ const TEXTS = ['prose', 'CJK and emoji', 'formatting'];
 const TYPES = ['prose', 'text', 'text-unicode', 'JSON'];
 const USUAL = [...TEXTS, 'JSON'];
 const LARGE = [...USUAL, 'one line'];
+const PROGRAMS_OVER_TLS = ['cli+tls', 'c+tls'];
 
 /** One case for each of the contents. */
 const each = (size) => ([feature, play, through, contents, growth]) =>
@@ -218,8 +233,14 @@ export const DOCUMENT_CASES = [
     ['past version', past, EVERYWHERE, ['prose', 'JSON']],
     ['restore', restore, EVERYWHERE, ['prose', 'JSON']],
     ['delete', remove, EVERYWHERE, ['prose']],
+    ['copy', copy, ['rest', 'rest+tls'], ['prose', 'JSON']],
+    ['create', create, PROGRAMS_OVER_TLS, ['prose']],
+    ['fetch', reading('fetch'), PROGRAMS_OVER_TLS, ['prose']],
+    ['edit', edit, PROGRAMS_OVER_TLS, ['prose'], 'flat'],
   ].flatMap(each(200_000)),
   ['history', history, OVER_HTTP, 10_000, 'edits'],
+  // As with a merge, its time is mostly the pause before one.
+  ['purge of a long history', purging(typed), ['rest'], 300_000, 'edits', 'unjudged'],
   ['edit from long ago', lateEdit, ['ws', 'rest'], 10_000, 'edits'],
   ...[
     ['large create', create, ['ws'], [...LARGE, 'JSON of many keys']],
@@ -243,6 +264,8 @@ export const DOCUMENT_CASES = [
     ['large past version', past, ['rest'], ['prose']],
     ['large restore', restore, ['rest'], ['prose', 'JSON']],
     ['large delete', remove, ['rest'], ['prose']],
+    ['large copy', copy, ['rest'], ['prose', 'JSON']],
+    ['large purge', purging(stored), ['rest'], ['prose'], 'unjudged'],
   ].flatMap(each(10 * MB)),
   // JSON adds a byte to each row, and the message has an envelope.
   ...each(0.98 * 16 * MIB)(['largest message', paste, ['ws'], ['prose']]),

@@ -1,9 +1,11 @@
 // The ways into a node, behind one set of verbs. Each has only the verbs that it offers.
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import WebSocket from 'ws';
@@ -112,6 +114,8 @@ function openRest(run, address) {
     history: (d) => allEdits((range) => get(`docs/${C}/${d}/ops`, range)),
     restore: (d, v) => call('POST', `docs/${C}/${d}/restore`, { v }),
     delete: (d) => call('DELETE', `docs/${C}/${d}`),
+    copy: (d, to) => call('POST', `docs/${C}/${d}/copy`, { d: to }),
+    purge: (d) => call('POST', `docs/${C}/${d}/purge`),
     list: (c) => allPages('docs', (page) => get(`docs/${c}`, page)),
     lockRows: (d, indexes) => lockAll(indexes, (index) => call('POST', `docs/${C}/${d}/locks`, { index })),
     lockNames: (names) => lockAll(names, (name) => call('POST', `locks/${name}`, {})),
@@ -133,8 +137,8 @@ function openRest(run, address) {
 }
 
 /** A function that runs the program once, and returns what it printed. */
-const runnerOf = (program, { token, interrupted, data }, address) => async (args, input = '') => {
-  const env = { ROWLOCK_URL: `http://${address}`, ROWLOCK_TOKEN: token, TMPDIR: data };
+const runnerOf = (program, { token, interrupted, data, certificates, authorityFile }, address) => async (args, input = '') => {
+  const env = { ROWLOCK_URL: `${certificates[address] ? 'https' : 'http'}://${address}`, ROWLOCK_CACERT: authorityFile, ROWLOCK_TOKEN: token, TMPDIR: data };
   const running = promisify(execFile)(program, args.map(String), { env, signal: interrupted, maxBuffer: Infinity });
   running.child.stdin.on('error', () => {}).end(typeof input === 'string' ? input : JSON.stringify(input));
   return (await running).stdout;
@@ -252,10 +256,28 @@ async function openJavaScript(run, address) {
 
 const portOf = (address, offset) => Number(address.split(':')[1]) + offset;
 
-async function openRedis({ token }, address) {
-  const redis = await RedisWire.connect(portOf(address, REDIS_PORT_OFFSET));
+async function openRedis({ token, certificates }, address) {
+  const redis = await RedisWire.connect(portOf(address, REDIS_PORT_OFFSET), { ca: certificates[address] });
   await redis.call('AUTH', token);
   return redis;
+}
+
+const openZooKeeper = ({ token, certificates }, address) =>
+  ZooKeeperWire.connect({ port: portOf(address, ZOOKEEPER_PORT_OFFSET), ca: certificates[address], token, timeout: 40_000 });
+
+function openEventStream({ token, interrupted }, address) {
+  async function feed(collection, after, count) {
+    const request = http.get(`http://${address}/v1/changes?${new URLSearchParams({ collection, after, token })}`, { agent: false, signal: interrupted });
+    const events = [];
+    const [response] = await once(request, 'response');
+    // Hanging up is an error too. Any other shows as missing events.
+    for await (const line of createInterface(response).on('error', () => {})) {
+      if (line.startsWith('data: ') && events.push(JSON.parse(line.slice('data: '.length))) === count) break;
+    }
+    request.destroy();
+    return events;
+  }
+  return { feed };
 }
 
 /** `open(run, address)` gives the verbs, and perhaps `close`. */
@@ -266,11 +288,16 @@ export const INTERFACES = {
   'msgpack+tls': { open: (run, address) => openSocket(run, address, true), usesTls: true },
   rest: { open: openRest },
   'rest+tls': { open: openRest, usesTls: true },
+  sse: { open: openEventStream },
   cli: { open: openCli },
+  'cli+tls': { open: openCli, usesTls: true },
   c: { open: openLibrary },
+  'c+tls': { open: openLibrary, usesTls: true },
   js: { open: openJavaScript },
   redis: { open: openRedis },
-  zookeeper: { open: ({ token }, address) => ZooKeeperWire.connect({ port: portOf(address, ZOOKEEPER_PORT_OFFSET), token, timeout: 40_000 }) },
+  'redis+tls': { open: openRedis, usesTls: true },
+  zookeeper: { open: openZooKeeper },
+  'zookeeper+tls': { open: openZooKeeper, usesTls: true },
 };
 
 export const SOCKETS = ['ws', 'msgpack', 'ws+tls', 'msgpack+tls'];

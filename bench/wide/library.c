@@ -100,7 +100,9 @@ int main(int count, char **words)
 
     rowlock *client = NULL;
     rowlock_value *answer = NULL;
-    rowlock_options options = {.urls = getenv("ROWLOCK_URL"), .token = getenv("ROWLOCK_TOKEN")};
+    rowlock_options options = {.urls = getenv("ROWLOCK_URL"),
+                               .token = getenv("ROWLOCK_TOKEN"),
+                               .authority_file = getenv("ROWLOCK_CACERT")};
     bool failed =
         rowlock_open(&options, &client) || call(client, words + 1, has_body ? body : "", &answer);
     if (failed)

@@ -7,6 +7,8 @@ import { pipeline } from './interfaces.js';
 
 const ROUNDS = 50;
 const AT_ONCE = 500;
+const REDIS = ['redis', 'redis+tls'];
+const ZOOKEEPER = ['zookeeper', 'zookeeper+tls'];
 
 const rounds = (call) => pipeline(ROUNDS, call, 1);
 
@@ -53,6 +55,23 @@ const redisList = inRedisKey('RPUSH', String, (size) => [['LRANGE', 0, -1], time
 const redisRank = inRedisKey('ZADD', scored, (size) => [['ZRANK', `m${size - 1}`], size - 1]);
 const redisLowest = inRedisKey('ZADD', scored, () => [['ZRANGE', 0, 0], ['m0']]);
 
+async function redisScript({ via, d, size, timed }) {
+  const script = "for _ = 1, ARGV[1] do redis.call('INCR', KEYS[1]) end return redis.call('GET', KEYS[1])";
+  assert.deepEqual(await timed(() => rounds(() => via.call('EVAL', script, 1, d, size))), times(ROUNDS, (round) => `${(round + 1) * size}`));
+}
+
+async function redisChannel({ via, open, d, size, timed }) {
+  const subscribers = await pipeline(size, async () => {
+    const subscriber = await open('redis');
+    await subscriber.call('SUBSCRIBE', d);
+    return subscriber;
+  }, 8);
+  await timed(() => rounds(async (round) => {
+    const [, ...heard] = await Promise.all([via.call('PUBLISH', d, round), ...subscribers.map((subscriber) => subscriber.next())]);
+    assert.ok(heard.every(([, , message]) => message === `${round}`));
+  }));
+}
+
 const assertDone = (replies) => assert.deepEqual(replies.filter(({ error, failure }) => error || failure), []);
 
 async function makeChildren({ via, d, size }, flags) {
@@ -80,6 +99,16 @@ async function endEphemerals(trial) {
   assert.equal((await other.exists(`/${trial.d}`)).stat.numChildren, 0);
 }
 
+/** Each child has a watch, and all go in batches. */
+async function fireWatches(trial) {
+  const { via, open, d, size, timed } = trial;
+  const [watcher, pathOf] = [await open('zookeeper'), (n) => `/${d}/child-${n}`];
+  await makeChildren(trial);
+  assertDone(await pipeline(size, (n) => watcher.exists(pathOf(n), true)));
+  await timed(() => inBatches(size, (numbers) => via.multi(numbers.map((n) => requests.delete(pathOf(n))))).then(() => watcher.sync()));
+  assert.deepEqual(watcher.events, times(size, (n) => ({ type: 'deleted', path: pathOf(n) })));
+}
+
 async function znodeData({ via, d, size, timed }) {
   const data = 'v'.repeat(size);
   await via.create(`/${d}`);
@@ -87,17 +116,20 @@ async function znodeData({ via, d, size, timed }) {
 }
 
 export const PORT_CASES = [
-  ['lock and unlock', redisLocks, ['redis'], 10_000, 'locks'],
-  [`set and get, ${ROUNDS} times`, redisValues, ['redis'], 65_536, 'bytes'],
+  ['lock and unlock', redisLocks, REDIS, 10_000, 'locks'],
+  [`set and get, ${ROUNDS} times`, redisValues, REDIS, 65_536, 'bytes'],
   ['KEYS', redisKeys, ['redis'], 30_000, 'keys'],
   ['SCAN', redisScan, ['redis'], 200_000, 'keys'],
   [`a hash's field, ${ROUNDS} times`, redisField, ['redis'], 5000, 'fields', 'flat'],
   [`a whole list, ${ROUNDS} times`, redisList, ['redis'], 5000, 'elements'],
   [`the highest rank, ${ROUNDS} times`, redisRank, ['redis'], 5000, 'members'],
   [`the lowest member, ${ROUNDS} times`, redisLowest, ['redis'], 5000, 'members', 'flat'],
-  ['create children', createChildren, ['zookeeper'], 50_000, 'children'],
+  [`a script, ${ROUNDS} times`, redisScript, ['redis'], 2000, 'commands'],
+  [`publish, ${ROUNDS} times`, redisChannel, ['redis'], 500, 'subscribers'],
+  ['create children', createChildren, ZOOKEEPER, 50_000, 'children'],
   ['list children', listChildren, ['zookeeper'], 50_000, 'children'],
   [`one more child, ${ROUNDS} times`, changeChild, ['zookeeper'], 50_000, 'children', 'flat'],
   ['end a session', endEphemerals, ['zookeeper'], 20_000, 'ephemerals'],
-  ['set and get a znode', znodeData, ['zookeeper'], 1e6, 'bytes'],
+  ['fire watches', fireWatches, ['zookeeper'], 50_000, 'watches'],
+  ['set and get a znode', znodeData, ZOOKEEPER, 1e6, 'bytes'],
 ];

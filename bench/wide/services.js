@@ -16,7 +16,7 @@ const LOCKERS = ['ws', 'msgpack+tls', 'rest', 'js'];
 const assertCount = (items, count) => assert.equal(items.length, count);
 
 /** The trial's `d` names the collection. Returns the feed's cursor from before. */
-async function collection({ ws, rest, d: c, size }) {
+export async function collection({ ws, rest, d: c, size }) {
   const { cursor } = await rest.call('GET', 'changes');
   await pipeline(size, (n) => ws.create(`task-${n}`, 'json0', { n, done: n % 2 === 1, title: `Task ${n}`, tags: ['red', 'blue'] }, c));
   return cursor;
@@ -53,6 +53,12 @@ async function feed(trial) {
   const cursor = await collection(trial);
   const events = await trial.timed(() => trial.via.feed(trial.d, cursor, trial.size));
   assert.deepEqual(events.map(({ create }) => create.data.n), times(trial.size, Number));
+}
+
+async function share({ via, rest, d, size, timed }) {
+  await rest.put(d, ROW);
+  await timed(() => pipeline(size, (n) => via.call('PUT', `docs/bench/${d}/members/user-${n}`, { role: 'editor' }), 1));
+  assertCount((await rest.call('GET', `docs/bench/${d}/access`)).members, size);
 }
 
 /** Every other row. */
@@ -242,7 +248,8 @@ export const SERVICE_CASES = [
   ['query for all', querying({ $sort: { n: 1 } }, (numbers) => numbers), ['ws', 'msgpack'], 10_000, 'documents'],
   ['query of a large cold document', queryCold, ['ws'], 10e6, 'bytes'],
   ['live query for all, 20 moves', liveQuery, ['ws'], 10_000, 'documents'],
-  ['feed', feed, EVERYWHERE, 5000, 'events'],
+  ['feed', feed, [...EVERYWHERE, 'sse'], 5000, 'events'],
+  ['share', share, ['rest', 'rest+tls'], 1000, 'members'],
   ['lock rows', lockRows, LOCKERS, 500, 'locks'],
   ['many locks, take', lockRows, ['ws'], 10_000, 'locks'],
   ['many locks, list', listLocks, OVER_HTTP, 10_000, 'locks'],

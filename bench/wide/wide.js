@@ -11,6 +11,7 @@ import { allMerged, cpuMicroseconds, quantile, restartNode, roster, until, whole
 import { DOCUMENT_CASES, traceCases } from './documents.js';
 import { readTraces } from './inputs.js';
 import { INTERFACES } from './interfaces.js';
+import { OUTBOUND_CASES } from './outbound.js';
 import { PORT_CASES } from './ports.js';
 import { SERVICE_CASES } from './services.js';
 
@@ -23,7 +24,7 @@ const GROWTH = { flat: 2.5, linear: 25, square: 250, unjudged: Infinity };
 const NOISE_MS = 5;
 
 function selectCases({ only = '', traces }) {
-  const all = [...DOCUMENT_CASES, ...(traces ? readTraces(traces).flatMap(traceCases) : []), ...PORT_CASES, ...SERVICE_CASES];
+  const all = [...DOCUMENT_CASES, ...(traces ? readTraces(traces).flatMap(traceCases) : []), ...PORT_CASES, ...OUTBOUND_CASES, ...SERVICE_CASES];
   const cases = all
     .flatMap(([name, play, interfaces, size, unit, growth = 'linear']) => interfaces.map((via) => ({ name: `${name} (${via})`, play, via, size, unit, growth })))
     .filter(({ name }) => new RegExp(only, 'i').test(name));
@@ -133,8 +134,9 @@ async function measure(cluster) {
   run.bystanders = new Bystanders(run);
   setMaxListeners(0, run.interrupted);
   try {
-    const { pem, options } = await makeCertificate({ directory: run.data }, 'node');
+    const { cert, pem, options } = await makeCertificate({ directory: run.data }, 'node');
     run.certificates[run.addresses[TLS_NODE]] = pem;
+    run.authorityFile = cert;
     await restartNode(run, TLS_NODE, options);
     await run.bystanders.start();
     const results = [];
