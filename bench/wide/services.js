@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Exported } from '../../tests/migration/exports.js';
+import { Hellos } from '../../tests/support/hellos.js';
 import { cursorIn, joinCrowd } from '../presence.js';
 import { until } from '../scenario.js';
 import { INSERTS, prose, times } from './inputs.js';
@@ -215,6 +216,11 @@ const typeInCrowd = inCrowd(async ({ via, d, size, timed }) => {
   assertCount(cursorsIn(await via.who(d)).filter(({ p }) => p.index === 1 + KEYS), size);
 });
 
+async function shakeHands({ run, size, timed }) {
+  const hellos = await Hellos.connect(Number(Object.keys(run.certificates)[0].split(':')[1]), size);
+  await timed(() => hellos.send()).finally(() => hellos.close());
+}
+
 /** A hundred edits to a document. */
 async function importEdits({ run, via, rest, d: c, size, timed }) {
   const documents = times(Math.ceil(size / 100), (n) => new Exported(`note-${n}`).create(''));
@@ -275,6 +281,7 @@ export const SERVICE_CASES = [
   ['presence, all move', moveCursors, ['ws'], 500, 'cursors', 'square'],
   ['presence, who is there', who, ['ws', 'rest', 'js'], 500, 'cursors'],
   [`presence, type ${KEYS} keys`, typeInCrowd, ['ws'], 500, 'cursors'],
+  ['handshakes at one instant', shakeHands, ['rest+tls'], 1000, 'clients'],
   ['import', importEdits, ['cli'], 50_000, 'edits'],
   ['backup', backUp, ['cli'], 10e6, 'bytes', 'unjudged'],
   ['check', check, ['cli'], 10e6, 'bytes', 'unjudged'],

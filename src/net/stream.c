@@ -11,6 +11,10 @@
 /* Streams that are in the middle of something long share this much of a turn. */
 #define LONG_OUTPUT_NS 2000000
 
+/* A handshake can take milliseconds, and after a failover thousands come at once. */
+#define HANDSHAKES_MIN_NS 1000000u
+#define HANDSHAKES_MAX_NS 10000000u
+
 #define LISTEN_BACKLOG 4096
 
 static struct stream *stream_of(void *handle)
@@ -33,6 +37,21 @@ static void unmark_due(struct stream *stream)
     stream->is_due = false;
 }
 
+/* The latest goes first. So one that has begun soon ends, and in a crowd that outlasts the timeout,
+ * no work goes to those about to be closed. */
+static void queue_handshake(struct stream *stream)
+{
+    if (!stream->prev_handshake)
+        DL_PREPEND2(stream->streams->handshakes, stream, prev_handshake, next_handshake);
+}
+
+static void unqueue_handshake(struct stream *stream)
+{
+    if (stream->prev_handshake)
+        DL_DELETE2(stream->streams->handshakes, stream, prev_handshake, next_handshake);
+    stream->prev_handshake = NULL;
+}
+
 static void on_handle_closed(uv_handle_t *handle)
 {
     struct stream *stream = stream_of(handle);
@@ -49,6 +68,7 @@ void stream_close(struct stream *stream)
         return;
     stream->closing = true;
     unmark_due(stream);
+    unqueue_handshake(stream);
     uv_close((uv_handle_t *)&stream->tcp, on_handle_closed);
 }
 
@@ -133,6 +153,11 @@ static void on_read(uv_stream_t *handle, ssize_t size, const uv_buf_t *data)
     stream->last_read_ms = uv_now(handle->loop);
     if (stream->tls) {
         BIO_write(SSL_get_rbio(stream->tls), data->base, (int)size);
+        if (!stream->open) {
+            set_reading(stream, false);
+            queue_handshake(stream);
+            return;
+        }
         decrypt(stream);
     } else {
         deliver(stream, (struct bytes){data->base, (size_t)size});
@@ -141,6 +166,24 @@ static void on_read(uv_stream_t *handle, ssize_t size, const uv_buf_t *data)
         set_reading(stream, false);
         mark_due(stream);
     }
+}
+
+bool streams_shake_hands(struct streams *streams)
+{
+    if (!streams->handshakes)
+        return false;
+    /* As long as the rest of the turn took, or a busy node would hardly let anybody in. */
+    uint64_t now_ns = uv_hrtime();
+    uint64_t others_ns = streams->put_off_at_ns ? now_ns - streams->put_off_at_ns : 0;
+    uint64_t until_ns = now_ns + MIN(MAX(others_ns, HANDSHAKES_MIN_NS), HANDSHAKES_MAX_NS);
+    do {
+        struct stream *stream = streams->handshakes;
+        unqueue_handshake(stream);
+        set_reading(stream, !stream->paused);
+        decrypt(stream);
+    } while (streams->handshakes && uv_hrtime() < until_ns);
+    streams->put_off_at_ns = streams->handshakes ? uv_hrtime() : 0;
+    return streams->handshakes;
 }
 
 void stream_pause(struct stream *stream, bool paused)

@@ -27,6 +27,8 @@ struct stream_handler {
 struct streams {
     uv_loop_t *loop;
     struct stream *due;
+    struct stream *handshakes; /* those with input for one */
+    uint64_t put_off_at_ns;    /* when their share of a turn last ran out; 0 if it was enough */
     char read_buffer[64 * KIB];
 };
 
@@ -47,6 +49,7 @@ struct stream {
     bool open, paused, reading, writing, finishing, shut_down, closing, is_due;
     bool has_more, is_stalled;  /* as of its last refill */
     struct stream *prev, *next; /* while due */
+    struct stream *prev_handshake, *next_handshake;
 };
 
 /* After either of these, the stream ends with on_closed, even if they fail. `tls` may be NULL. */
@@ -89,6 +92,9 @@ void stream_finish(struct stream *stream);
 
 /* At once. May be called again. */
 void stream_close(struct stream *stream);
+
+/* Gives TLS handshakes their share of a turn, which may deliver data. True if some still wait. */
+bool streams_shake_hands(struct streams *streams);
 
 /* Returns true if some stream has more to write at once. */
 bool streams_flush(struct streams *streams);

@@ -8,9 +8,13 @@ import { connect } from 'node:tls';
 import { makeCertificate } from '../support/certificate.js';
 import { at, call } from '../support/client.js';
 import { testWithCluster } from '../support/cluster.js';
+import { Hellos } from '../support/hellos.js';
 import { httpRequest } from '../support/http.js';
 import { EXIT, UNFOUNDED, assertEnded, assertRefused, blankNode, found, placeOf, rowlock, succeed } from '../support/operator.js';
 import { HOST } from '../support/ports.js';
+import { within } from '../support/wait.js';
+
+const CROWD = 800;
 
 async function presentedBy(node) {
   const socket = connect({ host: HOST, port: node.port, ca: node.ca });
@@ -82,4 +86,21 @@ testWithCluster('listening beyond loopback needs TLS, or word of a proxy', UNFOU
   // An address that is reserved for examples, so that not even a broken guard could bind it.
   proxied.environment = { ROWLOCK_BEHIND_PROXY: 'false' };
   assertEnded(await proxied.runToEnd(['--listen', `192.0.2.1:${proxied.port}`]), EXIT.usage, /unencrypted/);
+});
+
+testWithCluster('a crowd of handshakes does not go before the clients that are there', UNFOUNDED, async (cluster, t) => {
+  const { pem, options } = await makeCertificate(cluster, 'own');
+  const node = await found(cluster, blankNode(cluster, { ca: pem }), options);
+  const doc = await cluster.client().subscribe(await cluster.createDocument('text'));
+  const hellos = await Hellos.connect(node.port, CROWD);
+  t.after(() => hellos.close());
+  await node.status(); // it has accepted them all by now
+
+  node.signal('SIGSTOP');
+  const answers = hellos.send();
+  const fetched = call(doc, 'fetch');
+  node.signal('SIGCONT');
+  await fetched;
+  assert.ok(hellos.answered < CROWD / 2, `${hellos.answered} went first`);
+  await within('the handshakes', answers);
 });

@@ -27,7 +27,9 @@ static void do_nothing(uv_idle_t *idle)
 static void turn(uv_prepare_t *handle)
 {
     struct server *server = handle->loop->data;
-    bool more = node_turn(server->node);
+    bool more = streams_shake_hands(&server->peer_streams);
+    more |= streams_shake_hands(&server->client_streams);
+    more |= node_turn(server->node);
     /* Peers first: their work overlaps with ours for the clients. */
     more |= streams_flush(&server->peer_streams);
     more |= streams_flush(&server->client_streams);
