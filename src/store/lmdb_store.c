@@ -11,6 +11,7 @@
 #include <utlist.h>
 
 #include "base/files.h"
+#include "store/paced_sync.h"
 
 #define SUCCESSOR_FILE "incoming.mdb"
 
@@ -246,11 +247,13 @@ static bool write_batch(struct store *store, const struct batch *batch)
     struct lmdb_store *self = self_of(store);
     int status;
     inside_lmdb = true;
+    paced_sync_expect(batch->steps.size);
     while ((status = try_write(self, buffer_bytes(&batch->steps))) == MDB_MAP_FULL) {
         MDB_envinfo info;
         check(mdb_env_info(self->environment, &info), "grow");
         grow(self, info.me_mapsize);
     }
+    paced_sync_expect(0);
     inside_lmdb = false;
     check(means_disk_is_full(self, status) ? 0 : status, "write and sync");
     return !status;

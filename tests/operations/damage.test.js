@@ -85,6 +85,24 @@ testWithCluster('a write whose sync fails is not acknowledged', UNFOUNDED, async
   assertEnded(await node.ended(), EXIT.refused, /cannot sync/);
 });
 
+testWithCluster('only a large merge is written out in slices, and a slice that fails is a failed sync', UNFOUNDED, async (cluster) => {
+  const node = await found(cluster);
+  const syncs = await Syncs.of(cluster, node);
+  await node.stop();
+  await node.start();
+  syncs.failSlices('store.mdb');
+  await cluster.createDocument('small');
+  await cluster.allMerged();
+
+  const text = 'a row of a large document\n'.repeat(120_000);
+  const id = await cluster.createDocument(text);
+  assertEnded(await node.ended(), EXIT.refused, /cannot write and sync the store store.mdb: Input\/output error/);
+  syncs.mend();
+  await node.start();
+  await cluster.allMerged();
+  assert.ok((await node.text(id)) === text);
+});
+
 testWithCluster('a torn write at the end of the log is cut off', UNFOUNDED, async (cluster) => {
   const { node, id } = await stoppedNode(cluster);
   const segment = segmentsOf(node).at(-1);

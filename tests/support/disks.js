@@ -66,6 +66,11 @@ export class Syncs {
     writeFileSync(this.#rule, `fail ${name}`);
   }
 
+  /** Only the slices in which a large commit is written out. */
+  failSlices(name) {
+    writeFileSync(this.#rule, `fail-slice ${name}`);
+  }
+
   slowDown(name) {
     writeFileSync(this.#rule, `slow ${name}`);
   }

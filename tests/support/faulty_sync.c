@@ -1,5 +1,7 @@
 /* Preloaded into a node, makes its syncs fail or drag on. While the file that $TEST_SYNC_RULE names
- * exists, it holds "fail NAME" or "slow NAME", for each file with NAME in its path. */
+ * exists, it holds "fail NAME", "fail-slice NAME" or "slow NAME", for each file with NAME in its
+ * path. */
+#define _GNU_SOURCE 1
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -35,4 +37,13 @@ int fdatasync(int fildes)
     if (rule_applies("slow ", fildes))
         usleep(SLOW_MICROSECONDS);
     return (int)syscall(SYS_fdatasync, fildes);
+}
+
+int sync_file_range(int fd, off64_t offset, off64_t count, unsigned flags)
+{
+    if (rule_applies("fail-slice ", fd)) {
+        errno = EIO;
+        return -1;
+    }
+    return (int)syscall(SYS_sync_file_range, fd, offset, count, flags);
 }

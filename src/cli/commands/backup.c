@@ -15,6 +15,9 @@
 
 #define SILENCE_MS 60000
 
+/* One sync of it all would hold up a node that shares the disk. */
+#define SYNC_EVERY_BYTES (4 * MIB)
+
 struct download {
     struct call call;
     const char *path;
@@ -83,6 +86,9 @@ static bool take_piece(struct call *call, struct bytes piece)
     struct download *download = CONTAINER_OF(call, struct download, call);
     download->damage = backup_parse(&download->parser, piece);
     if (!download->damage && fwrite(piece.data, piece.size, 1, download->file) != 1)
+        fail_to_write(download);
+    bool is_sync_due = download->done_bytes % SYNC_EVERY_BYTES + piece.size >= SYNC_EVERY_BYTES;
+    if (is_sync_due && download->draft[0] && fdatasync(fileno(download->file)))
         fail_to_write(download);
     progress_show("Backing up", download->done_bytes += piece.size, download->expected_bytes);
     return !download->damage;
