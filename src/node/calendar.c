@@ -3,7 +3,7 @@
 #include "node/parts.h"
 
 #define TOLERANCE_MS (60 * 1000ull)
-#define PROBATION_MS (60 * 60 * 1000ull)
+#define PROBATION_MS (3600 * 1000ull)
 
 uint64_t calendar_own_ms(struct node *node)
 {
