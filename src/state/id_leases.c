@@ -99,6 +99,11 @@ void decide_id_lease(struct decision *decision)
     struct state *state = decision->state;
     struct leases leases = load(state);
     uint64_t member_id = decision->request.cluster.member_id;
+    /* Its slot may have passed on, and in another its ids could go back. */
+    if (!members_find(&state->charter.members, member_id)) {
+        decision_refuse(decision, ERR_NO_QUORUM, "this node is being removed; ask another");
+        return;
+    }
     size_t place = choose_slot(&leases, &state->charter.members, member_id);
     struct id_lease lease = {.worker = leases.generation * SLOTS + place,
                              .from_ms = leases.slots[place].leased_until_ms,

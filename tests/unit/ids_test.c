@@ -102,19 +102,33 @@ PROPERTY(no_time_of_a_worker_is_leased_twice, 20)
     }
 }
 
+/* The property above leaves them. */
+static uint64_t first_member(void)
+{
+    return machine.state->charter.members.items[0].id;
+}
+
+EXAMPLE(a_removed_member_gets_no_lease)
+{
+    uint64_t id = first_member();
+    lease_for(&test->arena, id);
+    members_remove(&machine.state->charter.members, id);
+    CHECK(ask_for_lease(&test->arena, id).code == ERR_NO_QUORUM);
+}
+
 EXAMPLE(a_clock_past_the_end_of_ids_does_no_lasting_harm)
 {
     machine.time_ms = SNOWFLAKE_EPOCH_MS + (1ULL << SNOWFLAKE_TIME_BITS);
-    CHECK(ask_for_lease(&test->arena, 1).code == ERR_LIMIT_EXCEEDED);
+    CHECK(ask_for_lease(&test->arena, first_member()).code == ERR_LIMIT_EXCEEDED);
     machine.time_ms = USUAL_TIME_MS + 2 * DAY_MS;
-    CHECK(lease_for(&test->arena, 1).from_ms == machine.time_ms - SNOWFLAKE_EPOCH_MS);
+    CHECK(lease_for(&test->arena, first_member()).from_ms == machine.time_ms - SNOWFLAKE_EPOCH_MS);
 }
 
 PROPERTY(a_restore_changes_the_worker_numbers_whatever_its_clock_says, 100)
 {
-    uint64_t before = lease_for(&test->arena, 1).worker;
+    uint64_t before = lease_for(&test->arena, first_member()).worker;
     id_leases_begin_generation(machine.state, below(test, USUAL_TIME_MS));
-    CHECK(lease_for(&test->arena, 1).worker / MEMBERS_MAX != before / MEMBERS_MAX);
+    CHECK(lease_for(&test->arena, first_member()).worker / MEMBERS_MAX != before / MEMBERS_MAX);
 }
 
 int main(void)
@@ -123,6 +137,7 @@ int main(void)
         cmocka_unit_test(a_jump_raises_each_counter_once_whether_it_is_stored_or_not),
         cmocka_unit_test(a_cluster_has_room_for_so_many_counters),
         cmocka_unit_test(no_time_of_a_worker_is_leased_twice),
+        cmocka_unit_test(a_removed_member_gets_no_lease),
         cmocka_unit_test(a_clock_past_the_end_of_ids_does_no_lasting_harm),
         cmocka_unit_test(a_restore_changes_the_worker_numbers_whatever_its_clock_says),
     };
