@@ -2,11 +2,14 @@
 
 #include "node/founding.h"
 #include "state/document.h"
+#include "state/staging.h"
 
 struct state *replica_found(void)
 {
     struct store *store = memory_store_open();
-    cluster_found(store, 1, &(struct charter){.cluster_version = CLUSTER_VERSION});
+    struct charter charter = {.cluster_version = CLUSTER_VERSION};
+    ASSERT(charter_add_member(&charter, BYTES("host:7800"), true));
+    cluster_found(store, 1, &charter);
     return state_open(store, NULL);
 }
 
@@ -23,6 +26,7 @@ void replica_merge(struct state *state)
 struct store *replica_close(struct state *state)
 {
     struct store *store = state->store;
+    stagings_drop_all(state); /* as a recovery does: a node merges nothing until they end */
     replica_merge(state);
     state_close(state);
     return store;
