@@ -1,19 +1,15 @@
 // Wall clocks that jump. Monotonic clocks do not, as on a real machine.
-import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { shiftClock } from '../../tests/support/shifted-clock.js';
 import { helperProgram } from '../paths.js';
 import { some } from './victims.js';
 
 const JUMPS_SECONDS = [1, 10, 600, 3600, 86_400, 100 * 86_400];
 
-/** By renaming, since the node reads the file at any moment. */
 function setOffset(node, seconds) {
-  const path = node.environment.TEST_CLOCK_SHIFT;
-  const offset = seconds < 0 ? `${seconds}` : `+${seconds}`;
-  writeFileSync(`${path}.new`, `${offset}\n`);
-  renameSync(`${path}.new`, path);
-  return `${node.name} ${offset} s`;
+  shiftClock(node.environment.TEST_CLOCK_SHIFT, seconds);
+  return `${node.name} ${seconds < 0 ? '' : '+'}${seconds} s`;
 }
 
 export const clockJump = {

@@ -71,7 +71,7 @@ static void take_count(struct taking *taking)
 
 static void take_lease(struct taking *taking)
 {
-    taking->request.cluster.member_id = 1 + take(taking, 4);
+    taking->request.cluster.member_id = 1 + take(taking, 64);
 }
 
 /* In these, words are split at _, and ? is one from the input. */

@@ -9,7 +9,7 @@ const benchmark = (...args) => run(process.execPath, ['bench/run.js', 'wide', '-
 
 // Its status is not asserted, since that depends on timings.
 test('the wide benchmark gets right results through every interface', async () => {
-  const { stdout, stderr } = await benchmark('--shrink', 1000, '--only', '^(restore, JSON|feed \\((c|sse)|fetch, prose \\(c|set and get|large paste, prose|webhook|the largest saga)', '--json');
+  const { stdout, stderr } = await benchmark('--shrink', 1000, '--only', '^(restore, JSON|feed \\((c|sse)|fetch, prose \\(c|KEYS|list children|set and get|large paste, prose|webhook|the largest saga)', '--json');
   assert.match(stdout, /^\[/, stderr);
   const results = JSON.parse(stdout);
   assert.deepEqual(results.filter(({ error }) => error), []);
